@@ -1,0 +1,69 @@
+package provider
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Cluster is the Kubernetes cluster that our VMs join. Every change is safe to repeat.
+type Cluster interface {
+	// UID tells one cluster from another.
+	UID() string
+	// Watch calls changed with every Node that exists, returns, and then calls it for each change
+	// until ctx ends. A deleted Node is nil.
+	Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error
+	// Node asks the API server itself, and returns nil if there is no such Node.
+	Node(ctx context.Context, name string) (*corev1.Node, error)
+	// EditNode applies edit to the current Node, if there is one.
+	EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error
+	// Drain cordons a Node and evicts its pods. If ctx ends first, the error says what it waits for.
+	// With force it deletes them, whatever their disruption budgets say.
+	Drain(ctx context.Context, name string, force bool) error
+	// DeleteNode succeeds if there is no such Node.
+	DeleteNode(ctx context.Context, name string) error
+	// Workloads returns what runs on each Node that is not empty.
+	Workloads(ctx context.Context) (map[string]Workload, error)
+
+	// Invite issues a short-lived join token for one VM, in place of any earlier one.
+	Invite(ctx context.Context, vm string) (Invitation, error)
+	// Revoke deletes the VM's join token, if there is one.
+	Revoke(ctx context.Context, vm string) error
+	// Reserved returns the share of a node that its kubelet keeps from pods.
+	Reserved() Reserved
+}
+
+// Invitation is what kubeadm needs to join.
+type Invitation struct {
+	// Endpoint is the API server's host:port.
+	Endpoint string
+	// EndpointAddress is set where the guest cannot resolve the endpoint's host by itself.
+	EndpointAddress string
+	CACertHashes    []string
+	Token           Secret
+}
+
+// Secret is text that must be converted on purpose to be seen.
+type Secret string
+
+// String hides the secret from fmt.
+func (Secret) String() string { return "[hidden]" }
+
+// GoString hides the secret from %#v.
+func (s Secret) GoString() string { return s.String() }
+
+// Workload is what a Node would lose by being drained. DaemonSet and static pods do not count.
+type Workload struct {
+	Pods int
+	// LocalData names the pods whose data, or whose very existence, ends with the Node.
+	LocalData []string
+}
+
+// Reserved is the difference between a node's capacity and what it offers to pods.
+type Reserved struct {
+	MilliCPU int64
+	// Memory and Storage take the node's capacity, because thresholds can be percentages.
+	Memory  func(capacity int64) int64
+	Storage func(capacity int64) int64
+	MaxPods int64
+}

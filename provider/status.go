@@ -1,0 +1,149 @@
+package provider
+
+import (
+	"time"
+
+	"multipass-autoscaler/internal/config"
+)
+
+// Phase is where an instance is in its life.
+type Phase string
+
+// The phases of an instance.
+const (
+	Pending  Phase = "pending"
+	Joining  Phase = "joining"
+	Running  Phase = "running"
+	Stopped  Phase = "stopped"
+	Draining Phase = "draining"
+	Failed   Phase = "failed"
+	// Gone appears only in events.
+	Gone Phase = "gone"
+)
+
+// Role is what a VM is for.
+type Role string
+
+// The roles of a VM.
+const (
+	RoleNode         Role = "node"
+	RoleStandby      Role = "standby"
+	RoleTemplate     Role = "template"
+	RoleControlPlane Role = "control-plane"
+)
+
+// FailureCode is one of a small fixed set, because the autoscaler makes it a metric label.
+type FailureCode string
+
+// The reasons why an instance fails.
+const (
+	OutOfResources FailureCode = "OUT_OF_RESOURCES"
+	LaunchFailed   FailureCode = "LAUNCH_FAILED"
+	JoinFailed     FailureCode = "JOIN_FAILED"
+	TimedOut       FailureCode = "TIMED_OUT"
+)
+
+// Failure says why an instance never became a node.
+type Failure struct {
+	Code    FailureCode `json:"code"`
+	Message string      `json:"message"`
+}
+
+// Transition is an instance's entry into a phase.
+type Transition struct {
+	Phase Phase     `json:"phase"`
+	At    time.Time `json:"at"`
+}
+
+// Group is a node group and its size.
+type Group struct {
+	config.NodeGroup
+	// Target counts the instances that are not being deleted.
+	Target int
+	// Retired marks a group that has left the config and still has nodes. Its Min and Max are 0.
+	Retired bool
+}
+
+// InstanceState is all that the autoscaler learns of an instance.
+type InstanceState struct {
+	// ID is the provider ID.
+	ID    string
+	Phase Phase
+	// Failure is set in phase Failed.
+	Failure *Failure
+}
+
+// Status is a report on everything that the provider looks after.
+type Status struct {
+	Cluster   string
+	Groups    []GroupStatus
+	Instances []InstanceStatus
+	Machines  []MachineStatus
+	// Budget is zero where there is no limit.
+	Budget, Used config.Budget
+	Faults       []Fault
+	// Orphans names the VMs that Adopt would take.
+	Orphans []string
+	// Problems are faults of the host, such as a failing Multipass or a full disk.
+	Problems []string
+}
+
+// GroupStatus is a group and how its launches go.
+type GroupStatus struct {
+	Group
+	// Ready counts the running instances whose Node is Ready.
+	Ready int
+	// Waiting counts the standby VMs that are prepared.
+	Waiting config.Standby
+	// LastError outlives the failed instance, until a launch succeeds.
+	LastError string
+}
+
+// InstanceStatus is an instance and its Node.
+type InstanceStatus struct {
+	InstanceState
+	Group string
+	Index int
+	// Name is that of the VM and the Node, and empty while the instance has no VM.
+	Name    string
+	Address string
+	Ready   bool
+	// Detail says what the instance waits for, or why it stays.
+	Detail string
+	// Errors holds failed mounts and the last failure of a step that will be tried again.
+	Errors []string
+	// History starts with the request.
+	History []Transition
+}
+
+// MachineStatus is a VM that we made.
+type MachineStatus struct {
+	Name  string
+	Role  Role
+	Group string
+	Shape config.Shape
+	Power Power
+	// Activity is the step under way, if any.
+	Activity string
+	// Parked marks a node that stays stopped until StartNode.
+	Parked bool
+	// Asleep marks a template or standby VM that is meant to be stopped.
+	Asleep    bool
+	Created   time.Time
+	LastError string
+}
+
+// Event reports a change in an instance's life, or a failure of a VM that has no instance.
+type Event struct {
+	// Reason is one word in the style of Kubernetes Events, from a fixed set.
+	Reason  string
+	Message string
+	Warning bool
+	Group   string
+	// ID and Phase are empty where there is no instance, and Name where there is no VM.
+	ID    string
+	Phase Phase
+	Name  string
+	// Age is the time since the instance was requested.
+	Age time.Duration
+}
