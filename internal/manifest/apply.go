@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+)
+
+const (
+	fieldManager = "multipass-autoscaler"
+	// newKindTimeout is how long a kind may take to be served, once its definition is applied.
+	newKindTimeout = time.Minute
+)
+
+// Client changes objects in one cluster.
+type Client struct {
+	dynamic dynamic.Interface
+	mapper  *restmapper.DeferredDiscoveryRESTMapper
+}
+
+// NewClient does not contact the cluster.
+func NewClient(config *rest.Config) (*Client, error) {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	kinds, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{client, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}, nil
+}
+
+// Apply parses documents and applies them as Client.Apply does.
+func Apply(ctx context.Context, config *rest.Config, documents []byte) error {
+	objects, err := Parse(documents)
+	if err != nil {
+		return err
+	}
+	client, err := NewClient(config)
+	if err != nil {
+		return err
+	}
+	return client.Apply(ctx, objects...)
+}
+
+// Apply creates or updates objects in order, by server-side apply. An object may follow the
+// definition of its kind. One that needs a namespace and names none goes into the default one.
+func (c *Client) Apply(ctx context.Context, objects ...Object) error {
+	for _, object := range objects {
+		if err := c.apply(ctx, object); err != nil {
+			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (c *Client) apply(ctx context.Context, object Object) error {
+	c.awaitKind(ctx, object.GroupVersionKind())
+	resource, err := c.resource(object)
+	if err != nil {
+		return err
+	}
+	_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+	return err
+}
+
+// Delete removes those of the objects that exist.
+func (c *Client) Delete(ctx context.Context, objects ...Object) error {
+	for _, object := range objects {
+		resource, err := c.resource(object)
+		if err == nil {
+			err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
+		}
+		if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// awaitKind returns no error, because the lookup that follows it gives a better one.
+func (c *Client) awaitKind(ctx context.Context, kind schema.GroupVersionKind) {
+	_ = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, newKindTimeout, true, func(context.Context) (bool, error) {
+		_, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if !meta.IsNoMatchError(err) {
+			return true, nil
+		}
+		c.mapper.Reset()
+		return false, nil
+	})
+}
+
+func (c *Client) resource(object Object) (dynamic.ResourceInterface, error) {
+	kind := object.GroupVersionKind()
+	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return nil, err
+	}
+	resource := c.dynamic.Resource(mapping.Resource)
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return resource, nil
+	}
+	return resource.Namespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)), nil
+}
