@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+)
+
+const (
+	kubernetesVersion = "1.34.3"
+	grpcurlVersion    = "1.9.3"
+	bufVersion        = "1.66.0"
+	linterVersion     = "2.12.2"
+	etcdVersion       = "3.6.5"
+	// conda-forge has no newer etcd.
+	condaEtcdVersion = "3.4.16"
+)
+
+func serverPrograms() []string {
+	programs := []string{"kube-apiserver", "kube-scheduler", "kube-controller-manager"}
+	if runtime.GOOS == "linux" {
+		// The rig's guests run these.
+		programs = append(programs, "kubeadm", "kubelet", "kube-proxy")
+	}
+	return programs
+}
+
+// condaPackages maps each package to the programs that we take from it and from what it depends on.
+func condaPackages() map[string][]string {
+	return map[string][]string{
+		"kubernetes-server=" + kubernetesVersion: serverPrograms(),
+		"kubernetes-client=" + kubernetesVersion: {"kubectl"},
+		"etcd=" + condaEtcdVersion:               {"etcd"},
+		"grpcurl=" + grpcurlVersion:              {"grpcurl"},
+		"buf=" + bufVersion:                      {"buf"},
+		"golangci-lint=" + linterVersion:         {"golangci-lint"},
+	}
+}
+
+// releases lists the makers' own downloads for Linux.
+func releases(arch string) []release {
+	grpcurlArch, bufArch := arch, "aarch64"
+	if arch == "amd64" {
+		grpcurlArch, bufArch = "x86_64", "x86_64"
+	}
+	all := []release{
+		onGitHub("etcd", "etcd-io/etcd", etcdVersion,
+			"etcd-v"+etcdVersion+"-linux-"+arch+".tar.gz", "SHA256SUMS"),
+		onGitHub("grpcurl", "fullstorydev/grpcurl", grpcurlVersion,
+			"grpcurl_"+grpcurlVersion+"_linux_"+grpcurlArch+".tar.gz", "grpcurl_"+grpcurlVersion+"_checksums.txt"),
+		onGitHub("buf", "bufbuild/buf", bufVersion,
+			"buf-Linux-"+bufArch, "sha256.txt"),
+		onGitHub("golangci-lint", "golangci/golangci-lint", linterVersion,
+			"golangci-lint-"+linterVersion+"-linux-"+arch+".tar.gz", "golangci-lint-"+linterVersion+"-checksums.txt"),
+	}
+	for _, program := range append(serverPrograms(), "kubectl") {
+		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/linux/%s/%s", kubernetesVersion, arch, program)
+		all = append(all, release{program: program, url: url, checksumsURL: url + ".sha256"})
+	}
+	return all
+}
+
+func onGitHub(program, repository, version, asset, checksums string) release {
+	base := fmt.Sprintf("https://github.com/%s/releases/download/v%s/", repository, version)
+	return release{program: program, url: base + asset, checksumsURL: base + checksums}
+}
