@@ -1,34 +1,31 @@
 // Package config reads, completes and checks the configuration file.
 package config
 
-import (
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-)
+import "time"
 
 // Config is a checked configuration with every default filled in and every host path absolute.
 type Config struct {
 	// Cluster is the prefix of every VM name.
-	Cluster           string
-	Kubeconfig        string
-	Context           string
-	Listen            string
-	AdvertiseAddress  string
-	KubernetesVersion string
-	Image             string
-	Budget            Budget
-	ControlPlane      Shape
-	NodeGroups        []NodeGroup
-	Kubeadm           Kubeadm
-	PreloadImages     []string
-	Mirrors           Mirrors
-	Proxy             Proxy
-	CNI               string
-	Manifests         []string
-	Autoscaler        Autoscaler
-	Multipass         Multipass
-	Metrics           Metrics
+	Cluster           string      `yaml:"cluster"`
+	Kubeconfig        string      `yaml:"kubeconfig,omitempty"`
+	Context           string      `yaml:"context,omitempty"`
+	Listen            string      `yaml:"listen,omitempty"`
+	AdvertiseAddress  string      `yaml:"advertiseAddress,omitempty"`
+	KubernetesVersion string      `yaml:"kubernetesVersion"`
+	Image             string      `yaml:"image"`
+	Budget            Budget      `yaml:"budget,omitempty"`
+	ControlPlane      Shape       `yaml:"controlPlane"`
+	NodeGroups        []NodeGroup `yaml:"nodeGroups"`
+	Kubeadm           Kubeadm     `yaml:"kubeadm,omitempty"`
+	PreloadImages     []string    `yaml:"preloadImages,omitempty"`
+	Mirrors           Mirrors     `yaml:"mirrors,omitempty"`
+	Proxy             Proxy       `yaml:"proxy,omitempty"`
+	CNI               string      `yaml:"cni"`
+	Manifests         []string    `yaml:"manifests,omitempty"`
+	Autoscaler        Autoscaler  `yaml:"autoscaler"`
+	Multipass         Multipass   `yaml:"multipass"`
+	Endpoints         Endpoints   `yaml:"endpoints"`
+	Metrics           Metrics     `yaml:"metrics"`
 }
 
 // The values of Config.CNI.
@@ -37,123 +34,115 @@ const (
 	CNINone    = "none"
 )
 
-// Size is a number of bytes.
-type Size int64
-
-// Sizes are powers of 1024, as they are to Multipass.
-const (
-	MiB Size = 1 << 20
-	GiB Size = 1 << 30
-)
-
 // Budget limits all our VMs together. Zero means that the file sets no limit.
 type Budget struct {
-	CPUs   int
-	Memory Size
-	Disk   Size
+	CPUs   int  `yaml:"cpus,omitempty" json:"cpus"`
+	Memory Size `yaml:"memory,omitempty" json:"memory"`
+	Disk   Size `yaml:"disk,omitempty" json:"disk"`
 }
 
 // Shape is the size of one VM.
 type Shape struct {
-	CPUs   int
-	Memory Size
-	Disk   Size
+	CPUs   int  `yaml:"cpus" json:"cpus"`
+	Memory Size `yaml:"memory" json:"memory"`
+	Disk   Size `yaml:"disk" json:"disk"`
 }
 
 // NodeGroup is a set of like nodes that grows and shrinks as one.
 type NodeGroup struct {
-	Name     string
-	Min, Max int
-	Shape
-	Image string
+	Name  string `yaml:"name"`
+	Min   int    `yaml:"min"`
+	Max   int    `yaml:"max"`
+	Shape `yaml:",inline"`
+	Image string `yaml:"image"`
 	// Join is false for an image that joins the cluster by itself.
-	Join         bool
-	Labels       map[string]string
-	Taints       []corev1.Taint
-	PricePerHour float64
-	Standby      Standby
+	Join         bool              `yaml:"join"`
+	Labels       map[string]string `yaml:"labels,omitempty"`
+	Taints       Taints            `yaml:"taints,omitempty"`
+	PricePerHour float64           `yaml:"pricePerHour,omitempty"`
+	Standby      Standby           `yaml:"standby"`
 	// Mounts maps host directories to guest directories.
-	Mounts map[string]string
+	Mounts map[string]string `yaml:"mounts,omitempty"`
 	// CloudInit holds yaml.v2 values.
-	CloudInit map[string]any
+	CloudInit map[string]any `yaml:"cloudInit,omitempty"`
 	// Autoscaling is nil unless the group overrides the autoscaler's flags.
-	Autoscaling *Autoscaling
+	Autoscaling *Autoscaling `yaml:"autoscaling,omitempty"`
 }
 
 // Standby says how many prepared VMs wait for a group's next request.
 type Standby struct {
-	Running int
-	Stopped int
+	Running int `yaml:"running" json:"running"`
+	Stopped int `yaml:"stopped" json:"stopped"`
 }
 
 // Autoscaling overrides the autoscaler's flags for one group. Zero keeps the flag's value.
 type Autoscaling struct {
-	ScaleDownUtilizationThreshold float64
-	ScaleDownUnneededTime         time.Duration
-	ScaleDownUnreadyTime          time.Duration
+	ScaleDownUtilizationThreshold float64       `yaml:"scaleDownUtilizationThreshold,omitempty"`
+	ScaleDownUnneededTime         time.Duration `yaml:"scaleDownUnneededTime,omitempty"`
+	ScaleDownUnreadyTime          time.Duration `yaml:"scaleDownUnreadyTime,omitempty"`
 }
 
 // Kubeadm adjusts how nodes run kubeadm.
 type Kubeadm struct {
 	// Endpoint, TokenFile and CACertHash each replace what is otherwise discovered or issued.
-	Endpoint   string
-	TokenFile  string
-	CACertHash string
-	InitArgs   []string
-	JoinArgs   []string
+	Endpoint   string   `yaml:"endpoint,omitempty"`
+	TokenFile  string   `yaml:"tokenFile,omitempty"`
+	CACertHash string   `yaml:"caCertHash,omitempty"`
+	InitArgs   []string `yaml:"initArgs,omitempty"`
+	JoinArgs   []string `yaml:"joinArgs,omitempty"`
 	// KubeletArgs maps flag names, without dashes, to values.
-	KubeletArgs map[string]string
+	KubeletArgs map[string]string `yaml:"kubeletArgs,omitempty"`
 	// Patches maps the file names of a kubeadm patches directory to their content.
-	Patches map[string]string
+	Patches map[string]string `yaml:"patches,omitempty"`
 	// Config holds further YAML documents for kubeadm init, such as a KubeProxyConfiguration.
-	Config string
+	Config string `yaml:"config,omitempty"`
 }
 
 // Mirrors redirects what guests download.
 type Mirrors struct {
 	// Ubuntu replaces the distribution's package archive.
-	Ubuntu string
+	Ubuntu string `yaml:"ubuntu,omitempty"`
 	// Kubernetes replaces https://pkgs.k8s.io.
-	Kubernetes string
+	Kubernetes string `yaml:"kubernetes,omitempty"`
 	// Registries maps a registry's host to the URL of its mirror.
-	Registries map[string]string
+	Registries map[string]string `yaml:"registries,omitempty"`
 }
 
 // Proxy is the HTTP proxy through which guests download.
 type Proxy struct {
-	HTTP    string
-	HTTPS   string
-	NoProxy []string
+	HTTP    string   `yaml:"http,omitempty"`
+	HTTPS   string   `yaml:"https,omitempty"`
+	NoProxy []string `yaml:"noProxy,omitempty"`
 }
 
 // Autoscaler describes the cluster-autoscaler's Deployment.
 type Autoscaler struct {
-	Deploy bool
+	Deploy bool `yaml:"deploy"`
 	// Image is empty for the release that matches the cluster.
-	Image string
+	Image string `yaml:"image,omitempty"`
 	// Flags maps flag names, without dashes, to values.
-	Flags map[string]string
+	Flags map[string]string `yaml:"flags,omitempty"`
 }
 
 // Multipass says how the multipass program is run.
 type Multipass struct {
-	Command string
+	Command string `yaml:"command"`
 	// Parallelism limits the VMs that boot, install or join at once.
-	Parallelism int
+	Parallelism int `yaml:"parallelism"`
 	// Clone is false to launch and install every VM even where Multipass can clone.
-	Clone    bool
-	Timeouts Timeouts
+	Clone    bool     `yaml:"clone"`
+	Timeouts Timeouts `yaml:"timeouts"`
 }
 
 // Timeouts bounds the waits for Multipass.
 type Timeouts struct {
 	// Launch runs from a request until its node is Ready, queueing included.
-	Launch time.Duration
+	Launch time.Duration `yaml:"launch"`
 	// Command bounds a command that waits for no boot.
-	Command time.Duration
+	Command time.Duration `yaml:"command"`
 }
 
 // Metrics configures the Prometheus endpoint.
 type Metrics struct {
-	Listen string
+	Listen string `yaml:"listen"`
 }

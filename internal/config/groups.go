@@ -1,0 +1,129 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const (
+	// A VM is named <cluster>-<group>-<4 characters>-<5 characters>, and that is its host name.
+	maxClusterAndGroup = validation.DNS1123LabelMaxLength - len("--1234-12345")
+	// These stand in the place of the group in the names of VMs that belong to none.
+	controlPlaneName = "control-plane"
+	templateName     = "template"
+
+	// Multipass refuses less memory than this, and a smaller disk cannot hold Ubuntu and Kubernetes.
+	minMemory = 512 * MiB
+	minDisk   = 5 * GiB
+)
+
+func (p *problems) checkClusterName(name string) {
+	limit := maxClusterAndGroup - len(controlPlaneName)
+	if len(name) > limit || len(validation.IsDNS1035Label(name)) > 0 {
+		p.addf("cluster", "%s cannot start a host name; use at most %d lower-case letters, digits and hyphens, with a letter first and no hyphen last",
+			quote(name), limit)
+	}
+}
+
+func (p *problems) checkGroups(c *Config) {
+	if len(c.NodeGroups) > MaxGroups {
+		p.addf("nodeGroups", "has %d groups; the limit is %d", len(c.NodeGroups), MaxGroups)
+		return
+	}
+	// A cluster name that is too long is reported once, not for each group.
+	nameLimit := max(maxClusterAndGroup-len(c.Cluster), len(controlPlaneName))
+	taken := map[string]string{controlPlaneName: "the control plane's VM", templateName: "the template VM"}
+	for i, group := range c.NodeGroups {
+		key := item("nodeGroups", i)
+		p.checkName(key, group.Name, nameLimit, taken)
+		if group.Image != c.Image {
+			p.checkImage(key+".image", group.Image)
+		}
+		p.checkGroup(key, group)
+	}
+}
+
+// checkName checks the name of the list item at key, and enters it in taken.
+func (p *problems) checkName(key, name string, limit int, taken map[string]string) {
+	switch owner, isTaken := taken[name]; {
+	case name == "":
+		p.addf(key+".name", "is required; use lower-case letters, digits and hyphens")
+	case len(name) > limit || len(validation.IsDNS1123Label(name)) > 0:
+		p.addf(key+".name", "%s cannot be part of a host name; use at most %d lower-case letters, digits and hyphens, with no hyphen first or last",
+			quote(name), limit)
+	case isTaken:
+		p.addf(key+".name", "%s is taken by %s; choose another name", quote(name), owner)
+	default:
+		taken[name] = key
+	}
+}
+
+func (p *problems) checkGroup(key string, g NodeGroup) {
+	p.checkRange(key+".min", g.Min, 0, MaxGroupSize)
+	p.checkRange(key+".max", g.Max, 0, MaxGroupSize)
+	if g.Min > g.Max && g.Max >= 0 && !p.rejected[key+".max"] {
+		p.addf(key+".min", "%d is above max; use 0 to %d, or raise max", g.Min, g.Max)
+	}
+	p.checkShape(key, g.Shape, Shape{CPUs: 1, Memory: minMemory, Disk: minDisk})
+	p.checkNodeLabels(key+".labels", g.Labels)
+	p.checkTaints(key+".taints", g.Taints)
+	if g.PricePerHour < 0 {
+		p.addf(key+".pricePerHour", "%v is negative; use 0 or more", g.PricePerHour)
+	}
+	p.checkRange(key+".standby.running", g.Standby.Running, 0, maxStandby)
+	p.checkRange(key+".standby.stopped", g.Standby.Stopped, 0, maxStandby)
+	if !g.Join && g.Standby != (Standby{}) {
+		p.addf(key+".standby", "cannot be used with join: false, as such a VM joins when it boots; remove one of the two")
+	}
+	p.checkMounts(key+".mounts", g.Mounts)
+	if g.Autoscaling != nil {
+		p.checkAutoscaling(key+".autoscaling", *g.Autoscaling)
+	}
+}
+
+func (p *problems) checkShape(key string, shape, least Shape) {
+	p.checkRange(key+".cpus", shape.CPUs, least.CPUs, maxCPUs)
+	if shape.Memory < least.Memory {
+		p.addf(key+".memory", "%s is too little; use %s or more", shape.Memory, least.Memory)
+	}
+	if shape.Disk < least.Disk {
+		p.addf(key+".disk", "%s is too little; use %s or more", shape.Disk, least.Disk)
+	}
+}
+
+func (p *problems) checkNodeLabels(key string, labels map[string]string) {
+	p.checkLabels(key, labels)
+	for _, name := range []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"} {
+		if _, set := labels[name]; set {
+			p.addf(child(key, name), "is set by the kubelet; remove it")
+		}
+	}
+}
+
+func (p *problems) checkMounts(key string, mounts map[string]string) {
+	var targets []string
+	for _, host := range sortedKeys(mounts) {
+		key, target := child(key, host), path.Clean(mounts[host])
+		switch {
+		case host == "":
+			p.addf(key, `names no host directory; write HOST: GUEST, and put "~" in quotes`)
+		case !path.IsAbs(target) || target == "/" || strings.ContainsRune(target, 0):
+			p.addf(key, "%s is not a directory in the guest; write an absolute path other than /, such as /src", quote(mounts[host]))
+		case slices.Contains(targets, target):
+			p.addf(key, "%s is the target of another mount; choose another directory", quote(target))
+		}
+		targets = append(targets, target)
+	}
+}
+
+func (p *problems) checkAutoscaling(key string, a Autoscaling) {
+	if threshold := a.ScaleDownUtilizationThreshold; threshold < 0 || threshold > 1 {
+		p.addf(key+".scaleDownUtilizationThreshold", "%v is out of range; use 0 to 1", threshold)
+	}
+	p.checkDuration(key+".scaleDownUnneededTime", a.ScaleDownUnneededTime, 0)
+	p.checkDuration(key+".scaleDownUnreadyTime", a.ScaleDownUnreadyTime, 0)
+}
