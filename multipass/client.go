@@ -1,0 +1,108 @@
+// Package multipass runs the multipass program, and is the only code that does.
+//
+// It keeps to the commands that neither stall the daemon nor reach beyond one named VM. Files
+// travel through stdin and stdout, because the snap cannot open most of the host's paths.
+package multipass
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/golang/glog"
+)
+
+// Options says how the program is run.
+type Options struct {
+	// Command is the program's name or path.
+	Command string
+	// Timeout bounds a command that only needs an answer from the daemon.
+	Timeout time.Duration
+	// BootTimeout bounds a command that boots a VM, copies data or runs a program in a guest.
+	BootTimeout time.Duration
+}
+
+// Client runs Multipass commands, any number at once. A command that times out, or whose context
+// ends, is not undone: the daemon may still carry it out.
+type Client struct {
+	options Options
+}
+
+// New returns a Client. It does not look for the program yet.
+func New(options Options) *Client {
+	return &Client{options: options}
+}
+
+// call is one run of the program.
+type call struct {
+	// vms holds the names that appear in args.
+	vms     []string
+	args    []string
+	stdin   io.Reader
+	stdout  io.Writer
+	timeout time.Duration
+}
+
+// vmName leaves out the empty name, which stands for the user's primary VM, and "a.b", which
+// stands for a snapshot of a.
+var vmName = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?$`)
+
+func (c *Client) run(ctx context.Context, call call) error {
+	for _, vm := range call.vms {
+		if !vmName.MatchString(vm) || vm == "primary" {
+			return &Error{Verb: call.args[0], Kind: ErrRefused, Detail: fmt.Sprintf("%q cannot name a VM", vm)}
+		}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, call.timeout, ErrTimeout)
+	defer cancel()
+
+	var stderr boundedBuffer
+	cmd := exec.CommandContext(ctx, c.options.Command, call.args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.stdin, call.stdout, &stderr
+	cmd.SysProcAttr = ownProcessGroup()
+	cmd.WaitDelay = 2 * time.Second // for children that keep the pipes open
+
+	started := time.Now()
+	err := cmd.Run()
+	glog.V(2).Infof("ran multipass %s in %v: %v", strings.Join(call.args, " "), time.Since(started).Round(time.Millisecond), cmd.ProcessState)
+
+	var exit *exec.ExitError
+	switch verb := call.args[0]; {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return &Error{Verb: verb, Kind: context.Cause(ctx)}
+	case cmd.Process == nil:
+		return &Error{Verb: verb, Kind: ErrNotInstalled, Detail: err.Error()}
+	case errors.As(err, &exit):
+		return failure(verb, exit.ExitCode(), stderr.String())
+	default:
+		return &Error{Verb: verb, Detail: err.Error()}
+	}
+}
+
+// query returns the output of a command that changes nothing.
+func (c *Client) query(ctx context.Context, args ...string) (string, error) {
+	var stdout boundedBuffer
+	err := c.run(ctx, call{args: args, stdout: &stdout, timeout: c.options.Timeout})
+	return stdout.String(), err
+}
+
+// boundedBuffer drops what a program writes past the size of any sane answer.
+type boundedBuffer struct {
+	kept bytes.Buffer
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	const limit = 8 << 20
+	b.kept.Write(p[:min(len(p), limit-b.kept.Len())])
+	return len(p), nil
+}
+
+func (b *boundedBuffer) String() string { return b.kept.String() }

@@ -1,0 +1,126 @@
+package multipass
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// The kinds of failure. Nearly all of them exit with 2, so only stderr tells them apart.
+var (
+	ErrNotInstalled     = errors.New("the multipass program cannot be run")
+	ErrNotAuthenticated = errors.New("the daemon does not trust this user")
+	// ErrDaemonDown is also what a command gets when the daemon dies halfway through it.
+	ErrDaemonDown = errors.New("the daemon is unreachable")
+	ErrTimeout    = errors.New("timed out")
+	// ErrRefused means that the request was rejected before anything was made.
+	ErrRefused  = errors.New("the request was refused")
+	ErrHostFull = errors.New("the host is out of memory or disk")
+	ErrExists   = errors.New("the name is in use")
+	// ErrNotFound is also the answer for a VM whose image is still being fetched.
+	ErrNotFound = errors.New("the VM does not exist")
+	// ErrDeleted is a VM that was deleted and not yet purged.
+	ErrDeleted    = errors.New("the VM is deleted")
+	ErrNotRunning = errors.New("the VM is not running")
+	ErrNoRoute    = errors.New("the guest is unreachable")
+
+	errMounted     = errors.New("the directory is already mounted")
+	errMountSource = errors.New("the directory cannot be read")
+)
+
+// symptoms is searched in order.
+var symptoms = []struct {
+	kind    error
+	pattern *regexp.Regexp
+}{
+	{ErrDaemonDown, regexp.MustCompile(`cannot connect to the multipass socket|multipass_root_cert\.pem`)},
+	{ErrNotAuthenticated, regexp.MustCompile(`is not authenticated|socket access denied`)},
+	{ErrNotFound, regexp.MustCompile(`[Ii]nstance ["'][\w-]+["'] does not exist|reason: No such instance`)},
+	{ErrDeleted, regexp.MustCompile(`[Ii]nstance ["'][\w-]+["'] is deleted`)},
+	{ErrExists, regexp.MustCompile(`instance "[\w-]+" (already exists|is being prepared)`)},
+	{ErrNotRunning, regexp.MustCompile(`instance "[\w-]+" is not running|in (an )?unknown state`)},
+	{ErrNoRoute, regexp.MustCompile(`ssh connection failed|No route to host`)},
+	{ErrHostFull, regexp.MustCompile(`(?i)cannot allocate memory|no space left on device|not enough memory|available disk .* below minimum`)},
+	{ErrTimeout, regexp.MustCompile(`(?i)timed out waiting for`)},
+	{ErrRefused, regexp.MustCompile(`Invalid arguments supplied|Invalid destination instance name|Could not load cloud-init` +
+		`|Unable to find an image|Remote .* is (not found|unknown or unreachable)|Custom image .* does not exist` +
+		`|Requested disk .* below minimum|can only clone stopped`)},
+	{errMounted, regexp.MustCompile(`is already mounted in`)},
+	{errMountSource, regexp.MustCompile(`Source path .* (does not exist|is not readable)`)},
+}
+
+var advice = map[error]string{
+	ErrNotInstalled:     "install it from https://canonical.com/multipass, or set multipass.command",
+	ErrNotAuthenticated: "run as the user who set Multipass up, or run `multipass authenticate`",
+	ErrDaemonDown:       "start the Multipass service, then check it with `multipass version`",
+	ErrTimeout:          "if `multipass version` hangs too, restart the Multipass service; on a slow host, raise multipass.timeouts",
+	ErrHostFull:         "free some, or lower the budget",
+	ErrNoRoute:          "check VPNs and firewalls, and on macOS give this terminal the Local Network permission",
+	errMountSource:      "the snap reads only directories in your home that are not hidden",
+}
+
+// Error is a failed command. errors.Is matches it with its Kind.
+type Error struct {
+	// Verb is the command's first argument.
+	Verb string
+	// Kind is one of this package's errors, the cause of the context's end, or nil if unknown.
+	Kind error
+	// Detail is what the program said, on one line.
+	Detail string
+	// ExitCode is that of the guest's program if Exec got as far as running it, and otherwise 0.
+	ExitCode int
+}
+
+func (e *Error) Error() string {
+	text := e.Detail
+	if text == "" {
+		text = fmt.Sprint(e.Kind)
+	}
+	for kind, next := range advice {
+		if errors.Is(e.Kind, kind) {
+			text += " (" + next + ")"
+		}
+	}
+	return "multipass " + e.Verb + ": " + text
+}
+
+func (e *Error) Unwrap() error { return e.Kind }
+
+// failure interprets a command that ended with a status other than 0.
+func failure(verb string, exitCode int, stderr string) *Error {
+	err := &Error{Verb: verb, Detail: summary(verb, stderr)}
+	if err.Detail == "" {
+		err.Detail = fmt.Sprintf("exit status %d", exitCode)
+	}
+	// What a guest's program prints says nothing about its VM.
+	if verb == "exec" && !strings.Contains(stderr, "exec failed: ") {
+		err.ExitCode = exitCode
+		return err
+	}
+	for _, symptom := range symptoms {
+		if symptom.pattern.MatchString(err.Detail) {
+			err.Kind = symptom.kind
+			break
+		}
+	}
+	return err
+}
+
+var (
+	escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+	// logLine is the daemon's log, which can precede the reason and may be about any VM.
+	logLine = regexp.MustCompile(`(?m)^\[\d{4}-[^\]]*\] \[\w+\] \[.*$`)
+)
+
+// summary puts the reason for a failure on one line of bounded length.
+func summary(verb, stderr string) string {
+	text := escapes.ReplaceAllString(stderr, "")
+	if reason := logLine.ReplaceAllString(text, ""); strings.TrimSpace(reason) != "" {
+		text = reason
+	}
+	text = strings.NewReplacer(verb+" failed: ", "", "The following errors occurred:", "").Replace(text)
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return fmt.Sprintf("%.1000s", strings.ToValidUTF8(strings.Join(words, " "), "?"))
+}

@@ -1,0 +1,36 @@
+package multipass
+
+import (
+	"context"
+	"io"
+	"strings"
+)
+
+// Exec runs a program as the guest's default user, in that user's home, and returns its stdout.
+//
+// It starts a VM that is stopped, so call it straight after an Upload, which refuses one. The
+// program gets no stdin and must print under 4096 bytes, or the Windows client hangs. It runs on
+// if the context ends.
+func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
+	var stdout boundedBuffer
+	// With a mapped directory, a root shell would split and expand the arguments of sudo again.
+	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
+	err := c.run(ctx, call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.options.BootTimeout})
+	return stdout.String(), err
+}
+
+// Upload writes a file in a running VM, as its default user and with mode 644. A relative path
+// starts in that user's home. Windows alters anything but plain text.
+func (c *Client) Upload(ctx context.Context, vm, path string, text io.Reader) error {
+	return c.run(ctx, call{vms: []string{vm}, args: []string{"transfer", "-", vm + ":" + path}, stdin: text, timeout: c.options.BootTimeout})
+}
+
+// Download reads a file in a running VM, as its default user. Windows alters line endings.
+func (c *Client) Download(ctx context.Context, vm, path string, text io.Writer) error {
+	return c.run(ctx, call{vms: []string{vm}, args: []string{"transfer", vm + ":" + path, "-"}, stdout: text, timeout: c.options.BootTimeout})
+}
+
+// Quote makes text one word to a guest's shell.
+func Quote(text string) string {
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,102 @@
+package multipass
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Spec describes a new VM. Sizes are in bytes.
+type Spec struct {
+	Name         string
+	Image        string
+	CPUs         int
+	Memory, Disk int64
+	// UserData comes from EncodeUserData, and may be empty. It stays on the host in clear.
+	UserData []byte
+}
+
+// Launch makes and boots a VM. Success proves little: it is also the result when cloud-init failed,
+// or the VM was purged meanwhile. After a failure the VM may exist, or appear later.
+func (c *Client) Launch(ctx context.Context, spec Spec) error {
+	if spec.Image == "" || strings.HasPrefix(spec.Image, "-") {
+		return &Error{Verb: "launch", Kind: ErrRefused, Detail: fmt.Sprintf("%q cannot name an image", spec.Image)}
+	}
+	launch := call{vms: []string{spec.Name}, timeout: c.options.BootTimeout, args: []string{
+		"launch", "--name", spec.Name, "--cpus", strconv.Itoa(spec.CPUs),
+		"--memory", size(spec.Memory), "--disk", size(spec.Disk), "--timeout", c.bootSeconds(),
+	}}
+	if len(spec.UserData) > 0 {
+		launch.args = append(launch.args, "--cloud-init", "-")
+		launch.stdin = bytes.NewReader(spec.UserData)
+	}
+	launch.args = append(launch.args, spec.Image)
+	return c.run(ctx, launch)
+}
+
+// Clone copies a stopped VM. The daemon answers nobody until the disk is copied.
+func (c *Client) Clone(ctx context.Context, source, vm string) error {
+	return c.run(ctx, call{vms: []string{source, vm}, args: []string{"clone", source, "--name", vm}, timeout: c.options.BootTimeout})
+}
+
+// SetCPUs changes a stopped VM.
+func (c *Client) SetCPUs(ctx context.Context, vm string, cpus int) error {
+	return c.set(ctx, vm, "cpus", strconv.Itoa(cpus))
+}
+
+// SetMemory changes a stopped VM.
+func (c *Client) SetMemory(ctx context.Context, vm string, bytes int64) error {
+	return c.set(ctx, vm, "memory", size(bytes))
+}
+
+// SetDisk grows the disk of a stopped VM.
+func (c *Client) SetDisk(ctx context.Context, vm string, bytes int64) error {
+	return c.set(ctx, vm, "disk", size(bytes))
+}
+
+func (c *Client) set(ctx context.Context, vm, key, value string) error {
+	return c.change(ctx, vm, "set", "local."+vm+"."+key+"="+value)
+}
+
+// Start returns once SSH answers, which can be before the guest has finished booting.
+func (c *Client) Start(ctx context.Context, vm string) error {
+	return c.run(ctx, call{vms: []string{vm}, args: []string{"start", "--timeout", c.bootSeconds(), vm}, timeout: c.options.BootTimeout})
+}
+
+// ForceStop cuts a VM's power. There is no gentle Stop: it stalls the daemon for up to five minutes.
+func (c *Client) ForceStop(ctx context.Context, vm string) error {
+	return c.change(ctx, vm, "stop", "--force", vm)
+}
+
+// Purge removes one VM for good, in any state.
+func (c *Client) Purge(ctx context.Context, vm string) error {
+	return c.change(ctx, vm, "delete", "--purge", vm)
+}
+
+// Mount shares an absolute host directory with a VM. It succeeds if guestDir is a mount already.
+func (c *Client) Mount(ctx context.Context, vm, hostDir, guestDir string) error {
+	// The first mount installs a snap in the guest.
+	err := c.run(ctx, call{vms: []string{vm}, args: []string{"mount", hostDir, vm + ":" + guestDir}, timeout: c.options.BootTimeout})
+	if errors.Is(err, errMounted) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) change(ctx context.Context, vm string, args ...string) error {
+	return c.run(ctx, call{vms: []string{vm}, args: args, timeout: c.options.Timeout})
+}
+
+// bootSeconds keeps the daemon from giving up before we do, which leaves a VM Unknown for good.
+func (c *Client) bootSeconds() string {
+	return strconv.Itoa(int(c.options.BootTimeout.Seconds()) + 1)
+}
+
+// size rounds up to whole MiB.
+func size(bytes int64) string {
+	const mib = 1 << 20
+	return strconv.FormatInt((bytes+mib-1)/mib, 10) + "M"
+}
