@@ -1,0 +1,15 @@
+BUF_GENERATE := "$(TOOLS)/buf" generate --template proto/buf.gen.yaml
+
+.PHONY: generate lint-proto
+
+generate: tools ## Regenerate the Go code of proto/
+	$(BUF_GENERATE)
+
+lint: lint-proto
+
+lint-proto: tools
+	"$(TOOLS)/buf" format --diff --exit-code proto
+	rm -rf out/generated
+	$(BUF_GENERATE) --output out/generated
+	@diff -r -x '*.proto' -x '*.yaml' proto out/generated/proto || { echo 'The generated code is stale: run make generate.' >&2; exit 1; }
+	rm -rf out/generated
