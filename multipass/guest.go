@@ -4,19 +4,28 @@ import (
 	"context"
 	"io"
 	"strings"
+	"time"
 )
 
 // Exec runs a program as the guest's default user, in that user's home, and returns its stdout.
 //
 // It starts a VM that is stopped, so call it straight after an Upload, which refuses one. The
 // program gets no stdin and must print under 4096 bytes, or the Windows client hangs. It runs on
-// if the context ends.
+// if the context ends. A deadline on the context replaces the client's own.
 func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
 	var stdout boundedBuffer
 	// With a mapped directory, a root shell would split and expand the arguments of sudo again.
 	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
-	err := c.run(ctx, call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.options.BootTimeout})
+	err := c.run(ctx, call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.ExecTimeout(ctx)})
 	return stdout.String(), err
+}
+
+// ExecTimeout is how long Exec would wait from now.
+func (c *Client) ExecTimeout(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline) + time.Second // the context ends first, and gives its own cause
+	}
+	return c.options.BootTimeout
 }
 
 // Upload writes a file in a running VM, as its default user and with mode 644. A relative path

@@ -1,0 +1,165 @@
+// Package kubeadm makes Kubernetes nodes of Multipass VMs, by running scripts in their guests.
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
+)
+
+// Options says what goes into every guest.
+type Options struct {
+	Config   *config.Config
+	StateDir string
+	// Version is that of Kubernetes: "1.34.3", or "1.34" for the newest patch release.
+	Version string
+	// Images are pulled beside kubeadm's and the config's.
+	Images []string
+	// BridgeNetwork has containerd give pods their addresses from the Node's range, so that the
+	// first pod waits for no DaemonSet. Any CNI that the cluster installs is then ignored.
+	BridgeNetwork bool
+}
+
+// Machines implements provider.Machines.
+type Machines struct {
+	*Runner
+	config  *config.Config
+	install Script
+}
+
+// NewMachines checks the options, and runs nothing.
+func NewMachines(options Options) (*Machines, error) {
+	install, err := newInstall(options)
+	if err != nil {
+		return nil, err
+	}
+	runner := NewRunner(NewClient(options.Config.Multipass), options.StateDir)
+	return &Machines{Runner: runner, config: options.Config, install: install}, nil
+}
+
+// Backend implements provider.Machines.
+func (m *Machines) Backend(ctx context.Context) (provider.Backend, error) {
+	driver, err := m.client.Driver(ctx)
+	if err != nil {
+		return provider.Backend{}, err
+	}
+	version, err := m.client.Version(ctx)
+	switch {
+	case err != nil:
+		return provider.Backend{}, err
+	case version.Daemon == "":
+		return provider.Backend{}, &multipass.Error{Verb: "version", Kind: multipass.ErrDaemonDown}
+	case !version.Supported():
+		return provider.Backend{}, fmt.Errorf("release %s of Multipass is too old; upgrade to 1.15 or newer", version.Daemon)
+	}
+	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver)}, nil
+}
+
+// List implements provider.Machines.
+func (m *Machines) List(ctx context.Context) (map[string]provider.Power, error) {
+	states, err := m.client.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	powers := make(map[string]provider.Power, len(states))
+	for vm, state := range states {
+		powers[vm] = power(state)
+	}
+	return powers, nil
+}
+
+func power(state multipass.State) provider.Power {
+	switch state {
+	case multipass.Running:
+		return provider.PowerRunning
+	case multipass.Stopped:
+		return provider.PowerStopped
+	case multipass.Suspended:
+		return provider.PowerSuspended
+	case multipass.Deleted:
+		return provider.PowerDeleted
+	default:
+		return provider.PowerUnknown
+	}
+}
+
+// Launch implements provider.Machines.
+func (m *Machines) Launch(ctx context.Context, vm string, group config.NodeGroup) error {
+	userData, err := m.userData(group)
+	if err != nil {
+		return markedError{err, provider.ErrNotCreated}
+	}
+	return creationError(m.client.Launch(ctx, multipass.Spec{
+		Name: vm, Image: group.Image, UserData: userData,
+		CPUs: group.CPUs, Memory: int64(group.Memory), Disk: int64(group.Disk),
+	}))
+}
+
+// Clone implements provider.Machines.
+func (m *Machines) Clone(ctx context.Context, template, vm string) error {
+	return creationError(m.client.Clone(ctx, template, vm))
+}
+
+// Resize implements provider.Machines.
+func (m *Machines) Resize(ctx context.Context, vm string, from, to config.Shape) (err error) {
+	if to.CPUs != from.CPUs {
+		err = m.client.SetCPUs(ctx, vm, to.CPUs)
+	}
+	if err == nil && to.Memory != from.Memory {
+		err = m.client.SetMemory(ctx, vm, int64(to.Memory))
+	}
+	if err == nil && to.Disk != from.Disk {
+		err = m.client.SetDisk(ctx, vm, int64(to.Disk))
+	}
+	return vmError(err)
+}
+
+// Mount implements provider.Machines.
+func (m *Machines) Mount(ctx context.Context, vm, hostDir, guestDir string) error {
+	return vmError(m.client.Mount(ctx, vm, hostDir, guestDir))
+}
+
+// LoadImage implements provider.Machines.
+func (m *Machines) LoadImage(ctx context.Context, vm, archive string) error {
+	file, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return m.do(ctx, vm, Script{Name: "load-image", Body: loadImageScript, Stdin: file})
+}
+
+// Start implements provider.Machines.
+func (m *Machines) Start(ctx context.Context, vm string) error {
+	return vmError(m.client.Start(ctx, vm))
+}
+
+// PowerOff implements provider.Machines.
+func (m *Machines) PowerOff(ctx context.Context, vm string) error {
+	err := m.do(ctx, vm, Script{Name: "power-off", Body: powerOffScript})
+	if errors.Is(err, multipass.ErrNotRunning) {
+		return nil
+	}
+	return err
+}
+
+// CutPower implements provider.Machines.
+func (m *Machines) CutPower(ctx context.Context, vm string) error {
+	return vmError(m.client.ForceStop(ctx, vm))
+}
+
+// Delete implements provider.Machines.
+func (m *Machines) Delete(ctx context.Context, vm string) error {
+	return vmError(m.client.Purge(ctx, vm))
+}
+
+// do runs a script that has no output.
+func (m *Machines) do(ctx context.Context, vm string, script Script) error {
+	_, err := m.Run(ctx, vm, script)
+	return vmError(err)
+}

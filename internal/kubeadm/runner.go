@@ -1,0 +1,97 @@
+package kubeadm
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/multipass"
+)
+
+// guestDir is where scripts/run.sh leaves logs and long output, in the default user's home.
+const guestDir = ".multipass-autoscaler/"
+
+// NewClient returns the Multipass client that the settings describe.
+func NewClient(settings config.Multipass) *multipass.Client {
+	return multipass.New(multipass.Options{
+		Command:     settings.Command,
+		Timeout:     settings.Timeouts.Command,
+		BootTimeout: settings.Timeouts.Launch,
+	})
+}
+
+// Runner runs scripts in guests.
+type Runner struct {
+	client *multipass.Client
+	logDir string
+}
+
+// NewRunner returns a Runner that keeps the logs of failed scripts in LogDir of a state directory.
+func NewRunner(client *multipass.Client, stateDir string) *Runner {
+	return &Runner{client: client, logDir: filepath.Join(stateDir, LogDir)}
+}
+
+// result is the line with which scripts/run.sh ends. Multipass can put a spinner before it.
+var result = regexp.MustCompile(`result (inline|file|failed) ?(\S*)\r?\n$`)
+
+// Run returns a script's stdout, or a *ScriptError if it ran and failed. It takes two Multipass
+// commands when the output is short, and never starts a VM that is stopped.
+func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, error) {
+	if err := script.check(); err != nil {
+		return nil, err
+	}
+	// Uploads are world-readable, and .ssh is the one private directory that every guest has.
+	path := ".ssh/multipass-autoscaler." + script.Name + "." + rand.Text()
+	if err := r.upload(ctx, vm, path, script); err != nil {
+		return nil, err
+	}
+	stdout, err := r.client.Exec(ctx, vm, "sudo", "bash", path)
+	if err != nil {
+		return nil, r.interrupted(ctx, vm, script.Name, err)
+	}
+
+	match := result.FindStringSubmatch(stdout)
+	switch {
+	case match == nil:
+		return nil, fmt.Errorf("%s in %s ended without a result", script.Name, vm)
+	case match[1] == "inline":
+		return base64.StdEncoding.DecodeString(match[2])
+	case match[1] == "file":
+		return r.collect(ctx, vm, guestDir+script.Name+".out")
+	default:
+		status, _ := strconv.Atoi(match[2])
+		return nil, r.explain(ctx, &ScriptError{VM: vm, Script: script.Name, ExitCode: status})
+	}
+}
+
+func (r *Runner) upload(ctx context.Context, vm, path string, script Script) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() {
+		buffered := bufio.NewWriterSize(writer, 64<<10)
+		err := script.writeTo(buffered, r.client.ExecTimeout(ctx))
+		writer.CloseWithError(errors.Join(err, buffered.Flush()))
+	}()
+	return r.client.Upload(ctx, vm, path, reader)
+}
+
+// collect fetches long output, and empties its file with a command that cannot start the VM.
+func (r *Runner) collect(ctx context.Context, vm, path string) ([]byte, error) {
+	var encoded strings.Builder
+	if err := r.client.Download(ctx, vm, path, &encoded); err != nil {
+		return nil, err
+	}
+	if err := r.client.Upload(ctx, vm, path, strings.NewReader("")); err != nil {
+		return nil, err
+	}
+	return base64.StdEncoding.DecodeString(encoded.String())
+}

@@ -1,0 +1,105 @@
+# Turns stock Ubuntu into a machine that kubeadm can join. The arguments are further images to pull.
+#
+#   VERSION         1.34 for the newest patch release, or 1.34.3
+#   MINOR           1.34
+#   REPOSITORY      the package repository of that minor version
+#   SYSTEMD_CGROUP  true or false, as the kubelet's cgroup driver needs
+#   CNI_DIR         where containerd finds the pod network's configuration
+#   CNI_TEMPLATE    what containerd writes that configuration from, or nothing
+exec >&2
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
+
+# patiently repeats a command that finds apt locked, as it is for minutes by a new VM's own updates.
+patiently() {
+  until "$@" 2>&1 | tee apt.log; do
+    grep -qE 'Could not get lock|lock was locked by another process|locked by another' apt.log || return 1
+    sleep 3
+  done
+}
+
+apt_get() {
+  patiently apt-get -qy -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@"
+}
+
+packages_installed() {
+  command -v containerd kubelet kubectl kubeadm >commands || true
+  (($(wc -l <commands) == 4)) && [[ $(kubeadm version -o short). == "v$VERSION".* && -z $(dpkg --audit) ]]
+}
+
+# package_version prefers the patch release that was asked for. apt lists the newest first.
+package_version() {
+  apt-cache madison kubeadm | awk -v exact="$VERSION-" -v minor="$MINOR." '
+    index($3, exact) == 1 && !found { found = $3 }
+    index($3, minor) == 1 && !newest { newest = $3 }
+    END { print found ? found : newest }'
+}
+
+install_packages() {
+  local key=/etc/apt/keyrings/kubernetes.asc version
+  mkdir -p "${key%/*}"
+  curl -fsSL --retry 3 --connect-timeout 20 -o "$key" "${REPOSITORY}Release.key" || {
+    echo "error: cannot fetch ${REPOSITORY}Release.key; check the network, mirrors.kubernetes and proxy"
+    exit 1
+  }
+  echo "deb [signed-by=$key] $REPOSITORY /" >/etc/apt/sources.list.d/kubernetes.list
+  patiently dpkg --configure -a
+  apt_get update
+
+  version=$(package_version)
+  if [[ -z $version ]]; then
+    echo "error: $REPOSITORY has no kubeadm $MINOR for $(dpkg --print-architecture)"
+    exit 1
+  fi
+  local packages=({kubelet,kubeadm,kubectl}="$version")
+  command -v containerd >/dev/null || packages+=(containerd)
+  apt_get install --no-install-recommends --allow-downgrades --allow-change-held-packages "${packages[@]}"
+  patiently apt-mark hold kubelet kubeadm kubectl
+}
+
+configure_kernel() {
+  # A kernel may have them built in. If it lacks them, kubeadm or the pod network says so.
+  modprobe -a overlay br_netfilter || true
+  sysctl --ignore --load /etc/sysctl.d/90-multipass-autoscaler.conf
+}
+
+configure_containerd() {
+  local pause=$1 generation=2
+  [[ ! $(containerd --version) =~ \ v?1\. ]] || generation=1
+  mkdir -p /etc/containerd/conf.d
+  sed -e "s|@PAUSE@|$pause|" -e "s|@SYSTEMD_CGROUP@|$SYSTEMD_CGROUP|" \
+    -e "s|@CNI_DIR@|$CNI_DIR|" -e "s|@CNI_TEMPLATE@|$CNI_TEMPLATE|" \
+    "containerd-$generation.toml" >/etc/containerd/config.toml
+  systemctl daemon-reload
+  systemctl enable containerd kubelet
+  systemctl restart containerd || {
+    journalctl --unit containerd --lines 20 --no-pager --output cat
+    exit 1
+  }
+}
+
+pull() {
+  local attempt
+  [[ -z $(ctr -n k8s.io images check --quiet "name==\"$1\"" 2>/dev/null) ]] || return 0
+  for attempt in 1 2 3; do
+    echo "pulling $1, attempt $attempt"
+    ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d "$1" >/dev/null && return
+    sleep 1
+  done
+  echo "error: cannot pull $1; check its name, the network, mirrors.registries and proxy"
+  return 1
+}
+
+set_clock
+chmod 600 rootfs/etc/containerd/proxy.env
+cp -r rootfs/. /
+packages_installed || install_packages
+configure_kernel
+
+release=v$VERSION
+[[ $VERSION != "$MINOR" ]] || release=$(kubeadm version -o short)
+# The control plane's images are left to kubeadm init: every clone would carry them.
+kubeadm config images list --kubernetes-version "$release" | grep -E '/(pause|kube-proxy):' >images
+configure_containerd "$(grep /pause: images)"
+
+export -f pull
+printf '%s\n' "$@" | cat images - | sort -u | xargs -r -n 1 -P 4 bash -c 'pull "$1"' _
