@@ -1,5 +1,11 @@
 package config
 
+import (
+	"errors"
+
+	"multipass-autoscaler/multipass"
+)
+
 // decodeCloudInit returns the value that cloud-init would read from n.
 func (p *problems) decodeCloudInit(key string, n node, depth int) any {
 	if n.null() {
@@ -35,4 +41,21 @@ func cloudInitScalar(n node, text string) any {
 		return text
 	}
 	return value
+}
+
+// checkCloudInit refuses what would not reach the guest as it was written.
+func (p *problems) checkCloudInit(key string, cloudInit map[string]any) {
+	_, err := multipass.EncodeUserData(cloudInit)
+	errs := []error{err}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		errs = joined.Unwrap()
+	}
+	for _, err := range errs {
+		if retyped, ok := errors.AsType[*multipass.RetypedError](err); ok {
+			p.addf(key+"."+retyped.Key, "Multipass drops the quotes around %s, so the guest would not read it as text; "+
+				"leave them out if that is what you mean, or set it through write_files or runcmd", quote(retyped.Value))
+		} else if err != nil {
+			p.addf(key, "%v", err)
+		}
+	}
 }

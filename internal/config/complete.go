@@ -29,6 +29,7 @@ func (p *problems) complete(c *Config, dir string) {
 			c.Manifests[i] = p.hostPath(item("manifests", i), manifest, dir)
 		}
 	}
+	completeEndpointRules(c.Endpoints.Rules)
 	for i := range c.NodeGroups {
 		group := &c.NodeGroups[i]
 		group.Image = cmp.Or(group.Image, c.Image)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"regexp"
 	"time"
 
@@ -20,8 +21,10 @@ const (
 	// Workers selects every node outside the control plane.
 	Workers = "!node-role.kubernetes.io/control-plane"
 
-	// calicoOwnerLabel makes Calico's own controller delete an endpoint that it did not ask for.
-	calicoOwnerLabel = "projectcalico.org/created-by"
+	// MinResync is the shortest time between full listings.
+	MinResync = time.Second
+	// CalicoOwnerLabel marks Calico's automatic endpoints. Calico deletes any other endpoint that has it.
+	CalicoOwnerLabel = "projectcalico.org/created-by"
 )
 
 var interfacePattern = regexp.MustCompile(`^(\*|[\w.-]{1,15})$`)
@@ -42,25 +45,53 @@ type Endpoints struct {
 type EndpointRule struct {
 	Name         string `yaml:"name"`
 	NodeSelector string `yaml:"nodeSelector"`
-	// Interface is empty to mean the interface that holds the node's address.
-	Interface string            `yaml:"interface"`
-	Labels    map[string]string `yaml:"labels,omitempty"`
-	Profiles  []string          `yaml:"profiles"`
+	// Interface may be empty with Address, to mean the interface that holds the node's address.
+	Interface string `yaml:"interface,omitempty"`
+	// Address puts the node's internal addresses in the endpoint. AllInterfaces implies it.
+	Address  bool              `yaml:"address,omitempty"`
+	Labels   map[string]string `yaml:"labels,omitempty"`
+	Profiles []string          `yaml:"profiles"`
 }
 
 func defaultEndpointRule() EndpointRule {
-	return EndpointRule{NodeSelector: Workers, Interface: AllInterfaces, Profiles: []string{AllowProfile}}
+	return EndpointRule{NodeSelector: Workers, Profiles: []string{AllowProfile}}
+}
+
+// ParseEndpointRules reads the value of endpoints.rules by itself.
+func ParseEndpointRules(data []byte) ([]EndpointRule, error) {
+	root, err := parseDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	var rules []EndpointRule
+	p := newProblems()
+	p.decode("rules", root, reflect.ValueOf(&rules).Elem())
+	completeEndpointRules(rules)
+	p.checkEndpointRules("rules", rules)
+	return rules, p.err()
+}
+
+func completeEndpointRules(rules []EndpointRule) {
+	for i, rule := range rules {
+		if rule.Interface == "" && !rule.Address {
+			rules[i].Interface = AllInterfaces
+		}
+	}
 }
 
 func (p *problems) checkEndpoints(e Endpoints) {
 	p.checkContainerImage("endpoints.image", e.Image)
-	p.checkDuration("endpoints.resync", e.Resync, time.Second)
+	p.checkDuration("endpoints.resync", e.Resync, MinResync)
 	if e.Preset != "" {
 		p.checkChoice("endpoints.preset", e.Preset, []string{PresetLokomotive})
 	}
+	p.checkEndpointRules("endpoints.rules", e.Rules)
+}
+
+func (p *problems) checkEndpointRules(key string, rules []EndpointRule) {
 	taken := map[string]string{}
-	for i, rule := range e.Rules {
-		key := item("endpoints.rules", i)
+	for i, rule := range rules {
+		key := item(key, i)
 		p.checkName(key, rule.Name, validation.DNS1123LabelMaxLength, taken)
 		p.checkEndpointRule(key, rule)
 	}
@@ -74,8 +105,8 @@ func (p *problems) checkEndpointRule(key string, rule EndpointRule) {
 		p.addf(key+".interface", `%s is not an interface; use "*" or a name of at most 15 letters, digits, "_", "." and "-"`, quote(rule.Interface))
 	}
 	p.checkLabels(key+".labels", rule.Labels)
-	if _, set := rule.Labels[calicoOwnerLabel]; set {
-		p.addf(child(key+".labels", calicoOwnerLabel), "makes Calico delete the endpoint; remove it")
+	if _, set := rule.Labels[CalicoOwnerLabel]; set {
+		p.addf(child(key+".labels", CalicoOwnerLabel), "makes Calico delete the endpoint; remove it")
 	}
 	for i, profile := range rule.Profiles {
 		if len(validation.IsDNS1123Subdomain(profile)) > 0 {

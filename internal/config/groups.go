@@ -80,6 +80,7 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 		p.addf(key+".standby", "cannot be used with join: false, as such a VM joins when it boots; remove one of the two")
 	}
 	p.checkMounts(key+".mounts", g.Mounts)
+	p.checkCloudInit(key+".cloudInit", g.CloudInit)
 	if g.Autoscaling != nil {
 		p.checkAutoscaling(key+".autoscaling", *g.Autoscaling)
 	}

@@ -1,0 +1,36 @@
+# The configuration of multipass-autoscaler. Every key is optional but a group's name.
+# `multipass-autoscaler config check` prints what this file resolves to; docs/configuration.md lists every key.
+
+cluster: dev                 # starts the name of every VM
+kubernetesVersion: "1.34"    # for `up`; `serve` follows its cluster
+image: "24.04"               # as `multipass find` lists it
+
+## For `serve`, which needs the cluster that the nodes join:
+# kubeconfig: ~/.kube/dev.conf
+# listen: 127.0.0.1:8086
+
+## All VMs together. The default is half of the host's memory, and no other limit.
+# budget: {memory: 12Gi, disk: 100Gi}
+
+controlPlane: {cpus: 2, memory: 2Gi, disk: 10Gi}
+
+nodeGroups:
+- name: small
+  min: 0
+  max: 5
+  cpus: 2
+  memory: 2Gi
+  disk: 10Gi
+  ## Prepared VMs that wait for the next request. A stopped one costs only disk; a running one joins fastest.
+  standby: {running: 0, stopped: 1}
+  # labels: {tier: batch}
+  # taints: ["dedicated=batch:NoSchedule"]
+  # pricePerHour: 0.02
+  # mounts: {~/src: /src}
+  # cloudInit: {packages: [nfs-common]}
+
+## Container images that every node has before it joins.
+# preloadImages: [docker.io/library/nginx:1.27]
+
+## Flags of cluster-autoscaler, without their dashes.
+# autoscaler: {flags: {expander: price}}

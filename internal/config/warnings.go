@@ -1,0 +1,46 @@
+package config
+
+import (
+	"fmt"
+	"os"
+)
+
+// Warnings lists what is allowed but will not work on this host as it is now.
+// These are no errors of Load, because a cluster must stay manageable when a file has moved.
+func (c *Config) Warnings() []string {
+	var warnings []string
+	checkPath := func(key, path string) {
+		if _, err := os.Stat(path); err != nil && path != "" && !isURL(path) {
+			warnings = append(warnings, fmt.Sprintf("%s: %v", key, err))
+		}
+	}
+	checkPath("kubeconfig", c.Kubeconfig)
+	checkPath("kubeadm.tokenFile", c.Kubeadm.TokenFile)
+	for i, manifest := range c.Manifests {
+		checkPath(item("manifests", i), manifest)
+	}
+	for i, group := range c.NodeGroups {
+		key := item("nodeGroups", i)
+		for _, host := range sortedKeys(group.Mounts) {
+			checkPath(key+".mounts", host)
+		}
+		nodes := max(group.Min, 1)
+		if resource := c.Budget.lacks(group.Shape, nodes); resource != "" {
+			warnings = append(warnings, fmt.Sprintf("%s: budget.%s is too small for %d of its nodes; raise it, or make the nodes smaller", key, resource, nodes))
+		}
+	}
+	return warnings
+}
+
+// lacks names a limit that count VMs of this shape exceed, if there is one.
+func (b Budget) lacks(shape Shape, count int) string {
+	switch {
+	case b.Memory > 0 && shape.Memory*Size(count) > b.Memory:
+		return "memory"
+	case b.Disk > 0 && shape.Disk*Size(count) > b.Disk:
+		return "disk"
+	case b.CPUs > 0 && shape.CPUs*count > b.CPUs:
+		return "cpus"
+	}
+	return ""
+}
