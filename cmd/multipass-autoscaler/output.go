@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// outputFormat is the value of -o.
+type outputFormat string
+
+const (
+	outputText outputFormat = "text"
+	outputJSON outputFormat = "json"
+)
+
+func addOutputFlag(cmd *cobra.Command) *outputFormat {
+	format := outputText
+	cmd.Flags().VarP(&format, "output", "o", "print the result as text or json")
+	formats := cobra.FixedCompletions([]string{string(outputText), string(outputJSON)}, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", formats))
+	return &format
+}
+
+func (f *outputFormat) String() string { return string(*f) }
+
+func (*outputFormat) Type() string { return "FORMAT" }
+
+func (f *outputFormat) Set(value string) error {
+	if value != string(outputText) && value != string(outputJSON) {
+		return errors.New("use text or json")
+	}
+	*f = outputFormat(value)
+	return nil
+}
+
+// print writes a command's result: the value as JSON, or else whatever text writes.
+func (f *outputFormat) print(cmd *cobra.Command, value any, text func(io.Writer) error) error {
+	if *f == outputText {
+		return text(cmd.OutOrStdout())
+	}
+	return writeJSON(cmd.OutOrStdout(), value, "  ")
+}
+
+// writeJSON writes one line if indent is empty.
+func writeJSON(w io.Writer, value any, indent string) error {
+	if message, ok := value.(proto.Message); ok {
+		data, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message)
+		if err != nil {
+			return err
+		}
+		value = json.RawMessage(data)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	return encoder.Encode(value)
+}

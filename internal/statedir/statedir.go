@@ -1,0 +1,56 @@
+// Package statedir says where a cluster's files live, and writes them safely.
+package statedir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Cluster returns the default state directory of a cluster.
+func Cluster(name string) (string, error) {
+	base, err := userStateDir()
+	if err != nil {
+		return "", fmt.Errorf("finding your state directory: %w; pass --state-dir", err)
+	}
+	return filepath.Join(base, "multipass-autoscaler", name), nil
+}
+
+// Sandbox returns the default state directory of a cluster's sandbox. No cluster's name has a dot.
+func Sandbox(name string) (string, error) {
+	return Cluster(name + ".sandbox")
+}
+
+func userStateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // %LocalAppData%, which does not roam to hosts that lack the VMs.
+	case "darwin":
+		return os.UserConfigDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}
+
+// WriteFile replaces a file in one step, so that a crash leaves the old content or the new.
+// Only its owner can read the file, and any directory that had to be made for it.
+func WriteFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return os.Rename(temp.Name(), path)
+}
