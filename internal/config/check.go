@@ -1,10 +1,15 @@
 package config
 
 import (
+	"errors"
+	"io"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"gopkg.in/yaml.v2"
 )
 
 // oldestMinor is the first Kubernetes release whose kubeadm takes the v1beta4 configuration.
@@ -13,7 +18,6 @@ const oldestMinor = 31
 var (
 	versionPattern   = regexp.MustCompile(`^1\.([1-9]\d{0,2})(\.\d{1,3})?$`)
 	caHashPattern    = regexp.MustCompile(`^sha256:[0-9a-fA-F]{64}$`)
-	tokenPattern     = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}$`)
 	patchNamePattern = regexp.MustCompile(
 		`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w.-]*(\+(strategic|merge|json))?\.(yaml|json)$`)
 )
@@ -40,7 +44,8 @@ func (p *problems) check(c *Config) {
 }
 
 func (p *problems) checkAddresses(c *Config) {
-	if socket, isSocket := strings.CutPrefix(c.Listen, unixPrefix); socket == "" && isSocket || c.Listen != "" && !isSocket && !isListenAddress(c.Listen) {
+	isSocket := strings.HasPrefix(c.Listen, unixPrefix) && c.Listen != unixPrefix
+	if c.Listen != "" && !isSocket && !isListenAddress(c.Listen) {
 		p.addf("listen", "%s is not an address; write host:port, such as 127.0.0.1:8086, or unix:PATH", quote(c.Listen))
 	}
 	if address := c.AdvertiseAddress; address != "" && !isHost(address) && !isHostPort(address) {
@@ -62,6 +67,12 @@ func (p *problems) checkVersion(version string) {
 }
 
 func (p *problems) checkBudget(b Budget) {
+	// To the provider zero is no limit, which is the opposite of what a zero in the file says.
+	for key, zero := range map[string]bool{"budget.cpus": b.CPUs == 0, "budget.memory": b.Memory == 0, "budget.disk": b.Disk == 0} {
+		if _, set := p.lines[key]; set && zero {
+			p.addf(key, "is zero or empty, which leaves no room for a VM; give a limit, or leave the key out")
+		}
+	}
 	if b.CPUs < 0 {
 		p.addf("budget.cpus", "%d is negative; use 1 or more, or leave it out for no limit", b.CPUs)
 	}
@@ -71,7 +82,7 @@ func (p *problems) checkKubeadm(k Kubeadm) {
 	if k.Endpoint != "" && !isHostPort(k.Endpoint) {
 		p.addf("kubeadm.endpoint", "%s is not an address; write host:port, such as 192.168.252.2:6443", quote(k.Endpoint))
 	}
-	if tokenPattern.MatchString(k.TokenFile) {
+	if tokenPattern.MatchString(filepath.Base(k.TokenFile)) {
 		p.addf("kubeadm.tokenFile", "is a token; put the token in a file that only you can read, and give that file's path")
 	}
 	if k.CACertHash != "" && !caHashPattern.MatchString(k.CACertHash) {
@@ -85,11 +96,24 @@ func (p *problems) checkKubeadm(k Kubeadm) {
 			p.addf(child("kubeadm.kubeletArgs", flag), "is set for each node from its group; remove it, and use the group's labels and taints")
 		}
 	}
+	p.checkEmbeddedYAML("kubeadm.config", k.Config)
 	for _, name := range sortedKeys(k.Patches) {
+		p.checkEmbeddedYAML(child("kubeadm.patches", name), k.Patches[name])
 		if !patchNamePattern.MatchString(name) {
 			p.addf(child("kubeadm.patches", name), "is not a name that kubeadm reads; write TARGET[SUFFIX][+strategic|+merge|+json].yaml, where TARGET is "+
 				"kubeletconfiguration, kube-apiserver, kube-controller-manager, kube-scheduler, etcd or corednsdeployment")
 		}
+	}
+}
+
+// checkEmbeddedYAML finds now the syntax errors that kubeadm would find minutes later, in a guest.
+func (p *problems) checkEmbeddedYAML(key, text string) {
+	var err error
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
+		err = decoder.Decode(new(node))
+	}
+	if !errors.Is(err, io.EOF) {
+		p.addf(key, "its text is not valid YAML (%v)", err)
 	}
 }
 

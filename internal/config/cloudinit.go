@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 
 	"multipass-autoscaler/multipass"
 )
@@ -33,12 +34,23 @@ func (p *problems) decodeCloudInit(key string, n node, depth int) any {
 	return mapping
 }
 
+// cloudInitScalar keeps as text what writing the value out again would change.
 func cloudInitScalar(n node, text string) any {
 	var value any
-	err := n.unmarshal(&value)
-	// y and n are booleans to yaml.v2, but text to cloud-init.
-	if _, isBool := value.(bool); err != nil || isBool && len(text) == 1 {
+	if n.unmarshal(&value) != nil {
 		return text
+	}
+	switch value.(type) {
+	case bool:
+		// y and n are booleans to yaml.v2, but text to cloud-init.
+		if len(text) == 1 {
+			return text
+		}
+	case float64:
+		// Such as the version 1.30.
+		if fmt.Sprint(value) != text {
+			return text
+		}
 	}
 	return value
 }
@@ -52,8 +64,8 @@ func (p *problems) checkCloudInit(key string, cloudInit map[string]any) {
 	}
 	for _, err := range errs {
 		if retyped, ok := errors.AsType[*multipass.RetypedError](err); ok {
-			p.addf(key+"."+retyped.Key, "Multipass drops the quotes around %s, so the guest would not read it as text; "+
-				"leave them out if that is what you mean, or set it through write_files or runcmd", quote(retyped.Value))
+			p.addf(key+"."+retyped.Key, "%s would not reach the guest as this text, because Multipass drops quotes; "+
+				"write a plain number or boolean if you mean one, or else set it through write_files or runcmd", quote(retyped.Value))
 		} else if err != nil {
 			p.addf(key, "%v", err)
 		}

@@ -124,8 +124,8 @@ func (p *problems) decodeList(key string, n node, out reflect.Value) {
 		p.rejectf(key, `is %s; write a list, as [a, b] or with "- " before each item`, n.describe())
 		return
 	}
-	if len(items) > maxListItems {
-		p.rejectf(key, "has %d items; the limit is %d", len(items), maxListItems)
+	if len(items) > maxItems {
+		p.rejectf(key, "has %d items; the limit is %d", len(items), maxItems)
 		return
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
@@ -181,6 +181,10 @@ func (p *problems) mapping(key string, n node) []entry {
 	entries, ok := n.entries()
 	if !ok {
 		p.rejectf(key, `is %s; write a mapping, as {key: value} or with "key: value" on each line`, n.describe())
+	}
+	if len(entries) > maxItems {
+		p.rejectf(key, "has %d keys; the limit is %d", len(entries), maxItems)
+		return nil
 	}
 	var unique []entry
 	start, index := n.line(), map[string]int{}

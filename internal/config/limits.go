@@ -9,7 +9,7 @@ const (
 	// MaxGroupSize limits a group's max. It is the largest cluster that Kubernetes supports.
 	MaxGroupSize = 5000
 
-	maxListItems      = 1000
+	maxItems          = 1000
 	maxCloudInitDepth = 32
 	maxProblemsShown  = 100
 	maxStandby        = 100

@@ -15,19 +15,26 @@ import (
 // node is a YAML value that is not decoded yet, so that it can be read as the type that its key calls for:
 // 24.10 stays "24.10" where text is wanted. The zero node is null.
 type node struct {
-	unmarshal func(any) error
+	// source is a pointer so that nodes can be map keys, and no two are equal.
+	source *func(any) error
 }
+
+func (n node) unmarshal(out any) error { return (*n.source)(out) }
 
 // UnmarshalYAML keeps the value for later.
 func (n *node) UnmarshalYAML(unmarshal func(any) error) error {
-	n.unmarshal = unmarshal
+	n.source = &unmarshal
 	return nil
 }
 
 // UnmarshalText receives the quoted scalars "~" and "null", which yaml.v2 keeps from UnmarshalYAML.
 func (n *node) UnmarshalText(text []byte) error {
-	n.unmarshal = func(out any) error { return yaml.Unmarshal(fmt.Appendf(nil, "%q", text), out) }
-	return nil
+	return n.UnmarshalYAML(func(out any) error {
+		if yaml.Unmarshal(fmt.Appendf(nil, "%q", text), out) != nil {
+			return errors.New("not text") // the library's error would give a line of this one-line document
+		}
+		return nil
+	})
 }
 
 // parseDocument returns the root of the one document in data.
@@ -54,7 +61,7 @@ func parseDocument(data []byte) (node, error) {
 	}
 }
 
-func (n node) null() bool { return n.unmarshal == nil }
+func (n node) null() bool { return n.source == nil }
 
 // line is where the value starts. yaml.v2 tells that only in the error about a value of the wrong type.
 func (n node) line() int {
@@ -86,15 +93,14 @@ type entry struct {
 
 // entries returns a mapping's keys in the order of their lines, with repeated ones and those that << brings in.
 func (n node) entries() ([]entry, bool) {
-	var mapping map[*node]node
+	var mapping map[node]node
 	if n.unmarshal(&mapping) != nil {
 		return nil, false
 	}
 	entries := make([]entry, 0, len(mapping))
 	for key, value := range mapping {
-		key = cmp.Or(key, &node{})
 		name, _ := key.text()
-		entries = append(entries, entry{name: name, line: max(key.line(), 1), value: value})
+		entries = append(entries, entry{name: name, line: cmp.Or(key.line(), value.line()), value: value})
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.line-b.line, strings.Compare(a.name, b.name)) })
 	return entries, true

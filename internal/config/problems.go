@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,7 +54,7 @@ func (p *problems) err() error {
 	if len(p.found) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(p.found, func(a, b problem) int { return a.line - b.line })
+	slices.SortFunc(p.found, func(a, b problem) int { return cmp.Or(a.line-b.line, strings.Compare(a.text, b.text)) })
 	var lines []string
 	for _, problem := range p.found[:min(len(p.found), maxProblemsShown)] {
 		if problem.line > 0 {
@@ -84,7 +85,7 @@ func parent(key string) string { return key[:max(0, strings.LastIndexAny(key, ".
 // quote shows a user's text on one line, cut to a readable length.
 func quote(text string) string {
 	const limit = 100
-	if len(text) > limit {
+	if text = hideSecrets(text); len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "..."
 	}
 	return strconv.Quote(text)

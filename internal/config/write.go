@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 
 	"gopkg.in/yaml.v2"
 )
 
 //go:embed starter.yaml
 var starter string
-
-var urlPasswordPattern = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s]+@`)
 
 // WriteStarter writes a commented file that means the same as no file. It never replaces one.
 func WriteStarter(path string) error {
@@ -32,8 +29,8 @@ func WriteStarter(path string) error {
 	return nil
 }
 
-// YAML returns the configuration as a file would hold it, with the passwords in URLs hidden.
+// YAML returns the configuration as a file would hold it, with join tokens and the passwords in URLs hidden.
 func (c *Config) YAML() ([]byte, error) {
 	data, err := yaml.Marshal(c)
-	return urlPasswordPattern.ReplaceAll(data, []byte("${1}xxxxx@")), err
+	return []byte(hideSecrets(string(data))), err
 }

@@ -1,0 +1,250 @@
+package config
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+func mustParse(t *testing.T, text string) *Config {
+	t.Helper()
+	cfg, err := Parse([]byte(text), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func mustRead(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func expect(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestNoFileAnEmptyFileAndTheStarterMeanTheDefaults(t *testing.T) {
+	t.Chdir(t.TempDir())
+	cfg, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, Default(), cfg)
+	for _, text := range []string{"", "# nothing\n", "---\n", "nodeGroups:\nbudget:\n", starter} {
+		expect(t, Default(), mustParse(t, text))
+	}
+}
+
+func TestTheStartersSuggestionsAreValid(t *testing.T) {
+	_, body, _ := strings.Cut(starter, "\n\n")
+	cfg := mustParse(t, strings.NewReplacer("\n# ", "\n", "\n  # ", "\n  ").Replace(body))
+	expect(t, 12*GiB, cfg.Budget.Memory)
+	expect(t, 1, len(cfg.NodeGroups[0].Mounts))
+}
+
+func TestWriteStarterNeverReplacesAFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile(DefaultFile, []byte("cluster: mine"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, WriteStarter(DefaultFile), "exists already")
+	cfg, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "mine", cfg.Cluster)
+}
+
+func TestANamedFileMustExist(t *testing.T) {
+	_, err := Load(filepath.Join(t.TempDir(), "absent.yaml"))
+	wantError(t, err, "config init")
+}
+
+func TestAGroupNeedsOnlyAName(t *testing.T) {
+	expect(t, []NodeGroup{{Name: "a", Max: 5, Shape: Shape{2, 2 * GiB, 10 * GiB}, Image: "22.04", Join: true}},
+		mustParse(t, "image: 22.04\nnodeGroups: [{name: a}]").NodeGroups)
+	expect(t, "22.04", mustParse(t, "image: 22.04").NodeGroups[0].Image)
+}
+
+func TestValuesAreRead(t *testing.T) {
+	cfg := mustParse(t, mustRead(t, "testdata/every-key.yaml"))
+	expect(t, NodeGroup{
+		Name: "batch", Min: 1, Max: 1000, Shape: Shape{4, 1536 * MiB, 20 * GiB}, Image: "22.04", Join: true,
+		Labels:       map[string]string{"tier": "batch", "node-role.kubernetes.io/worker": ""},
+		Taints:       Taints{{Key: "dedicated", Value: "batch", Effect: "NoSchedule"}, {Key: "example.com/spot", Effect: "NoExecute"}},
+		PricePerHour: 0.02,
+		Standby:      Standby{Running: 1, Stopped: 2},
+		Mounts:       map[string]string{filepath.Join(filepath.Dir(cfg.Kubeconfig), `it's "$HOME"`): "/my src"},
+		CloudInit: map[string]any{
+			"package_update": false,
+			"runcmd":         []any{[]any{"echo", "y", "1.30", 5}},
+			"write_files":    []any{map[any]any{"path": "/etc/motd", "permissions": "644", "content": "one\n$two\n"}},
+		},
+		Autoscaling: &Autoscaling{0.4, 90 * time.Second, time.Hour},
+	}, cfg.NodeGroups[0])
+	expect(t, Timeouts{Launch: 20 * time.Minute, Command: 30 * time.Second}, cfg.Multipass.Timeouts)
+	expect(t, false, cfg.NodeGroups[1].Join)
+}
+
+func TestAFileAsPeopleSaveItMeansWhatTheCleanOneMeans(t *testing.T) {
+	const clean = `kubernetesVersion: "1.40"
+image: "24.10"
+nodeGroups:
+- name: "1"
+  max: 10
+  join: true
+  memory: 4Gi
+  labels: {gpu: "true", version: "1.30", zone: "007", role: "", "on": "no"}
+kubeadm:
+  config: |
+    kind: KubeProxyConfiguration
+    mode: ipvs
+`
+	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+clean)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	variants := map[string]string{
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte order mark":  "\ufeff" + clean,
+		"UTF-16":           string(wide),
+		"no quotes":        strings.ReplaceAll(clean, `"`, ""),
+		"document markers": "---\n" + clean + "---\n",
+		"quoted number":    strings.Replace(clean, "max: 10", `max: "10"`, 1),
+		"leading zero":     strings.Replace(clean, "max: 10", "max: 010", 1),
+		"yes":              strings.Replace(clean, "join: true", "join: Yes", 1),
+		"version with a v": strings.Replace(clean, `"1.40"`, "v1.40", 1),
+	}
+	for _, size := range []string{"4G", "4g", "4GB", "4GiB", "4 GB", "4096M", "4096Mi", "4.0G", "4194304K"} {
+		variants[size] = strings.Replace(clean, "4Gi", size, 1)
+	}
+	for name, text := range variants {
+		t.Run(name, func(t *testing.T) { expect(t, mustParse(t, clean), mustParse(t, text)) })
+	}
+}
+
+func TestAGroupsOwnKeysOverrideMergedOnesWhereverTheyStand(t *testing.T) {
+	expect(t, mustParse(t, "nodeGroups: [{name: a, cpus: 3, max: 9}, {name: b, cpus: 4, max: 9}]"), mustParse(t, `
+nodeGroups:
+- &a
+  name: a
+  cpus: 3
+  max: 9
+- name: b
+  <<: *a
+  cpus: 4
+`))
+}
+
+func TestPathsResolveAgainstHomeAndTheFile(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	path := filepath.Join(dir, "cluster.yaml")
+	err := os.WriteFile(path, []byte(`
+kubeconfig: ~/.kube/dev
+listen: unix:run/socket
+manifests: [~app.yaml, "https://example.com/a.yaml"]
+multipass: {command: ./multipass}
+nodeGroups: [{name: a, mounts: {"~": /home/me, .: /src}}]
+`), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, filepath.Join(home, ".kube", "dev"), cfg.Kubeconfig)
+	expect(t, "unix:"+filepath.Join(dir, "run", "socket"), cfg.Listen)
+	expect(t, []string{filepath.Join(dir, "~app.yaml"), "https://example.com/a.yaml"}, cfg.Manifests)
+	expect(t, filepath.Join(dir, "multipass"), cfg.Multipass.Command)
+	expect(t, map[string]string{home: "/home/me", dir: "/src"}, cfg.NodeGroups[0].Mounts)
+}
+
+func TestSizesAreExactInTextAndInJSON(t *testing.T) {
+	for size, text := range map[Size]string{0: "0B", GiB + 1: "1073741825B", 3 * KiB: "3Ki", 1536 * MiB: "1536Mi", 2 * GiB: "2Gi", maxSize: "1024Ti"} {
+		expect(t, text, size.String())
+		if parsed, err := parseSize(text); parsed != size {
+			t.Errorf("%s is read as %d, %v", text, parsed, err)
+		}
+		var shape Shape
+		data, _ := json.Marshal(Shape{Memory: size})
+		if err := json.Unmarshal(data, &shape); shape.Memory != size {
+			t.Errorf("%s is read as %v, %v", data, shape, err)
+		}
+	}
+}
+
+func TestTheDefaultBudgetOfA16GBLaptopHoldsTheControlPlaneAndThreeNodes(t *testing.T) {
+	cfg := Default()
+	for _, reported := range []Size{16 * GiB, 15200 * MiB} {
+		expect(t, cfg.ControlPlane.Memory+3*cfg.NodeGroups[0].Memory, memoryShare(reported))
+	}
+	if budget, err := (Budget{CPUs: 3}).OrHostDefault(); budget.Memory < GiB || budget.CPUs != 3 || budget.Disk != 0 {
+		t.Errorf("the host's default is %+v, %v", budget, err)
+	}
+	if budget, err := (Budget{Memory: 5 * MiB}).OrHostDefault(); budget.Memory != 5*MiB {
+		t.Errorf("a given limit became %+v, %v", budget, err)
+	}
+}
+
+func TestPrintingHidesPasswords(t *testing.T) {
+	printed, err := mustParse(t, "proxy: {http: 'http://me:se@cret@proxy:3128'}").YAML()
+	if !strings.Contains(string(printed), "http://me:xxxxx@proxy:3128") {
+		t.Errorf("got %s, %v", printed, err)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	cfg := mustParse(t, `
+kubeconfig: testdata/absent
+manifests: [testdata/every-key.yaml, "https://example.com/a.yaml"]
+budget: {memory: 4Gi}
+nodeGroups: [{name: fits, min: 2}, {name: large, min: 3, mounts: {testdata: /a, absent: /b}}]`)
+	var keys []string
+	for _, warning := range cfg.Warnings() {
+		key, _, _ := strings.Cut(warning, ":")
+		keys = append(keys, key)
+	}
+	expect(t, []string{"kubeconfig", "nodeGroups[1].mounts", "nodeGroups[1]"}, keys)
+}
+
+// FuzzParse checks that no input panics, and that whatever is accepted is printed as a file that means the same.
+func FuzzParse(f *testing.F) {
+	f.Add(starter)
+	f.Add(mustRead(f, "testdata/every-key.yaml"))
+	f.Add(mustRead(f, "testdata/many-problems.yaml"))
+	f.Add("nodeGroups:\n- &a {name: a, cloudInit: {a: [~, 'null', {b: !!binary aGk=}]}}\n- {<<: *a, name: b}")
+	f.Fuzz(func(t *testing.T, text string) {
+		cfg, err := Parse([]byte(text), ".")
+		if err != nil {
+			return
+		}
+		printed, err := cfg.YAML()
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := mustParse(t, string(printed)).YAML()
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, string(printed), string(again))
+	})
+}
