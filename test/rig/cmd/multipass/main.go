@@ -1,0 +1,63 @@
+//go:build linux
+
+// Multipass stands in for the real client. It passes its command line and streams to the rig's daemon.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+
+	"multipass-autoscaler/test/rig/internal/wire"
+)
+
+func main() {
+	status, err := run()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "this multipass works only inside a running rig:", err)
+		os.Exit(1)
+	}
+	os.Exit(status)
+}
+
+func run() (int, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return 0, err
+	}
+	conn, err := net.Dial("unix", wire.Socket)
+	if err != nil {
+		return 0, err
+	}
+	send, receive := json.NewEncoder(conn), json.NewDecoder(conn)
+	if err := send.Encode(wire.Request{Args: os.Args[1:], Dir: dir}); err != nil {
+		return 0, err
+	}
+	for {
+		var out wire.Output
+		if err := receive.Decode(&out); err != nil {
+			return 0, err
+		}
+		switch {
+		case out.Exit != nil:
+			return *out.Exit, nil
+		case out.WantInput:
+			go forwardInput(send)
+		case out.Stdout != nil:
+			os.Stdout.Write(out.Stdout)
+		default:
+			os.Stderr.Write(out.Stderr)
+		}
+	}
+}
+
+func forwardInput(send *json.Encoder) {
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := os.Stdin.Read(buffer)
+		if send.Encode(wire.Input{Data: buffer[:n], End: err != nil}) != nil || err != nil {
+			return
+		}
+	}
+}

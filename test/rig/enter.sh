@@ -1,0 +1,8 @@
+# The first process of a rig, run as "RUN-DIRECTORY PROGRAM ARGUMENTS...". It reaps orphans, and takes all with it when it ends.
+set -e
+mount --make-rprivate /
+mount -t proc proc /proc
+mount -t tmpfs -o mode=755 tmpfs /run
+mount --bind -o X-mount.mkdir "$1" /run/rig
+shift
+PATH=/run/rig/bin:$PATH "$@" || exit

@@ -1,0 +1,59 @@
+//go:build linux
+
+package daemon
+
+import (
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"multipass-autoscaler/test/rig/internal/guest"
+)
+
+// Gateway is the host's address on the bridge.
+func (d *Daemon) Gateway() netip.Addr {
+	return guest.Gateway(*d.subnet.Load())
+}
+
+// Renumber gives every instance a new address at its next boot.
+func (d *Daemon) Renumber() error {
+	return d.request(func() error {
+		for _, vm := range d.instances {
+			vm.leaseExpired = true
+		}
+		return nil
+	})
+}
+
+// MoveSubnet moves the bridge to a new subnet, which instances follow at their next boot.
+func (d *Daemon) MoveSubnet() error {
+	return d.request(func() error { return d.useSubnet(d.Gateway().As4()[2] + 1) })
+}
+
+func (d *Daemon) useSubnet(number byte) error {
+	subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 77, number, 0}), 24)
+	d.subnet.Store(&subnet)
+	d.lastLease = d.Gateway()
+	return guest.AddressBridge(subnet)
+}
+
+// lease keeps an instance's address if it can, and otherwise hands out the subnet's in rotation.
+func (d *Daemon) lease(vm *instance) (netip.Prefix, error) {
+	subnet := *d.subnet.Load()
+	if subnet.Contains(vm.address) && !vm.leaseExpired {
+		return netip.PrefixFrom(vm.address, subnet.Bits()), nil
+	}
+	vms := slices.Collect(maps.Values(d.instances))
+	for range 256 {
+		d.lastLease = d.lastLease.Next()
+		if broadcast := !subnet.Contains(d.lastLease.Next()); broadcast {
+			d.lastLease = d.Gateway().Next()
+		}
+		if !slices.ContainsFunc(vms, func(other *instance) bool { return other.address == d.lastLease }) {
+			vm.address, vm.leaseExpired = d.lastLease, false
+			return netip.PrefixFrom(vm.address, subnet.Bits()), nil
+		}
+	}
+	return netip.Prefix{}, errors.New("no address is free")
+}

@@ -1,0 +1,142 @@
+//go:build linux
+
+package daemon
+
+import (
+	"errors"
+	"time"
+
+	"multipass-autoscaler/test/rig/internal/guest"
+)
+
+// The files that appear in a guest when SSH would answer, and when cloud-init has ended, well or badly.
+const (
+	sshAnswers    = "/run/sshd"
+	cloudInitDone = "/run/cloud-init/result.json"
+)
+
+var errPoweredOff = errors.New("the guest lost power")
+
+func (d *Daemon) start(s *session) error {
+	names, timeout, err := s.parseWithTimeout("Timed out waiting for instance to start.")
+	if err != nil {
+		return err
+	}
+	return d.startAll(s, orPrimary(names), timeout)
+}
+
+// startAll returns when SSH answers, while cloud-init may still run.
+func (d *Daemon) startAll(s *session, names []string, timeout time.Duration) error {
+	defer s.print(clearLine)
+	return s.spin("Starting "+subject(names), func() error {
+		booting := map[*instance]*guest.Guest{}
+		if err := d.request(func() error { return d.wakeAll(names, booting) }); err != nil {
+			return err
+		}
+		for vm, g := range booting {
+			err := d.inPool(func() error { return d.awaitSSH(vm, g, timeout) })
+			if errors.Is(err, errPoweredOff) {
+				return following("Error starting mounts for VM `" + vm.name + "`, the VM is not in a operative state!")
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d *Daemon) wakeAll(names []string, booting map[*instance]*guest.Guest) error {
+	var vms []*instance
+	for _, name := range names {
+		vm := d.instances[name]
+		switch {
+		case vm == nil:
+			return refuse("instance(s) missing\nInstance '%s' does not exist.\n", name)
+		case vm.deleted:
+			return refuse("instance(s) missing\nInstance '%s' is deleted. "+
+				"Use 'recover' to recover it or 'purge' to permanently delete it.\n", name)
+		}
+		vms = append(vms, vm)
+	}
+	return each(vms, func(vm *instance) (err error) {
+		switch vm.state() {
+		case unknown:
+			return following("Instance '" + vm.name + "' is already running, but in an unknown state.\nTry to stop it first.")
+		case suspended:
+			vm.phase = running
+			return vm.guest.Thaw()
+		case starting:
+			booting[vm] = vm.guest
+		case stopped:
+			booting[vm], err = d.powerOn(vm)
+		}
+		return err
+	})
+}
+
+func (d *Daemon) powerOn(vm *instance) (*guest.Guest, error) {
+	vm.phase = starting
+	if firstBoot := !vm.address.IsValid(); firstBoot {
+		vm.phase = unknown
+	}
+	address, err := d.lease(vm)
+	if err != nil {
+		return nil, err
+	}
+	vm.guest, err = d.host.Boot(guest.Spec{
+		Name: vm.name, Disk: vm.diskPath(), Seed: vm.seedPath(), CPUs: vm.cpus, Memory: vm.memory, Address: address,
+	})
+	return vm.guest, err
+}
+
+// awaitSSH makes a booting instance Running. One that takes too long stays Unknown for good.
+func (d *Daemon) awaitSSH(vm *instance, g *guest.Guest, timeout time.Duration) error {
+	waitErr := d.await(g, sshAnswers, timeout)
+	return d.request(func() error {
+		switch {
+		case vm.guest != g || g.IsOff():
+			return errPoweredOff
+		case vm.phase == running:
+			return nil
+		case waitErr != nil:
+			vm.phase = unknown
+			return waitErr
+		}
+		vm.phase = running
+		for target, source := range vm.mounts {
+			_ = g.Mount(source, target) // A mount that fails does not fail the start.
+		}
+		return nil
+	})
+}
+
+func (d *Daemon) await(g *guest.Guest, path string, timeout time.Duration) error {
+	poll, deadline, down := time.Tick(10*time.Millisecond), time.After(timeout), *d.stopped.Load()
+	for !g.Has(path) {
+		select {
+		case <-poll:
+		case <-g.Off():
+			return errPoweredOff
+		case <-down:
+			return errNoDaemon
+		case <-deadline:
+			return following("timed out waiting for response")
+		}
+	}
+	return nil
+}
+
+func orPrimary(names []string) []string {
+	if len(names) == 0 {
+		return []string{"primary"}
+	}
+	return names
+}
+
+func subject(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return "requested instances"
+}

@@ -1,0 +1,27 @@
+//go:build linux
+
+// Package wire holds the JSON messages between the multipass program and the daemon, which interprets the command line.
+package wire
+
+// Socket is an abstract address, so each rig's network namespace has its own.
+const Socket = "@multipass-rig"
+
+// Request is the client's first message.
+type Request struct {
+	Args []string
+	Dir  string
+}
+
+// Input carries standard input, once the daemon has asked for it.
+type Input struct {
+	Data []byte
+	End  bool
+}
+
+// Output is a message to the client. The one with an exit status is the last.
+type Output struct {
+	Stdout    []byte
+	Stderr    []byte
+	WantInput bool
+	Exit      *int
+}

@@ -1,0 +1,121 @@
+//go:build linux
+
+package rig
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"multipass-autoscaler/test/rig/internal/cache"
+)
+
+// home is where enter.sh shows the run directory.
+const home = "/run/rig"
+
+const insideVariable = "MULTIPASS_RIG"
+
+//go:embed enter.sh
+var enterScript string
+
+// Main starts this program again in new network, mount and process namespaces, calls run there, and exits with its
+// result. Everything that run starts can reach the guests, has no route out, and ends with it. In a test:
+//
+//	func TestMain(m *testing.M) { rig.Main(func(r *rig.Rig) int { theRig = r; return m.Run() }) }
+func Main(run func(*Rig) int) {
+	status, err := enter(run)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func enter(run func(*Rig) int) (int, error) {
+	if os.Getenv(insideVariable) == "" {
+		return launch()
+	}
+	r, err := open()
+	if err != nil {
+		return 0, err
+	}
+	return run(r), nil
+}
+
+// Build fills the cache that all rigs share. Main does so too, if need be.
+func Build() error {
+	_, err := build()
+	return err
+}
+
+func build() (cache.Results, error) {
+	if os.Geteuid() != 0 {
+		return cache.Results{}, errors.New("guests are made of namespaces, cgroups and loop devices; run as root")
+	}
+	source, err := exec.Command("go", "list", "-f", "{{.Dir}}", "-find", "multipass-autoscaler/test/rig").Output()
+	if err != nil {
+		return cache.Results{}, fmt.Errorf("finding the rig's recipes; run inside the checkout: %w", err)
+	}
+	return cache.Build(filepath.Join(strings.TrimSpace(string(source)), "recipes"))
+}
+
+func launch() (status int, err error) {
+	results, err := build()
+	if err != nil {
+		return 0, err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	dir, err := newRunDir()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, dir.remove()) }()
+	if err := dir.fill(results); err != nil {
+		return 0, err
+	}
+	return runInside(ctx, dir.path)
+}
+
+func runInside(ctx context.Context, dir string) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", enterScript, "rig", dir, self}, os.Args[1:]...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = append(os.Environ(), insideVariable+"="+dir)
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,
+		Pdeathsig:  syscall.SIGKILL,
+	}
+	runtime.LockOSThread() // The death signal follows the thread that started the child.
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	err = errors.Join(writeEnterScript(dir, cmd.Process.Pid), cmd.Wait())
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// writeEnterScript lets a person run further commands in a rig from another terminal.
+func writeEnterScript(dir string, pid int) error {
+	script := fmt.Appendf(nil, "#!/bin/sh\nPATH=%s:$PATH exec nsenter --target %d --mount --net --pid --wdns=\"$PWD\" \"$@\"\n",
+		filepath.Dir(Multipass), pid)
+	return os.WriteFile(filepath.Join(dir, "enter"), script, 0o755)
+}
+
+// EnterScript is the path of a script that runs its arguments in this rig, from outside it.
+func (r *Rig) EnterScript() string {
+	return filepath.Join(os.Getenv(insideVariable), "enter")
+}

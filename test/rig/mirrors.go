@@ -1,0 +1,108 @@
+//go:build linux
+
+package rig
+
+import (
+	_ "embed"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"multipass-autoscaler/test/rig/internal/guest"
+	"multipass-autoscaler/test/rig/internal/registry"
+)
+
+// Mirror is the URL of the package repositories and the registry, for the host and for guests.
+const Mirror = "http://" + guest.MirrorAddress
+
+// Archive is the URL of a stand-in for Ubuntu's package archive.
+type Archive string
+
+// The archives differ in their containerd.
+const (
+	Containerd2 Archive = Mirror + "/ubuntu"
+	Containerd1 Archive = Mirror + "/ubuntu-containerd1"
+)
+
+//go:embed settings.yaml
+var settings string
+
+// Settings gives the "mirrors" and "kubeadm" keys of a configuration file that works on the rig.
+func Settings(archive Archive) string {
+	return strings.NewReplacer("$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
+}
+
+// AddImage offers, under a full reference, an image of busybox whose entry point is a static program at /ITS-NAME.
+func (r *Rig) AddImage(reference, program string) error {
+	image, err := r.programImage("/"+filepath.Base(program), program)
+	if err != nil {
+		return err
+	}
+	return r.registry.Add(reference, image)
+}
+
+// WriteImage writes the same image as an archive, and keeps it out of the registry.
+func (r *Rig) WriteImage(w io.Writer, reference, program string) error {
+	image, err := r.programImage("/"+filepath.Base(program), program)
+	if err != nil {
+		return err
+	}
+	return r.registry.WriteArchive(w, reference, image)
+}
+
+func (r *Rig) programImage(path, program string) (registry.Image, error) {
+	layer, err := r.registry.ProgramLayer(path, program)
+	return registry.Image{Layers: append(layers("busybox"), layer), Entrypoint: []string{path}}, err
+}
+
+func (r *Rig) serveMirrors() error {
+	if err := r.addStockImages(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(guest.MirrorAddress, "80"))
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", http.FileServer(http.Dir(filepath.Join(home, "archive"))))
+	mux.Handle("/v2/", r.registry)
+	go func() { _ = http.Serve(listener, mux) }() // It serves until the process ends.
+	return nil
+}
+
+func (r *Rig) addStockImages() error {
+	const k8s, release = "registry.k8s.io/", ":v1.34.3"
+	images := map[string]registry.Image{
+		k8s + "kube-apiserver" + release:             {Layers: layers("kube-apiserver")},
+		k8s + "kube-controller-manager" + release:    {Layers: layers("kube-controller-manager")},
+		k8s + "kube-scheduler" + release:             {Layers: layers("kube-scheduler")},
+		k8s + "kube-proxy" + release:                 {Layers: layers("busybox", "iptables", "kube-proxy")},
+		k8s + "etcd:3.6.5-0":                         {Layers: layers("etcd")},
+		k8s + "coredns/coredns:v1.12.1":              {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
+		k8s + "pause":                                {Layers: layers("pause"), Entrypoint: []string{"/pause"}},
+		k8s + "metrics-server/metrics-server:v0.8.1": {Layers: layers("metrics-server"), Entrypoint: []string{"/metrics-server"}},
+		"ghcr.io/flannel-io/flannel:v0.27.4":         {Layers: layers("busybox", "iptables", "flanneld"), Entrypoint: []string{"/opt/bin/flanneld"}},
+		"docker.io/library/busybox":                  {Layers: layers("busybox"), Cmd: []string{"sh"}},
+		"docker.io/library/python":                   {Layers: layers("busybox", "python"), Cmd: []string{"python3"}},
+	}
+	var err error
+	if program := os.Getenv("CLUSTER_AUTOSCALER"); program != "" {
+		images[k8s+"autoscaling/cluster-autoscaler"], err = r.programImage("/cluster-autoscaler", program)
+	}
+	for reference, image := range images {
+		err = errors.Join(err, r.registry.Add(reference, image))
+	}
+	return err
+}
+
+func layers(names ...string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(home, "layers", name)
+	}
+	return paths
+}
