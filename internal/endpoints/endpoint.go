@@ -68,7 +68,7 @@ func decodeEndpoint(object *unstructured.Unstructured) (*hostEndpoint, error) {
 	if json.Unmarshal([]byte(e.Annotations[packedAnnotation]), &packed) == nil {
 		delete(e.Annotations, packedAnnotation)
 		maps.Copy(e.Annotations, packed.Annotations)
-		e.Labels = labels.Merge(packed.Labels, e.Labels)
+		e.Labels = labels.Merge(e.Labels, packed.Labels)
 	}
 	return &e, nil
 }
