@@ -13,14 +13,13 @@ import (
 )
 
 // decode sets out from n, guided by the yaml tags. Unlike yaml.Unmarshal, it reports problems by key and carries on.
-// A null leaves the default in place.
 func (p *problems) decode(key string, n node, out reflect.Value) {
-	if n.null() {
-		return
-	}
 	switch out.Interface().(type) {
 	case string, bool, int, float64, Size, time.Duration, corev1.Taint:
 		p.decodeScalar(key, n, out)
+		return
+	}
+	if n.null() {
 		return
 	}
 	switch out.Kind() {
@@ -41,6 +40,13 @@ func (p *problems) decode(key string, n node, out reflect.Value) {
 }
 
 func (p *problems) decodeScalar(key string, n node, out reflect.Value) {
+	if n.null() {
+		// Were a lost value to mean the default, "cluster:" would name another cluster.
+		if !out.IsZero() {
+			p.rejectf(key, "has no value; write one, or leave the key out for the default")
+		}
+		return
+	}
 	text, ok := n.text()
 	if !ok {
 		p.rejectf(key, "is %s; write a single value, such as %s", n.describe(), example(out.Interface()))

@@ -51,7 +51,7 @@ func parseDocument(data []byte) (node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return node{}, fmt.Errorf("not valid YAML: %s; save the file as UTF-8, indent with spaces, and quote values that hold * or \": \"",
+			return node{}, fmt.Errorf("not valid YAML: %s; save the file as UTF-8, use plain spaces and no tabs, and quote values that hold * or \": \"",
 				strings.TrimPrefix(err.Error(), "yaml: "))
 		case root.null():
 			root = document

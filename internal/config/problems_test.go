@@ -30,6 +30,7 @@ func TestEachMistakeIsOneProblemUnderItsKey(t *testing.T) {
 		"nodegroups: []":                           `did you mean "nodeGroups"?`,
 		"node_groups: []":                          `did you mean "nodeGroups"?`,
 		"zebra: 1":                                 "zebra: unknown key; the keys here are cluster, ",
+		"cluster:":                                 "cluster: has no value",
 		"cluster: 1st":                             `cluster: "1st" cannot start a host name`,
 		"cluster: " + strings.Repeat("a", 70):      "use at most 38 lower-case",
 		"cluster: {a: b}":                          "cluster: is a mapping; write a single value",
