@@ -1,0 +1,76 @@
+package provider
+
+import "time"
+
+const (
+	// tick is how often the loop looks at deadlines.
+	tick = time.Second
+	// longestStride is the most that a gap between two readings counts for.
+	longestStride = 5 * tick
+
+	firstBackoff   = 10 * time.Second
+	longestBackoff = 5 * time.Minute
+)
+
+// awakeClock measures the time for which the provider has been able to work. All deadlines are read
+// from it, so that a host that slept does not find them all passed.
+type awakeClock struct {
+	now  time.Duration
+	read time.Time
+}
+
+func (c *awakeClock) advance() {
+	c.now += min(time.Since(c.read), longestStride)
+	c.read = time.Now()
+}
+
+// backoff spaces out attempts that keep failing.
+type backoff struct {
+	failures  int
+	notBefore time.Duration
+	lastError string
+}
+
+func (b *backoff) fail(now, first, longest time.Duration, message string) {
+	const mostDoublings = 16
+	b.notBefore = now + min(first<<min(b.failures, mostDoublings), longest)
+	b.failures++
+	b.lastError = message
+}
+
+// backoffKey names something that we start by ourselves: the nodes or standby VMs of a group, the
+// template of a recipe, or the control plane.
+type backoffKey struct {
+	role Role
+	name string
+}
+
+func (m *machine) backoffKey() backoffKey {
+	if m.Role == RoleTemplate {
+		return backoffKey{RoleTemplate, m.Recipe}
+	}
+	return backoffKey{m.Role, m.Group}
+}
+
+func (p *Provider) backOff(key backoffKey, message string) {
+	// Launches that fail together are one failure.
+	if p.backingOff(key) {
+		p.backoffs[key].lastError = message
+		return
+	}
+	if p.backoffs[key] == nil {
+		p.backoffs[key] = &backoff{}
+	}
+	p.backoffs[key].fail(p.clock.now, firstBackoff, longestBackoff, message)
+}
+
+func (p *Provider) backingOff(key backoffKey) bool {
+	return p.backoffs[key] != nil && p.clock.now < p.backoffs[key].notBefore
+}
+
+func (p *Provider) lastError(key backoffKey) string {
+	if b := p.backoffs[key]; b != nil {
+		return b.lastError
+	}
+	return ""
+}

@@ -1,0 +1,124 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The marks that our Nodes carry.
+const (
+	// GroupLabel is on templates too.
+	GroupLabel = "multipass-autoscaler.io/group"
+
+	GroupAnnotation = GroupLabel
+	IndexAnnotation = "multipass-autoscaler.io/index"
+	// ProvisionedAnnotation holds the name of the cluster whose provider made the Node.
+	ProvisionedAnnotation = "multipass-autoscaler.io/provisioned-for"
+
+	// heldAnnotation lists what we did to a stopped node, so that we undo nothing of the user's.
+	heldAnnotation = "multipass-autoscaler.io/held"
+	heldCordon     = "cordon"
+	heldScaleDown  = "scale-down"
+
+	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	// startupTaint keeps pods off until the Node has all its labels. The autoscaler knows the prefix.
+	startupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/multipass-autoscaler"
+
+	providerIDScheme = "multipass://"
+)
+
+// NodeReady reports whether the Node exists and is Ready.
+func NodeReady(node *corev1.Node) bool {
+	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// nodeLabels returns the labels that the group's template and its Nodes share.
+func (g *groupPlan) nodeLabels() map[string]string {
+	labels := map[string]string{GroupLabel: g.Name, corev1.LabelInstanceTypeStable: g.Name}
+	maps.Copy(labels, g.Labels)
+	return labels
+}
+
+func (g *groupPlan) registration(providerID string) Registration {
+	all := g.nodeLabels()
+	own := maps.Clone(all)
+	maps.DeleteFunc(own, func(key, _ string) bool { return !kubeletMaySet(key) })
+	taints := slices.Clone(g.Taints)
+	if len(own) < len(all) {
+		taints = append(taints, corev1.Taint{Key: startupTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return Registration{ProviderID: providerID, Labels: own, Taints: taints, Shape: g.Shape}
+}
+
+// kubeletMaySet is false for the labels with which a kubelet refuses to start.
+func kubeletMaySet(label string) bool {
+	namespace, _, qualified := strings.Cut(label, "/")
+	within := func(domain string) bool { return strings.HasSuffix("."+namespace, "."+domain) }
+	if !qualified || !within("kubernetes.io") && !within("k8s.io") {
+		return true
+	}
+	return within("node.kubernetes.io") || within("kubelet.kubernetes.io") ||
+		label == corev1.LabelTopologyZone || label == corev1.LabelTopologyRegion
+}
+
+// claimed reports whether claim has been applied to the Node.
+func claimed(node *corev1.Node) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, ProvisionedAnnotation)
+}
+
+// claim gives a new Node all that its kubelet could not.
+func (g *groupPlan) claim(node *corev1.Node, in instance, cluster string) {
+	if node.Spec.ProviderID == "" {
+		node.Spec.ProviderID = in.ID
+	}
+	for key, value := range g.nodeLabels() {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
+	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, GroupAnnotation, g.Name)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, IndexAnnotation, strconv.Itoa(in.Index))
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ProvisionedAnnotation, cluster)
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == startupTaint || slices.ContainsFunc(g.Taints, func(ours corev1.Taint) bool { return ours.MatchTaint(&t) })
+	})
+	node.Spec.Taints = append(node.Spec.Taints, g.Taints...)
+}
+
+func held(node *corev1.Node) bool {
+	return node != nil && metav1.HasAnnotation(node.ObjectMeta, heldAnnotation)
+}
+
+// hold keeps pods off a Node whose VM is stopped, and keeps the autoscaler from removing it.
+func hold(node *corev1.Node) {
+	if held(node) {
+		return
+	}
+	var changes []string
+	if !node.Spec.Unschedulable {
+		node.Spec.Unschedulable = true
+		changes = append(changes, heldCordon)
+	}
+	if node.Annotations[scaleDownDisabled] != "true" {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, scaleDownDisabled, "true")
+		changes = append(changes, heldScaleDown)
+	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, heldAnnotation, strings.Join(changes, ","))
+}
+
+// release undoes hold.
+func release(node *corev1.Node) {
+	changes := strings.Split(node.Annotations[heldAnnotation], ",")
+	if slices.Contains(changes, heldCordon) {
+		node.Spec.Unschedulable = false
+	}
+	if slices.Contains(changes, heldScaleDown) {
+		delete(node.Annotations, scaleDownDisabled)
+	}
+	delete(node.Annotations, heldAnnotation)
+}

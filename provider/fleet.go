@@ -1,0 +1,130 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/golang/glog"
+	"golang.org/x/sync/errgroup"
+)
+
+// latecomerPatience is how long Destroy waits for a VM that Multipass may still be preparing.
+const latecomerPatience = time.Minute
+
+// Park powers off every running VM, the control plane last. Run must not be running.
+func (p *Provider) Park(ctx context.Context) error {
+	awake := func(m *machine) bool {
+		power := p.vm(m.Name).power
+		return power == PowerRunning || power == PowerUnknown
+	}
+	return p.watchingHost(ctx, func() error {
+		return errors.Join(
+			p.each(ctx, p.stop, func(m *machine) bool { return awake(m) && m.Role != RoleControlPlane }),
+			p.each(ctx, p.stop, func(m *machine) bool { return awake(m) && m.Role == RoleControlPlane }),
+		)
+	})
+}
+
+// Resume starts the control plane, and every node that StopNode did not stop. Run must not be running.
+func (p *Provider) Resume(ctx context.Context) error {
+	return p.watchingHost(ctx, func() error {
+		return p.each(ctx, p.powerOn, func(m *machine) bool {
+			in, power := p.instances.get(m.Instance), p.vm(m.Name).power
+			wanted := m.Role == RoleControlPlane || in != nil && !in.Parked
+			return wanted && m.exists() && !m.Doomed && (power == PowerStopped || power == PowerSuspended)
+		})
+	})
+}
+
+// Destroy deletes every VM in the store and, given their cluster, their Nodes and join tokens. Run
+// must not be running. Once it has succeeded, the store is of no more use.
+func (p *Provider) Destroy(ctx context.Context, cluster Cluster) error {
+	p.mu.Lock()
+	empty, ours := len(p.vms.rows) == 0, cluster != nil && cluster.UID() == p.header().ClusterUID
+	p.mu.Unlock()
+	if empty {
+		return nil
+	}
+	return p.watchingHost(ctx, func() error {
+		// Should this be cut short, a later Run must finish it and not mistake the rest for a cluster.
+		if err := p.update(p.dismissAll); err != nil {
+			glog.Warningf("going on although the store cannot be written: %v", err)
+		}
+		err := p.each(ctx, p.deleteVM, func(m *machine) bool { return !m.Gone || p.vm(m.Name).power != PowerAbsent })
+		if ours {
+			forget := func(ctx context.Context, name string) error { return p.forget(ctx, cluster, name) }
+			err = errors.Join(err, p.each(ctx, forget, func(m *machine) bool { return m.Gone && m.Exposed }))
+		}
+		return errors.Join(err, p.each(ctx, p.deleteLatecomer, func(m *machine) bool {
+			return m.Stage == creating && !m.Unseen.IsZero() && time.Since(m.Created) < p.config.Multipass.Timeouts.Launch
+		}))
+	})
+}
+
+func (p *Provider) dismissAll() error {
+	for _, in := range p.instances.all() {
+		p.dismiss(in, true, "removal requested by down")
+	}
+	for _, m := range p.vms.all() {
+		p.doom(m)
+	}
+	return nil
+}
+
+// deleteLatecomer waits for a VM whose creation was cut short: Multipass carries on without its
+// client, and shows nothing while it fetches the image.
+func (p *Provider) deleteLatecomer(ctx context.Context, name string) error {
+	wait, cancel := context.WithTimeout(ctx, latecomerPatience)
+	defer cancel()
+	if err := p.awaitPower(wait, name, func(power Power) bool { return power != PowerAbsent }); err != nil {
+		return fmt.Errorf("the VM has not appeared, but Multipass may still be fetching its image; try again in a few minutes: %w", err)
+	}
+	return p.deleteVM(ctx, name)
+}
+
+// watchingHost runs work after a good listing, while listings go on.
+func (p *Provider) watchingHost(ctx context.Context, work func() error) error {
+	p.listOnce(ctx)
+	p.mu.Lock()
+	err := errors.Join(ctx.Err(), p.host.err)
+	p.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	var lister sync.WaitGroup
+	defer lister.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	lister.Go(func() { p.watchHost(ctx) })
+	return work()
+}
+
+// each does one thing to all the VMs that match, and goes on past those for which it fails.
+func (p *Provider) each(ctx context.Context, do func(context.Context, string) error, matches func(*machine) bool) error {
+	var names []string
+	p.mu.Lock()
+	for _, m := range p.vms.all() {
+		if m.Stage != planned && matches(m) {
+			names = append(names, m.Name)
+		}
+	}
+	p.mu.Unlock()
+
+	var workers errgroup.Group
+	workers.SetLimit(p.config.Multipass.Parallelism)
+	failures := make([]error, len(names))
+	for i, name := range names {
+		workers.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, p.config.Multipass.Timeouts.Launch)
+			defer cancel()
+			if err := do(ctx, name); err != nil {
+				failures[i] = fmt.Errorf("%s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	return errors.Join(workers.Wait(), errors.Join(failures...))
+}

@@ -1,0 +1,146 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// reregisterPause gives a restarted kubelet time to register.
+const reregisterPause = 30 * time.Second
+
+func (p *Provider) joinStep(in *instance, m *machine) step {
+	vm, group, cluster, name, id := p.vm(m.Name), p.groups[m.Group], p.cluster, m.Name, in.ID
+	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || vm.suspicion != nil || p.nodes[name] != nil {
+		return step{}
+	}
+	sabotaged := p.request(in).sabotaged
+	return step{activity: "joining", lane: requestLane, interruptible: true, run: func(ctx context.Context) error {
+		err := p.record(ctx, name, func(m *machine) {
+			m.Invited, m.Exposed = true, true
+			if m.Instance == id && p.instances.get(id).phase() == Pending {
+				p.enter(id, Joining, "Joining", "joining the cluster")
+			}
+		})
+		if err != nil {
+			return err
+		}
+		// Without the API server there is no token, which is no fault of the VM's: the step is tried again.
+		invitation, err := invite(ctx, cluster, name)
+		if err != nil {
+			return err
+		}
+		if sabotaged {
+			err = errors.New("kubeadm join failed (a rehearsed fault)")
+		} else {
+			err = p.machines.Join(ctx, name, group.registration(id), invitation)
+		}
+		p.note(func() {
+			if vm.joined = true; err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+				vm.suspicion = &Failure{JoinFailed, "joining: " + err.Error()}
+			}
+		})
+		return nil
+	}}
+}
+
+func invite(ctx context.Context, cluster Cluster, vm string) (Invitation, error) {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	invitation, err := cluster.Invite(ctx, vm)
+	if err != nil {
+		return Invitation{}, fmt.Errorf("issuing a join token: %w", err)
+	}
+	return invitation, nil
+}
+
+// upkeepStep returns what Multipass is to do for a node that has been Ready.
+func (p *Provider) upkeepStep(in *instance, m *machine) step {
+	name, power, node := m.Name, p.vm(m.Name).power, p.nodes[m.Name]
+	switch {
+	case in.Waking && (power == PowerStopped || power == PowerSuspended):
+		return p.startStep(name)
+	case in.Parked && in.phase() == Running && power != PowerStopped:
+		if node != nil && !held(node) {
+			return step{}
+		}
+		return step{activity: "stopping", lane: upkeepLane, run: func(ctx context.Context) error { return p.stop(ctx, name) }}
+	case power == PowerRunning && node == nil:
+		return step{
+			activity: "registering again", lane: upkeepLane, interruptible: true, pause: reregisterPause,
+			run: func(ctx context.Context) error { return p.machines.Reregister(ctx, name) },
+		}
+	}
+	return p.imageStep(m, upkeepLane)
+}
+
+// nextClusterStep returns what the API server is to do next for a machine.
+func (p *Provider) nextClusterStep(m *machine) step {
+	in, vm, node := p.instances.get(m.Instance), p.vm(m.Name), p.nodes[m.Name]
+	switch {
+	case m.Gone && m.Exposed:
+		return p.forgetStep(m.Name)
+	case m.Invited && (in == nil || !in.launching()) && !vm.guest.busy():
+		return p.revokeStep(m.Name)
+	case m.Doomed || in == nil:
+	case in.phase() == Draining:
+		return p.drainStep(in)
+	case node != nil && !claimed(node) && (node.Spec.ProviderID == "" || node.Spec.ProviderID == in.ID):
+		group, claimant := p.groups[in.Group], *in
+		return p.editStep("labelling", m.Name, func(node *corev1.Node) { group.claim(node, claimant, p.config.Cluster) })
+	case in.launching():
+		return p.verdictStep(m.Name)
+	case node == nil:
+	case in.Parked || in.phase() == Stopped || vm.power == PowerSuspended:
+		if !held(node) {
+			return p.editStep("cordoning", m.Name, hold)
+		}
+	case held(node) && vm.power == PowerRunning && NodeReady(node):
+		return p.editStep("uncordoning", m.Name, release)
+	}
+	return step{}
+}
+
+func (p *Provider) editStep(activity, name string, edit func(*corev1.Node)) step {
+	cluster := p.cluster
+	return step{activity: activity, lane: apiLane, run: func(ctx context.Context) error {
+		return cluster.EditNode(ctx, name, edit)
+	}}
+}
+
+// verdictStep fails a suspect machine, unless it turns out to be a Ready node.
+func (p *Provider) verdictStep(name string) step {
+	vm, cluster := p.vm(name), p.cluster
+	if vm.suspicion == nil {
+		return step{}
+	}
+	failure := *vm.suspicion
+	return step{activity: "checking the Node", lane: apiLane, run: func(ctx context.Context) error {
+		node, err := cluster.Node(ctx, name)
+		if err != nil {
+			return err
+		}
+		if NodeReady(node) {
+			p.note(func() { vm.suspicion = nil })
+			return nil
+		}
+		// One attempt only: a verdict that had to wait for the disk would be out of date.
+		return p.update(func() error {
+			p.machineFailed(name, failure)
+			return nil
+		})
+	}}
+}
+
+func (p *Provider) revokeStep(name string) step {
+	cluster := p.cluster
+	return step{activity: "revoking the join token", lane: apiLane, run: func(ctx context.Context) error {
+		if err := cluster.Revoke(ctx, name); err != nil {
+			return err
+		}
+		return p.record(ctx, name, func(m *machine) { m.Invited = false })
+	}}
+}

@@ -1,0 +1,120 @@
+package provider
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Run does the provider's work until ctx ends. It leaves every VM as it is.
+func (p *Provider) Run(ctx context.Context) error {
+	defer p.steps.Wait()
+	p.steps.Go(func() { p.watchHost(ctx) })
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		p.reconcile(ctx)
+		select {
+		case <-p.wake:
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// reconcile decides, commits, and only then starts the steps that the records call for.
+func (p *Provider) reconcile(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clock.advance()
+	p.decide()
+	// After a failed commit the records are as they were: deletions go on, and may free the disk.
+	_ = p.commit()
+	p.dispatch(ctx)
+
+	maps.DeleteFunc(p.live, func(name string, vm *liveVM) bool {
+		return p.vms.get(name) == nil && p.nodes[name] == nil && !vm.busy()
+	})
+	maps.DeleteFunc(p.requests, func(id string, _ *request) bool {
+		in := p.instances.get(id)
+		return in == nil || !in.launching()
+	})
+}
+
+// decide changes records, and nothing outside them.
+func (p *Provider) decide() {
+	for _, m := range p.vms.all() {
+		p.reviewMachine(m)
+	}
+	if p.cluster != nil {
+		p.preempt()
+		for _, in := range p.instances.all() {
+			p.reviewInstance(in)
+		}
+		p.keepMinimums()
+	}
+	if p.host.answers() {
+		p.placeControlPlane()
+		if p.cluster != nil {
+			p.placeRequests()
+			p.fillPools()
+		}
+		p.planAwaitedTemplates()
+	}
+}
+
+func (p *Provider) dispatch(ctx context.Context) {
+	demand := p.demand()
+	for _, m := range p.vms.all() {
+		vm := p.vm(m.Name)
+		if m.Doomed && vm.guest.interrupt != nil {
+			vm.guest.interrupt()
+		}
+		if p.host.answers() && !vm.guest.busy() {
+			p.start(ctx, &vm.guest, p.nextGuestStep(m, demand))
+		}
+		if p.cluster != nil && !vm.api.busy() {
+			p.start(ctx, &vm.api, p.nextClusterStep(m))
+		}
+	}
+	for name, node := range p.nodes {
+		if p.stray(node) && !p.vm(name).api.busy() {
+			p.start(ctx, &p.vm(name).api, p.sweepStep(name))
+		}
+	}
+}
+
+// demand is what somebody is waiting for.
+type demand struct {
+	waiting bool
+	// recipes are those whose templates are worth finishing now.
+	recipes map[string]bool
+}
+
+func (p *Provider) demand() demand {
+	d := demand{recipes: map[string]bool{}}
+	for _, in := range p.instances.rows {
+		if in.launching() {
+			d.waiting = true
+			if m := p.vms.get(in.Machine); m == nil || m.Stage == planned {
+				d.recipes[p.groups[in.Group].recipe] = true
+			}
+		}
+	}
+	if m := p.controlPlane(); m != nil && m.Stage != prepared {
+		d.waiting = true
+		d.recipes[m.Recipe] = true
+	}
+	return d
+}
+
+// find returns the oldest machine that matches and is not doomed, or nil.
+func (p *Provider) find(matches func(*machine) bool) *machine {
+	all := p.vms.all()
+	if i := slices.IndexFunc(all, func(m *machine) bool { return !m.Doomed && matches(m) }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// workloadsTimeout keeps Scale quick when the API server is away.
+const workloadsTimeout = 4 * time.Second
+
+// Scaled is what Scale set in motion.
+type Scaled struct {
+	From, To int
+	// Added and Removed hold provider IDs.
+	Added, Removed []string
+	// LocalData names the pods whose data goes with the removed nodes.
+	LocalData []string
+}
+
+// Scale sets a group's target. It removes the emptiest nodes, and those with local data last.
+func (p *Provider) Scale(ctx context.Context, name string, size int, force bool) (Scaled, error) {
+	group, err := p.Group(name)
+	if err != nil {
+		return Scaled{}, err
+	}
+	// A group above its maximum, as after a change of config, may shrink by steps.
+	if size < group.Min || size > max(group.Max, group.Target) {
+		return Scaled{}, fmt.Errorf("%w: group %s takes %d to %d nodes, not %d; change its min or max in the config",
+			ErrInvalid, name, group.Min, group.Max, size)
+	}
+	var workloads map[string]Workload
+	if size < group.Target {
+		if workloads, err = p.workloads(ctx); err != nil {
+			return Scaled{}, fmt.Errorf("finding the emptiest nodes: %w", err)
+		}
+	}
+	var scaled Scaled
+	err = p.update(func() error {
+		scaled = p.resize(name, size, force, workloads)
+		return nil
+	})
+	return scaled, err
+}
+
+func (p *Provider) resize(group string, size int, force bool, workloads map[string]Workload) Scaled {
+	scaled := Scaled{From: len(p.members(group)), To: size}
+	// A failed instance will never be a node, so it must not pass for one of those asked for.
+	for _, in := range p.members(group) {
+		if in.phase() == Failed {
+			p.dismiss(in, false, "failed instance cleared by scale")
+		}
+	}
+	members := p.members(group)
+	slices.SortStableFunc(members, p.byExpendability(workloads))
+	for _, in := range members[:max(len(members)-size, 0)] {
+		p.dismiss(in, force, "removal requested by scale")
+		scaled.Removed = append(scaled.Removed, in.ID)
+		scaled.LocalData = append(scaled.LocalData, workloads[in.Machine].LocalData...)
+	}
+	// The same command again with --force must free the drains that the first one started.
+	for _, in := range p.instances.all() {
+		if force && in.Group == group && in.phase() == Draining && !in.Force {
+			p.dismiss(in, true, "")
+			scaled.Removed = append(scaled.Removed, in.ID)
+		}
+	}
+	scaled.Added = p.addInstances(group, size-len(members), true, "requested by scale")
+	return scaled
+}
+
+func (p *Provider) workloads(ctx context.Context) (map[string]Workload, error) {
+	cluster := p.attached()
+	if cluster == nil {
+		return map[string]Workload{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, workloadsTimeout)
+	defer cancel()
+	return cluster.Workloads(ctx)
+}
+
+func (p *Provider) attached() Cluster {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cluster
+}
+
+// byExpendability orders instances by how little is lost with them. A stopped node is kept on
+// purpose and may hold anything, so it comes after the running ones that hold no data.
+func (p *Provider) byExpendability(workloads map[string]Workload) func(a, b *instance) int {
+	rank := func(in *instance) int {
+		return slices.Index([]Phase{Failed, Pending, Joining, Running, Stopped}, in.phase())
+	}
+	return func(a, b *instance) int {
+		onA, onB := workloads[a.Machine], workloads[b.Machine]
+		return cmp.Or(
+			cmp.Compare(len(onA.LocalData), len(onB.LocalData)),
+			cmp.Compare(rank(a), rank(b)),
+			cmp.Compare(onA.Pods, onB.Pods),
+			cmp.Compare(b.Index, a.Index),
+		)
+	}
+}

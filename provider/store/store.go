@@ -1,0 +1,162 @@
+// Package store keeps the provider's records in one versioned, checksummed file that serves one
+// process at a time.
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// Format is the version of the file's layout and of the records in it.
+const Format = 1
+
+const (
+	metaBucket    = "meta"
+	formatKey     = "format"
+	recordsBucket = "records"
+
+	// lockPatience covers a process that is just exiting.
+	lockPatience = 500 * time.Millisecond
+)
+
+// The reasons why a store does not open. The file is left as it was.
+var (
+	ErrLocked  = errors.New("another multipass-autoscaler is using it")
+	ErrNewer   = errors.New("a newer release wrote it")
+	ErrDamaged = errors.New("it is damaged")
+)
+
+// Store is an open file.
+type Store struct {
+	db *bolt.DB
+}
+
+// Open locks the file, making it if there is none, and returns all its records.
+func Open(path string) (*Store, map[string][]byte, error) {
+	store := &Store{}
+	records, err := store.load(path)
+	if err != nil {
+		if store.db != nil {
+			_ = store.db.Close() // nothing was written
+		}
+		return nil, nil, err
+	}
+	return store, records, nil
+}
+
+func (s *Store) load(path string) (records map[string][]byte, err error) {
+	// bbolt panics on a bad page, and faults on one past the end of a file that was cut short.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+
+	s.db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockPatience})
+	var pathError *fs.PathError
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, ErrLocked
+	case errors.As(err, &pathError):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	err = s.db.View(func(tx *bolt.Tx) error {
+		records, err = read(tx)
+		return err
+	})
+	return records, err
+}
+
+func read(tx *bolt.Tx) (map[string][]byte, error) {
+	records := map[string][]byte{}
+	if first, _ := tx.Cursor().First(); first == nil {
+		return records, nil
+	}
+	meta, bucket := tx.Bucket([]byte(metaBucket)), tx.Bucket([]byte(recordsBucket))
+	if meta == nil {
+		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
+	}
+	switch format, _ := strconv.Atoi(string(meta.Get([]byte(formatKey)))); {
+	case format > Format:
+		return nil, fmt.Errorf("%w (format %d; this release reads %d)", ErrNewer, format, Format)
+	case format < 1 || bucket == nil:
+		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
+	}
+	err := bucket.ForEach(func(key, sealed []byte) error {
+		if len(sealed) < crc32.Size || !bytes.Equal(sealed, seal(key, sealed[crc32.Size:])) {
+			return fmt.Errorf("%w: record %q fails its checksum", ErrDamaged, key)
+		}
+		records[string(key)] = bytes.Clone(sealed[crc32.Size:])
+		return nil
+	})
+	if err == nil && uint64(len(records)) != bucket.Sequence() {
+		err = fmt.Errorf("%w: it holds %d records of %d", ErrDamaged, len(records), bucket.Sequence())
+	}
+	return records, err
+}
+
+// Write saves all the changes, or none. A nil value deletes its key.
+func (s *Store) Write(changes map[string][]byte) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		bucket, err := recordsOf(tx)
+		if err != nil {
+			return err
+		}
+		count := bucket.Sequence()
+		for name, value := range changes {
+			key := []byte(name)
+			if bucket.Get(key) != nil {
+				count--
+			}
+			if value == nil {
+				err = bucket.Delete(key)
+			} else {
+				count++
+				err = bucket.Put(key, seal(key, value))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		// The count shows a lost record, which no checksum can.
+		return bucket.SetSequence(count)
+	})
+}
+
+// Close unlocks the file.
+func (s *Store) Close() error {
+	return s.db.Close()
+}
+
+func recordsOf(tx *bolt.Tx) (*bolt.Bucket, error) {
+	if bucket := tx.Bucket([]byte(recordsBucket)); bucket != nil {
+		return bucket, nil
+	}
+	meta, err := tx.CreateBucket([]byte(metaBucket))
+	if err != nil {
+		return nil, err
+	}
+	if err := meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))); err != nil {
+		return nil, err
+	}
+	return tx.CreateBucket([]byte(recordsBucket))
+}
+
+// seal puts a checksum before the value, because bbolt has none for data pages.
+func seal(key, value []byte) []byte {
+	sum := crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, value)
+	return append(binary.BigEndian.AppendUint32(nil, sum), value...)
+}
