@@ -1,0 +1,125 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/kubectl/pkg/drain"
+
+	"multipass-autoscaler/provider"
+)
+
+const (
+	// A pod that outlasts its grace period by this much is held by a finalizer, not by its process.
+	overdueSeconds = 60
+	// forcedGraceSeconds is all that --force leaves a pod.
+	forcedGraceSeconds = 5
+
+	evictionRetry  = time.Second
+	explainTimeout = 5 * time.Second
+	podsExplained  = 5
+)
+
+// Drain does what kubectl drain --force --delete-emptydir-data --ignore-daemonsets does.
+func (c *Cluster) Drain(ctx context.Context, name string, force bool) error {
+	node, err := c.Node(ctx, name)
+	if node == nil {
+		return err
+	}
+	helper := c.drainHelper(ctx, force)
+	if err := drain.RunCordonOrUncordon(helper, node, true); err != nil {
+		return err
+	}
+	err = drain.RunNodeDrain(helper, name)
+	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	explaining, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainTimeout)
+	defer cancel()
+	return c.awaited(explaining, name, force)
+}
+
+func (c *Cluster) drainHelper(ctx context.Context, force bool) *drain.Helper {
+	helper := &drain.Helper{
+		Ctx: ctx, Client: c.client, Out: io.Discard, ErrOut: io.Discard,
+		Force: true, DeleteEmptyDirData: true, IgnoreAllDaemonSets: true,
+		GracePeriodSeconds: -1, SkipWaitForDeleteTimeoutSeconds: overdueSeconds, EvictErrorRetryDelay: evictionRetry,
+	}
+	if force {
+		helper.DisableEviction, helper.GracePeriodSeconds, helper.SkipWaitForDeleteTimeoutSeconds = true, forcedGraceSeconds, 1
+	}
+	return helper
+}
+
+// awaited returns an error that names the pods that are left, and what keeps each.
+func (c *Cluster) awaited(ctx context.Context, name string, force bool) error {
+	list, errs := c.drainHelper(ctx, force).GetPodsForDeletion(name)
+	if len(errs) > 0 {
+		return errors.Join(errs...)
+	}
+	pods := list.Pods()
+	if len(pods) == 0 {
+		return nil
+	}
+	var reasons []string
+	for _, pod := range pods[:min(len(pods), podsExplained)] {
+		reasons = append(reasons, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, c.holder(ctx, &pod)))
+	}
+	if more := len(pods) - podsExplained; more > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d more", more))
+	}
+	return errors.New("waiting for " + strings.Join(reasons, ", "))
+}
+
+func (c *Cluster) holder(ctx context.Context, pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil {
+		return "terminating"
+	}
+	budgets, err := c.client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err.Error()
+	}
+	for _, budget := range budgets.Items {
+		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
+			return "held by PodDisruptionBudget " + budget.Name + "; --force overrides it"
+		}
+	}
+	return "not yet evicted"
+}
+
+// Workloads lists the pods once, whatever the number of Nodes.
+func (c *Cluster) Workloads(ctx context.Context) (map[string]provider.Workload, error) {
+	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{
+		FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+	})
+	if err != nil {
+		return nil, err
+	}
+	workloads := map[string]provider.Workload{}
+	for _, pod := range pods.Items {
+		owner := metav1.GetControllerOf(&pod)
+		if owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
+			continue
+		}
+		workload := workloads[pod.Spec.NodeName]
+		workload.Pods++
+		if owner == nil || slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal) {
+			workload.LocalData = append(workload.LocalData, pod.Namespace+"/"+pod.Name)
+		}
+		workloads[pod.Spec.NodeName] = workload
+	}
+	return workloads, nil
+}
+
+// mayBeLocal counts claims too: on a laptop, their volumes are nearly always directories on the node.
+func mayBeLocal(volume corev1.Volume) bool {
+	return volume.EmptyDir != nil || volume.HostPath != nil || volume.PersistentVolumeClaim != nil
+}

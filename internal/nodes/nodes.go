@@ -1,0 +1,88 @@
+package nodes
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
+)
+
+// Watch follows every Node through an informer.
+func (c *Cluster) Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error {
+	informer := cache.NewSharedInformer(
+		cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, 0)
+	if err := informer.SetTransform(trim); err != nil {
+		return err
+	}
+	present := func(object any) {
+		if node, ok := object.(*corev1.Node); ok {
+			changed(node.Name, node)
+		}
+	}
+	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    present,
+		UpdateFunc: func(_, object any) { present(object) },
+		DeleteFunc: func(object any) {
+			if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
+				changed(name, nil)
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+
+	// A watch that is refused is retried for ever, so a plain request finds out why.
+	if _, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		return err
+	}
+	cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
+	return ctx.Err()
+}
+
+// trim drops the bulk of a Node, which nobody reads.
+func trim(object any) (any, error) {
+	if node, ok := object.(*corev1.Node); ok {
+		node.ManagedFields, node.Status.Images = nil, nil
+	}
+	return object, nil
+}
+
+// Node reads a Node from the API server, and returns nil if there is none.
+func (c *Cluster) Node(ctx context.Context, name string) (*corev1.Node, error) {
+	node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return node, nil
+}
+
+// EditNode starts again whenever the Node changes under it, as a new one does many times a second.
+func (c *Cluster) EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		node, err := c.Node(ctx, name)
+		if node == nil {
+			return err
+		}
+		edit(node)
+		_, err = c.client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return ignoreNotFound(err)
+	})
+}
+
+// DeleteNode succeeds if there is no such Node.
+func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
+	return ignoreNotFound(c.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
