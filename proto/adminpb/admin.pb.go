@@ -78,8 +78,10 @@ type StatusResponse struct {
 	Used   *Resources `protobuf:"bytes,9,opt,name=used,proto3" json:"used,omitempty"`
 	Faults []*Fault   `protobuf:"bytes,10,rep,name=faults,proto3" json:"faults,omitempty"`
 	// VMs that the cluster's Nodes prove to be ours, and that the store does not know.
-	Orphans       []string `protobuf:"bytes,11,rep,name=orphans,proto3" json:"orphans,omitempty"`
-	Problems      []string `protobuf:"bytes,12,rep,name=problems,proto3" json:"problems,omitempty"`
+	Orphans  []string `protobuf:"bytes,11,rep,name=orphans,proto3" json:"orphans,omitempty"`
+	Problems []string `protobuf:"bytes,12,rep,name=problems,proto3" json:"problems,omitempty"`
+	// Where Prometheus finds the metrics.
+	MetricsUrl    string `protobuf:"bytes,13,opt,name=metrics_url,json=metricsUrl,proto3" json:"metrics_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -196,6 +198,13 @@ func (x *StatusResponse) GetProblems() []string {
 		return x.Problems
 	}
 	return nil
+}
+
+func (x *StatusResponse) GetMetricsUrl() string {
+	if x != nil {
+		return x.MetricsUrl
+	}
+	return ""
 }
 
 type FailedHandshakes struct {
@@ -1567,6 +1576,86 @@ func (x *AddFaultResponse) GetFault() *Fault {
 	return nil
 }
 
+type ListFaultsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFaultsRequest) Reset() {
+	*x = ListFaultsRequest{}
+	mi := &file_admin_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFaultsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFaultsRequest) ProtoMessage() {}
+
+func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFaultsRequest.ProtoReflect.Descriptor instead.
+func (*ListFaultsRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{25}
+}
+
+type ListFaultsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Faults        []*Fault               `protobuf:"bytes,1,rep,name=faults,proto3" json:"faults,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFaultsResponse) Reset() {
+	*x = ListFaultsResponse{}
+	mi := &file_admin_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFaultsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFaultsResponse) ProtoMessage() {}
+
+func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFaultsResponse.ProtoReflect.Descriptor instead.
+func (*ListFaultsResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListFaultsResponse) GetFaults() []*Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
 // An empty group or a zero id matches all.
 type ClearFaultsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1578,7 +1667,7 @@ type ClearFaultsRequest struct {
 
 func (x *ClearFaultsRequest) Reset() {
 	*x = ClearFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1679,7 @@ func (x *ClearFaultsRequest) String() string {
 func (*ClearFaultsRequest) ProtoMessage() {}
 
 func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1692,7 @@ func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ClearFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{25}
+	return file_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ClearFaultsRequest) GetGroup() string {
@@ -1629,7 +1718,7 @@ type ClearFaultsResponse struct {
 
 func (x *ClearFaultsResponse) Reset() {
 	*x = ClearFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1730,7 @@ func (x *ClearFaultsResponse) String() string {
 func (*ClearFaultsResponse) ProtoMessage() {}
 
 func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1743,7 @@ func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ClearFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{26}
+	return file_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ClearFaultsResponse) GetCleared() int32 {
@@ -1672,7 +1761,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1773,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +1786,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{27}
+	return file_admin_proto_rawDescGZIP(), []int{29}
 }
 
 type ShutdownResponse struct {
@@ -1708,7 +1797,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +1809,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +1822,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{28}
+	return file_admin_proto_rawDescGZIP(), []int{30}
 }
 
 var File_admin_proto protoreflect.FileDescriptor
@@ -1741,7 +1830,7 @@ var File_admin_proto protoreflect.FileDescriptor
 const file_admin_proto_rawDesc = "" +
 	"\n" +
 	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
-	"\rStatusRequest\"\x9b\x05\n" +
+	"\rStatusRequest\"\xbc\x05\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12=\n" +
@@ -1755,7 +1844,9 @@ const file_admin_proto_rawDesc = "" +
 	"\x06faults\x18\n" +
 	" \x03(\v2#.multipassautoscaler.admin.v1.FaultR\x06faults\x12\x18\n" +
 	"\aorphans\x18\v \x03(\tR\aorphans\x12\x1a\n" +
-	"\bproblems\x18\f \x03(\tR\bproblems\"\x80\x01\n" +
+	"\bproblems\x18\f \x03(\tR\bproblems\x12\x1f\n" +
+	"\vmetrics_url\x18\r \x01(\tR\n" +
+	"metricsUrl\"\x80\x01\n" +
 	"\x10FailedHandshakes\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x127\n" +
 	"\tlast_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\x12\x1d\n" +
@@ -1851,14 +1942,18 @@ const file_admin_proto_rawDesc = "" +
 	"\x0fAddFaultRequest\x129\n" +
 	"\x05fault\x18\x01 \x01(\v2#.multipassautoscaler.admin.v1.FaultR\x05fault\"M\n" +
 	"\x10AddFaultResponse\x129\n" +
-	"\x05fault\x18\x01 \x01(\v2#.multipassautoscaler.admin.v1.FaultR\x05fault\":\n" +
+	"\x05fault\x18\x01 \x01(\v2#.multipassautoscaler.admin.v1.FaultR\x05fault\"\x13\n" +
+	"\x11ListFaultsRequest\"Q\n" +
+	"\x12ListFaultsResponse\x12;\n" +
+	"\x06faults\x18\x01 \x03(\v2#.multipassautoscaler.admin.v1.FaultR\x06faults\":\n" +
 	"\x12ClearFaultsRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x05R\x02id\"/\n" +
 	"\x13ClearFaultsResponse\x12\x18\n" +
 	"\acleared\x18\x01 \x01(\x05R\acleared\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
-	"\x10ShutdownResponse2\x9e\t\n" +
+	"\x10ShutdownResponse2\x8f\n" +
+	"\n" +
 	"\x05Admin\x12c\n" +
 	"\x06Status\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse\x12j\n" +
 	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12`\n" +
@@ -1869,7 +1964,9 @@ const file_admin_proto_rawDesc = "" +
 	"DeleteNode\x12/.multipassautoscaler.admin.v1.DeleteNodeRequest\x1a0.multipassautoscaler.admin.v1.DeleteNodeResponse\x12`\n" +
 	"\x05Adopt\x12*.multipassautoscaler.admin.v1.AdoptRequest\x1a+.multipassautoscaler.admin.v1.AdoptResponse\x12l\n" +
 	"\tLoadImage\x12..multipassautoscaler.admin.v1.LoadImageRequest\x1a/.multipassautoscaler.admin.v1.LoadImageResponse\x12i\n" +
-	"\bAddFault\x12-.multipassautoscaler.admin.v1.AddFaultRequest\x1a..multipassautoscaler.admin.v1.AddFaultResponse\x12r\n" +
+	"\bAddFault\x12-.multipassautoscaler.admin.v1.AddFaultRequest\x1a..multipassautoscaler.admin.v1.AddFaultResponse\x12o\n" +
+	"\n" +
+	"ListFaults\x12/.multipassautoscaler.admin.v1.ListFaultsRequest\x1a0.multipassautoscaler.admin.v1.ListFaultsResponse\x12r\n" +
 	"\vClearFaults\x120.multipassautoscaler.admin.v1.ClearFaultsRequest\x1a1.multipassautoscaler.admin.v1.ClearFaultsResponse\x12i\n" +
 	"\bShutdown\x12-.multipassautoscaler.admin.v1.ShutdownRequest\x1a..multipassautoscaler.admin.v1.ShutdownResponseB$Z\"multipass-autoscaler/proto/adminpbb\x06proto3"
 
@@ -1885,7 +1982,7 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_admin_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: multipassautoscaler.admin.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: multipassautoscaler.admin.v1.StatusResponse
@@ -1912,15 +2009,17 @@ var file_admin_proto_goTypes = []any{
 	(*LoadImageResponse)(nil),     // 22: multipassautoscaler.admin.v1.LoadImageResponse
 	(*AddFaultRequest)(nil),       // 23: multipassautoscaler.admin.v1.AddFaultRequest
 	(*AddFaultResponse)(nil),      // 24: multipassautoscaler.admin.v1.AddFaultResponse
-	(*ClearFaultsRequest)(nil),    // 25: multipassautoscaler.admin.v1.ClearFaultsRequest
-	(*ClearFaultsResponse)(nil),   // 26: multipassautoscaler.admin.v1.ClearFaultsResponse
-	(*ShutdownRequest)(nil),       // 27: multipassautoscaler.admin.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 28: multipassautoscaler.admin.v1.ShutdownResponse
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
+	(*ListFaultsRequest)(nil),     // 25: multipassautoscaler.admin.v1.ListFaultsRequest
+	(*ListFaultsResponse)(nil),    // 26: multipassautoscaler.admin.v1.ListFaultsResponse
+	(*ClearFaultsRequest)(nil),    // 27: multipassautoscaler.admin.v1.ClearFaultsRequest
+	(*ClearFaultsResponse)(nil),   // 28: multipassautoscaler.admin.v1.ClearFaultsResponse
+	(*ShutdownRequest)(nil),       // 29: multipassautoscaler.admin.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),      // 30: multipassautoscaler.admin.v1.ShutdownResponse
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	29, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
+	31, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
 	2,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
 	5,  // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
 	6,  // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
@@ -1928,46 +2027,49 @@ var file_admin_proto_depIdxs = []int32{
 	3,  // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
 	3,  // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
 	10, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	29, // 8: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
+	31, // 8: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
 	3,  // 9: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
 	4,  // 10: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
 	4,  // 11: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
 	7,  // 12: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
 	8,  // 13: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
-	29, // 14: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
+	31, // 14: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
 	3,  // 15: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	29, // 16: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	30, // 17: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
-	29, // 18: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
+	31, // 16: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	32, // 17: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
+	31, // 18: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
 	10, // 19: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
 	10, // 20: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	0,  // 21: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	0,  // 22: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	11, // 23: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
-	13, // 24: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
-	15, // 25: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
-	17, // 26: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
-	19, // 27: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
-	21, // 28: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
-	23, // 29: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
-	25, // 30: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
-	27, // 31: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
-	1,  // 32: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	1,  // 33: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	12, // 34: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
-	14, // 35: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
-	16, // 36: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
-	18, // 37: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
-	20, // 38: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
-	22, // 39: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
-	24, // 40: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
-	26, // 41: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
-	28, // 42: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
-	32, // [32:43] is the sub-list for method output_type
-	21, // [21:32] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	10, // 21: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	0,  // 22: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	0,  // 23: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	11, // 24: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
+	13, // 25: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
+	15, // 26: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
+	17, // 27: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
+	19, // 28: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
+	21, // 29: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
+	23, // 30: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
+	25, // 31: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
+	27, // 32: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
+	29, // 33: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
+	1,  // 34: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	1,  // 35: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	12, // 36: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
+	14, // 37: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
+	16, // 38: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
+	18, // 39: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
+	20, // 40: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
+	22, // 41: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
+	24, // 42: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
+	26, // 43: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
+	28, // 44: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
+	30, // 45: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
+	34, // [34:46] is the sub-list for method output_type
+	22, // [22:34] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -1982,7 +2084,7 @@ func file_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

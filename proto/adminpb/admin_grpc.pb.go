@@ -30,6 +30,7 @@ const (
 	Admin_Adopt_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Adopt"
 	Admin_LoadImage_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LoadImage"
 	Admin_AddFault_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/AddFault"
+	Admin_ListFaults_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/ListFaults"
 	Admin_ClearFaults_FullMethodName = "/multipassautoscaler.admin.v1.Admin/ClearFaults"
 	Admin_Shutdown_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/Shutdown"
 )
@@ -57,6 +58,7 @@ type AdminClient interface {
 	// Returns once every running VM has the image. Later VMs get it before they join.
 	LoadImage(ctx context.Context, in *LoadImageRequest, opts ...grpc.CallOption) (*LoadImageResponse, error)
 	AddFault(ctx context.Context, in *AddFaultRequest, opts ...grpc.CallOption) (*AddFaultResponse, error)
+	ListFaults(ctx context.Context, in *ListFaultsRequest, opts ...grpc.CallOption) (*ListFaultsResponse, error)
 	ClearFaults(ctx context.Context, in *ClearFaultsRequest, opts ...grpc.CallOption) (*ClearFaultsResponse, error)
 	// Ends the provider. VMs stay as they are.
 	Shutdown(ctx context.Context, in *ShutdownRequest, opts ...grpc.CallOption) (*ShutdownResponse, error)
@@ -169,6 +171,16 @@ func (c *adminClient) AddFault(ctx context.Context, in *AddFaultRequest, opts ..
 	return out, nil
 }
 
+func (c *adminClient) ListFaults(ctx context.Context, in *ListFaultsRequest, opts ...grpc.CallOption) (*ListFaultsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFaultsResponse)
+	err := c.cc.Invoke(ctx, Admin_ListFaults_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) ClearFaults(ctx context.Context, in *ClearFaultsRequest, opts ...grpc.CallOption) (*ClearFaultsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ClearFaultsResponse)
@@ -212,6 +224,7 @@ type AdminServer interface {
 	// Returns once every running VM has the image. Later VMs get it before they join.
 	LoadImage(context.Context, *LoadImageRequest) (*LoadImageResponse, error)
 	AddFault(context.Context, *AddFaultRequest) (*AddFaultResponse, error)
+	ListFaults(context.Context, *ListFaultsRequest) (*ListFaultsResponse, error)
 	ClearFaults(context.Context, *ClearFaultsRequest) (*ClearFaultsResponse, error)
 	// Ends the provider. VMs stay as they are.
 	Shutdown(context.Context, *ShutdownRequest) (*ShutdownResponse, error)
@@ -251,6 +264,9 @@ func (UnimplementedAdminServer) LoadImage(context.Context, *LoadImageRequest) (*
 }
 func (UnimplementedAdminServer) AddFault(context.Context, *AddFaultRequest) (*AddFaultResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AddFault not implemented")
+}
+func (UnimplementedAdminServer) ListFaults(context.Context, *ListFaultsRequest) (*ListFaultsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFaults not implemented")
 }
 func (UnimplementedAdminServer) ClearFaults(context.Context, *ClearFaultsRequest) (*ClearFaultsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ClearFaults not implemented")
@@ -434,6 +450,24 @@ func _Admin_AddFault_Handler(srv interface{}, ctx context.Context, dec func(inte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ListFaults_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFaultsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListFaults(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListFaults_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListFaults(ctx, req.(*ListFaultsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_ClearFaults_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ClearFaultsRequest)
 	if err := dec(in); err != nil {
@@ -508,6 +542,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AddFault",
 			Handler:    _Admin_AddFault_Handler,
+		},
+		{
+			MethodName: "ListFaults",
+			Handler:    _Admin_ListFaults_Handler,
 		},
 		{
 			MethodName: "ClearFaults",
