@@ -23,6 +23,9 @@ func Sandbox(name string) (string, error) {
 	return Cluster(name + ".sandbox")
 }
 
+// Kubeconfig is the file that gives admin access to a cluster made by up or sandbox.
+func Kubeconfig(stateDir string) string { return filepath.Join(stateDir, "kubeconfig") }
+
 func userStateDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return dir, nil
