@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,14 @@ func (f *outputFormat) print(cmd *cobra.Command, value any, text func(io.Writer)
 		return text(cmd.OutOrStdout())
 	}
 	return writeJSON(cmd.OutOrStdout(), value, "  ")
+}
+
+// printLine is print for a result whose text is one line.
+func (f *outputFormat) printLine(cmd *cobra.Command, value any, format string, args ...any) error {
+	return f.print(cmd, value, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, format+"\n", args...)
+		return err
+	})
 }
 
 // writeJSON writes one line if indent is empty.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"runtime"
 	"runtime/debug"
 
@@ -18,10 +17,7 @@ func newVersionCommand() *cobra.Command {
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		build := readBuild()
-		return output.print(cmd, build, func(w io.Writer) error {
-			_, err := fmt.Fprintln(w, "multipass-autoscaler", build)
-			return err
-		})
+		return output.printLine(cmd, build, "multipass-autoscaler %s", build)
 	}
 	return cmd
 }
