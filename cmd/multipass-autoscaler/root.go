@@ -31,13 +31,18 @@ func newRootCommand() *cobra.Command {
 		// provider commands
 	})
 	addCommands(root, "Work with a running provider:", []*cobra.Command{
+		newStatusCommand(g),
+		newScaleCommand(g),
+		newNodeCommand(g),
+		newImageCommand(g),
+		newFaultCommand(g),
 		// nodes commands
 	})
 	addCommands(root, "Test and inspect:", []*cobra.Command{
+		newEndpointsCommand(g),
 		// tools commands
 	})
 	root.AddCommand(newConfigCommand(g), newVersionCommand())
-	_ = g
 	return root
 }
 

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/proto/adminpb"
+)
+
+func newScaleCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scale GROUP N",
+		Short: "Set the number of nodes in a group",
+		Long: `Set the number of nodes in a group, within its min and max.
+
+A group shrinks by its emptiest nodes, and spares those with local data for as long as it can.
+A running autoscaler may undo the change: to keep nodes, raise the group's min in the config.`,
+		Example: `  multipass-autoscaler scale small 3 --wait
+  multipass-autoscaler scale small 0`,
+		Args:              namedArgs("GROUP", "N"),
+		ValidArgsFunction: completeArgs(g.groupNames),
+	}
+	wait := cmd.Flags().Bool("wait", false, "wait until new nodes are Ready and removed ones are gone; fail if a node does")
+	force := addForceFlag(cmd)
+	output := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		size, err := strconv.ParseUint(args[1], 10, 31)
+		if err != nil {
+			return usageErrorf("N is the group's new size, a whole number such as 3, not %q", args[1])
+		}
+		request := &adminpb.ScaleRequest{Group: args[0], Size: new(int32(size)), Force: *force}
+		client, err := g.dial(cmd)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return scale(cmd, client, request, *wait, output)
+	}
+	return cmd
+}
+
+func addForceFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("force", false, "delete pods even where a PodDisruptionBudget forbids it")
+}
+
+func scale(cmd *cobra.Command, client *admin.Client, request *adminpb.ScaleRequest, wait bool, output *outputFormat) error {
+	ctx, group := cmd.Context(), request.GetGroup()
+	before, err := client.Status(ctx, &adminpb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	scaled, err := client.Scale(ctx, request)
+	if err != nil {
+		return err
+	}
+	if pods := scaled.GetLocalData(); len(pods) > 0 {
+		cmd.PrintErrf("Warning: the local data of these pods goes with their nodes: %s\n", strings.Join(pods, ", "))
+	}
+	if note := admin.UndoNote(before, group, scaled, time.Now()); note != "" {
+		cmd.PrintErrln("Note:", note)
+	}
+	if wait {
+		if err := client.WaitForGroup(ctx, group, scaled.GetAdded(), progressTo(cmd)); err != nil {
+			return carriesOn(err)
+		}
+	}
+	return output.printLine(cmd, scaled, "%s", describeScale(group, scaled, wait))
+}
+
+func describeScale(group string, scaled *adminpb.ScaleResponse, finished bool) string {
+	switch {
+	case scaled.GetFrom() == scaled.GetTo() && len(scaled.GetAdded())+len(scaled.GetRemoved()) == 0:
+		return fmt.Sprintf("The size of %s is %d already.", group, scaled.GetTo())
+	case finished:
+		return fmt.Sprintf("Scaled %s from %d to %d.", group, scaled.GetFrom(), scaled.GetTo())
+	}
+	return fmt.Sprintf("Scaling %s from %d to %d. Follow it with `status --watch`.", group, scaled.GetFrom(), scaled.GetTo())
+}

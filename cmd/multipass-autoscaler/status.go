@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/term"
+
+	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/proto/adminpb"
+)
+
+func newStatusCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the groups, the VMs, the budget and the autoscaler's last call",
+		Long: `Show the groups, the VMs, the budget and the autoscaler's last call.
+
+With --watch, a terminal is redrawn in place. A pipe gets a report after each change, and with
+-o json each report is one line.`,
+		Args: namedArgs(),
+	}
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes until interrupted")
+	output := addOutputFlag(cmd)
+	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		if *watch {
+			if err := watchStatus(cmd, client, *output); !errors.Is(err, context.Canceled) {
+				return err
+			}
+			return nil // Ctrl-C is how a watch is meant to end.
+		}
+		status, err := client.Status(cmd.Context(), &adminpb.StatusRequest{})
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, status, func(w io.Writer) error {
+			_, err := io.WriteString(w, admin.Report(status, time.Now()))
+			return err
+		})
+	})
+	return cmd
+}
+
+func watchStatus(cmd *cobra.Command, client *admin.Client, output outputFormat) error {
+	out := cmd.OutOrStdout()
+	if file, ok := out.(*os.File); ok && output == outputText && term.IsTerminal(int(file.Fd())) {
+		return redrawStatus(cmd.Context(), client, file)
+	}
+	return client.Watch(cmd.Context(), func(status *adminpb.StatusResponse) (bool, error) {
+		if output == outputJSON {
+			return false, writeJSON(out, status, "")
+		}
+		now := time.Now()
+		_, err := fmt.Fprintf(out, "--- %s\n%s", now.Format(time.TimeOnly), admin.Report(status, now))
+		return false, err
+	})
+}
+
+// redrawStatus draws at each change, and each second for the sake of the ages.
+func redrawStatus(ctx context.Context, client *admin.Client, terminal *os.File) error {
+	updates := make(chan *adminpb.StatusResponse)
+	var watch errgroup.Group
+	watch.Go(func() error {
+		defer close(updates)
+		return client.Watch(ctx, func(status *adminpb.StatusResponse) (bool, error) {
+			updates <- status
+			return false, nil
+		})
+	})
+	for status, open := <-updates; open; {
+		_, height, _ := term.GetSize(int(terminal.Fd()))
+		fmt.Fprint(terminal, frame(admin.Report(status, time.Now()), height))
+		select {
+		case status, open = <-updates:
+		case <-time.After(time.Second):
+		}
+	}
+	return watch.Wait()
+}
+
+// frame overwrites the screen without clearing it first, which would flicker. Long lines are cut,
+// and so is a long report, as either would scroll its top away.
+func frame(report string, height int) string {
+	const home, clearLine, clearBelow, noWrap, wrap = "\x1b[H", "\x1b[K", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
+	lines := slices.Collect(strings.Lines(report))
+	if shown := height - 2; shown > 0 && len(lines) >= height {
+		lines = append(lines[:shown], fmt.Sprintf("(%d more lines; `status` shows them all)\n", len(lines)-shown))
+	}
+	return home + noWrap + clearLine + strings.Join(lines, clearLine) + clearBelow + wrap
+}

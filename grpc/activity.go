@@ -1,0 +1,116 @@
+package grpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/golang/glog"
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc/credentials"
+
+	"multipass-autoscaler/internal/pki"
+)
+
+// Activity records how callers fare. An autoscaler with a bad certificate keeps running and looks
+// healthy, so this is often the only sign.
+type Activity struct {
+	logHandshake rate.Sometimes
+
+	mu             sync.Mutex
+	lastRefresh    time.Time
+	refreshed      chan struct{}
+	certificateEnd time.Time
+	handshakes     FailedHandshakes
+}
+
+// FailedHandshakes counts the connections that TLS turned away.
+type FailedHandshakes struct {
+	Count     int
+	LastTime  time.Time
+	LastError string
+}
+
+func newActivity() *Activity {
+	return &Activity{logHandshake: rate.Sometimes{First: 3, Interval: time.Minute}, refreshed: make(chan struct{})}
+}
+
+// LastRefresh is zero until the autoscaler has called.
+func (a *Activity) LastRefresh() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.lastRefresh
+}
+
+// WaitForRefresh returns once the autoscaler has begun a loop after the given time.
+func (a *Activity) WaitForRefresh(ctx context.Context, after time.Time) error {
+	for {
+		a.mu.Lock()
+		last, refreshed := a.lastRefresh, a.refreshed
+		a.mu.Unlock()
+		if last.After(after) {
+			return nil
+		}
+		select {
+		case <-refreshed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// FailedHandshakes returns the failures since the provider started.
+func (a *Activity) FailedHandshakes() FailedHandshakes {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.handshakes
+}
+
+func (a *Activity) noteRefresh(ctx context.Context) {
+	cert := clientCertificate(ctx)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.lastRefresh = time.Now()
+	if cert != nil {
+		a.certificateEnd = cert.NotAfter
+	}
+	close(a.refreshed)
+	a.refreshed = make(chan struct{})
+}
+
+func (a *Activity) noteFailedHandshake(caller net.Addr, err error) {
+	message := fmt.Sprintf("from %s: %v", caller, err)
+	a.logHandshake.Do(func() { glog.Warningf("TLS handshake failed %s", message) })
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.handshakes = FailedHandshakes{Count: a.handshakes.Count + 1, LastTime: time.Now(), LastError: message}
+}
+
+func (a *Activity) problems() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.certificateEnd.IsZero() || !pki.Due(a.certificateEnd) {
+		return nil
+	}
+	return []string{fmt.Sprintf("the autoscaler's certificate ends on %s and a new one is ready: restart the autoscaler, "+
+		"or apply the output of `manifests` again if it runs in the cluster", a.certificateEnd.Format(time.DateOnly))}
+}
+
+// watchedCredentials reports failed handshakes, which gRPC otherwise keeps to its debug log.
+type watchedCredentials struct {
+	credentials.TransportCredentials
+	activity *Activity
+}
+
+func (c watchedCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := c.TransportCredentials.ServerHandshake(raw)
+	// A caller that hangs up without a word only wanted to see whether the port is open.
+	if err != nil && !errors.Is(err, io.EOF) {
+		c.activity.noteFailedHandshake(raw.RemoteAddr(), err)
+	}
+	return conn, info, err
+}

@@ -1,0 +1,132 @@
+package grpc
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
+)
+
+// administered is the provider as its owner sees it.
+type administered interface {
+	Group(name string) (provider.Group, error)
+	Status() provider.Status
+	Changed() <-chan struct{}
+	Scale(ctx context.Context, group string, size int, force bool) (provider.Scaled, error)
+	StopNode(name string) error
+	StartNode(name string) error
+	DeleteNode(name string, force bool) error
+	Adopt() ([]string, error)
+	LoadImage(ctx context.Context, archive string) error
+	AddFault(provider.Fault) (provider.Fault, error)
+	ClearFaults(group string, id int) int
+}
+
+type admin struct {
+	adminpb.UnimplementedAdminServer
+	provider administered
+	host     Host
+	activity *Activity
+}
+
+const (
+	// watchPause gathers a burst of changes into one message.
+	watchPause = 100 * time.Millisecond
+	// watchInterval picks up what the provider does not announce, such as the autoscaler's calls.
+	watchInterval = time.Second
+)
+
+func (a *admin) Status(context.Context, *adminpb.StatusRequest) (*adminpb.StatusResponse, error) {
+	return a.status(), nil
+}
+
+func (a *admin) WatchStatus(_ *adminpb.StatusRequest, stream grpc.ServerStreamingServer[adminpb.StatusResponse]) error {
+	var sent *adminpb.StatusResponse
+	for {
+		changed, pause := a.provider.Changed(), time.After(watchPause)
+		if current := a.status(); !proto.Equal(current, sent) {
+			if err := stream.Send(current); err != nil {
+				return err
+			}
+			sent = current
+		}
+		select {
+		case <-changed:
+			<-pause
+		case <-time.After(watchInterval):
+		case <-stream.Context().Done():
+			return StatusError(stream.Context().Err())
+		}
+	}
+}
+
+func (a *admin) Scale(ctx context.Context, request *adminpb.ScaleRequest) (*adminpb.ScaleResponse, error) {
+	if request.Size == nil {
+		return nil, status.Error(codes.InvalidArgument, "the request has no size")
+	}
+	scaled, err := a.provider.Scale(ctx, request.GetGroup(), int(request.GetSize()), request.GetForce())
+	return &adminpb.ScaleResponse{
+		From:      int32(scaled.From),
+		To:        int32(scaled.To),
+		Added:     scaled.Added,
+		Removed:   scaled.Removed,
+		LocalData: scaled.LocalData,
+	}, StatusError(err)
+}
+
+func (a *admin) StopNode(_ context.Context, request *adminpb.StopNodeRequest) (*adminpb.StopNodeResponse, error) {
+	return &adminpb.StopNodeResponse{}, StatusError(a.provider.StopNode(request.GetName()))
+}
+
+func (a *admin) StartNode(_ context.Context, request *adminpb.StartNodeRequest) (*adminpb.StartNodeResponse, error) {
+	return &adminpb.StartNodeResponse{}, StatusError(a.provider.StartNode(request.GetName()))
+}
+
+func (a *admin) DeleteNode(_ context.Context, request *adminpb.DeleteNodeRequest) (*adminpb.DeleteNodeResponse, error) {
+	return &adminpb.DeleteNodeResponse{}, StatusError(a.provider.DeleteNode(request.GetName(), request.GetForce()))
+}
+
+func (a *admin) Adopt(context.Context, *adminpb.AdoptRequest) (*adminpb.AdoptResponse, error) {
+	adopted, err := a.provider.Adopt()
+	return &adminpb.AdoptResponse{Adopted: adopted}, StatusError(err)
+}
+
+func (a *admin) LoadImage(ctx context.Context, request *adminpb.LoadImageRequest) (*adminpb.LoadImageResponse, error) {
+	if !filepath.IsAbs(request.GetPath()) {
+		return nil, status.Error(codes.InvalidArgument, "the path must be absolute, as the provider has its own working directory")
+	}
+	return &adminpb.LoadImageResponse{}, StatusError(a.provider.LoadImage(ctx, request.GetPath()))
+}
+
+func (a *admin) AddFault(_ context.Context, request *adminpb.AddFaultRequest) (*adminpb.AddFaultResponse, error) {
+	if request.GetFault() == nil {
+		return nil, status.Error(codes.InvalidArgument, "the request has no fault")
+	}
+	added, err := a.provider.AddFault(providerFault(request.GetFault()))
+	return &adminpb.AddFaultResponse{Fault: adminFault(added)}, StatusError(err)
+}
+
+func (a *admin) ListFaults(context.Context, *adminpb.ListFaultsRequest) (*adminpb.ListFaultsResponse, error) {
+	return &adminpb.ListFaultsResponse{Faults: convertAll(a.provider.Status().Faults, adminFault)}, nil
+}
+
+func (a *admin) ClearFaults(_ context.Context, request *adminpb.ClearFaultsRequest) (*adminpb.ClearFaultsResponse, error) {
+	if group := request.GetGroup(); group != "" {
+		if _, err := a.provider.Group(group); err != nil {
+			return nil, StatusError(err)
+		}
+	}
+	return &adminpb.ClearFaultsResponse{Cleared: int32(a.provider.ClearFaults(request.GetGroup(), int(request.GetId())))}, nil
+}
+
+func (a *admin) Shutdown(context.Context, *adminpb.ShutdownRequest) (*adminpb.ShutdownResponse, error) {
+	a.host.Shutdown()
+	return &adminpb.ShutdownResponse{}, nil
+}

@@ -1,0 +1,131 @@
+package grpc
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
+)
+
+func (a *admin) status() *adminpb.StatusResponse {
+	status := a.provider.Status()
+	return &adminpb.StatusResponse{
+		Cluster:          status.Cluster,
+		Addresses:        a.host.Addresses(),
+		MetricsUrl:       a.host.MetricsURL(),
+		LastRefresh:      timestamp(a.activity.LastRefresh()),
+		FailedHandshakes: adminHandshakes(a.activity.FailedHandshakes()),
+		Groups:           convertAll(status.Groups, adminGroup),
+		Instances:        convertAll(status.Instances, adminInstance),
+		Machines:         convertAll(status.Machines, adminMachine),
+		Budget:           resources(config.Shape(status.Budget)),
+		Used:             resources(config.Shape(status.Used)),
+		Faults:           convertAll(status.Faults, adminFault),
+		Orphans:          status.Orphans,
+		Problems:         convertAll(slices.Concat(status.Problems, a.host.Problems(), a.activity.problems()), validText),
+	}
+}
+
+func adminHandshakes(failed FailedHandshakes) *adminpb.FailedHandshakes {
+	if failed.Count == 0 {
+		return nil
+	}
+	return &adminpb.FailedHandshakes{Count: int32(failed.Count), LastTime: timestamp(failed.LastTime), LastError: validText(failed.LastError)}
+}
+
+func adminGroup(group provider.GroupStatus) *adminpb.Group {
+	return &adminpb.Group{
+		Name:          group.Name,
+		Min:           int32(group.Min),
+		Max:           int32(group.Max),
+		Target:        int32(group.Target),
+		Ready:         int32(group.Ready),
+		Shape:         resources(group.Shape),
+		StandbyWanted: standby(group.Standby),
+		StandbyReady:  standby(group.Waiting),
+		Retired:       group.Retired,
+		LastError:     validText(group.LastError),
+	}
+}
+
+func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
+	converted := &adminpb.Instance{
+		Id:      instance.ID,
+		Group:   instance.Group,
+		Index:   int32(instance.Index),
+		Name:    instance.Name,
+		Phase:   string(instance.Phase),
+		Ready:   instance.Ready,
+		Address: instance.Address,
+		Detail:  validText(instance.Detail),
+		Errors:  convertAll(instance.Errors, validText),
+		History: convertAll(instance.History, func(t provider.Transition) *adminpb.Transition {
+			return &adminpb.Transition{Phase: string(t.Phase), Time: timestamp(t.At)}
+		}),
+	}
+	if failure := instance.Failure; failure != nil {
+		converted.Failure = &adminpb.Failure{Code: string(failure.Code), Message: validText(failure.Message)}
+	}
+	return converted
+}
+
+func adminMachine(machine provider.MachineStatus) *adminpb.Machine {
+	return &adminpb.Machine{
+		Name:      machine.Name,
+		Role:      string(machine.Role),
+		Group:     machine.Group,
+		Shape:     resources(machine.Shape),
+		Power:     string(machine.Power),
+		Activity:  validText(machine.Activity),
+		Parked:    machine.Parked,
+		Created:   timestamp(machine.Created),
+		LastError: validText(machine.LastError),
+	}
+}
+
+func adminFault(fault provider.Fault) *adminpb.Fault {
+	converted := &adminpb.Fault{
+		Id:    int32(fault.ID),
+		Group: fault.Group,
+		Kind:  string(fault.Kind),
+		Count: int32(fault.Count),
+		Until: timestamp(fault.Until),
+	}
+	if fault.Delay != 0 {
+		converted.Delay = durationpb.New(fault.Delay)
+	}
+	return converted
+}
+
+func providerFault(fault *adminpb.Fault) provider.Fault {
+	converted := provider.Fault{
+		Group: fault.GetGroup(),
+		Kind:  provider.FaultKind(fault.GetKind()),
+		Delay: fault.GetDelay().AsDuration(),
+		Count: int(fault.GetCount()),
+	}
+	if until := fault.GetUntil(); until != nil {
+		converted.Until = until.AsTime()
+	}
+	return converted
+}
+
+func resources(shape config.Shape) *adminpb.Resources {
+	return &adminpb.Resources{Cpus: int32(shape.CPUs), MemoryMib: int32(shape.Memory / config.MiB), DiskMib: int32(shape.Disk / config.MiB)}
+}
+
+func standby(counts config.Standby) *adminpb.Standby {
+	return &adminpb.Standby{Running: int32(counts.Running), Stopped: int32(counts.Stopped)}
+}
+
+func timestamp(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
