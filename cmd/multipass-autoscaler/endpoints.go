@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints"
 	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/statedir"
 )
 
 type endpointsFlags struct {
@@ -121,7 +121,7 @@ func (f endpointsFlags) cluster(cfg *config.Config, stateDir string) (*rest.Conf
 	if own, err := rest.InClusterConfig(); !errors.Is(err, rest.ErrNotInCluster) {
 		return own, err
 	}
-	cluster, err := nodes.RESTConfig(filepath.Join(stateDir, "kubeconfig"), "")
+	cluster, err := nodes.RESTConfig(statedir.Kubeconfig(stateDir), "")
 	if err != nil {
 		return nil, fmt.Errorf("no cluster is named; give --kubeconfig, or make one with `multipass-autoscaler up` (%w)", err)
 	}
