@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 		// cluster commands
 	})
 	addCommands(root, "Run the provider alone:", []*cobra.Command{
+		newServeCommand(g),
 		// provider commands
 	})
 	addCommands(root, "Work with a running provider:", []*cobra.Command{

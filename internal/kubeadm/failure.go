@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,10 +19,12 @@ import (
 	"multipass-autoscaler/multipass"
 )
 
-// LogDir is the only entry that this package makes in the state directory.
-const LogDir = "guest-logs"
+// Files matches what this package writes in the state directory.
+func Files() []string { return []string{logDir + "/" + logPattern} }
 
 const (
+	logDir      = "guest-logs"
+	logPattern  = "2???????-??????-*.log"
 	maxLogs     = 50
 	maxLogBytes = 1 << 20
 	tailLines   = 4
@@ -91,9 +94,9 @@ func (r *Runner) explain(ctx context.Context, failure *ScriptError) error {
 
 // pruneLogs relies on names that sort by age. What it cannot remove now, the next failure will.
 func (r *Runner) pruneLogs() {
-	logs, _ := os.ReadDir(r.logDir)
+	logs, _ := fs.Glob(os.DirFS(r.logDir), logPattern)
 	for _, log := range logs[:max(0, len(logs)-maxLogs)] {
-		os.Remove(filepath.Join(r.logDir, log.Name()))
+		os.Remove(filepath.Join(r.logDir, log))
 	}
 }
 

@@ -113,3 +113,6 @@ func installFiles(cfg *config.Config) (map[string]string, error) {
 		return err
 	})
 }
+
+// InstallEnv returns the variables of scripts/install.sh, which say where guests download from.
+func (m *Machines) InstallEnv() map[string]string { return maps.Clone(m.install.Env) }

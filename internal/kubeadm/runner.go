@@ -35,9 +35,9 @@ type Runner struct {
 	logDir string
 }
 
-// NewRunner returns a Runner that keeps the logs of failed scripts in LogDir of a state directory.
+// NewRunner returns a Runner that keeps the logs of failed scripts in a state directory.
 func NewRunner(client *multipass.Client, stateDir string) *Runner {
-	return &Runner{client: client, logDir: filepath.Join(stateDir, LogDir)}
+	return &Runner{client: client, logDir: filepath.Join(stateDir, logDir)}
 }
 
 // result is the line with which scripts/run.sh ends. Multipass can put a spinner before it.

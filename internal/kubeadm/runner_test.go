@@ -144,7 +144,7 @@ func TestStoppedVMIsNotWoken(t *testing.T) {
 func TestFailureKeepsAScrubbedLog(t *testing.T) {
 	runner, _ := newGuest(t)
 	for i := range maxLogs {
-		write(t, filepath.Join(runner.logDir, fmt.Sprintf("2001%04d.log", i)), "")
+		write(t, filepath.Join(runner.logDir, fmt.Sprintf("20010101-%06d-a.log", i)), "")
 	}
 	_, err := runner.Run(t.Context(), "a", Script{Name: "join", Env: map[string]string{"TOKEN": token},
 		Body: `exec >&2; echo first; echo "error: $TOKEN expired"; seq 9; (exit 7); echo unreached`})
@@ -163,7 +163,7 @@ func TestFailureKeepsAScrubbedLog(t *testing.T) {
 	if info, err := os.Stat(failure.LogPath); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the log is not private: %v, %v", info, err)
 	}
-	if logs, _ := os.ReadDir(runner.logDir); len(logs) != maxLogs || logs[0].Name() != "20010001.log" {
+	if logs, _ := os.ReadDir(runner.logDir); len(logs) != maxLogs || logs[0].Name() != "20010101-000001-a.log" {
 		t.Errorf("want the oldest log gone, got %v", logs)
 	}
 }
