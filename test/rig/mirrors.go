@@ -77,9 +77,9 @@ func (r *Rig) serveMirrors() error {
 func (r *Rig) addStockImages() error {
 	const k8s, release = "registry.k8s.io/", ":v1.34.3"
 	images := map[string]registry.Image{
-		k8s + "kube-apiserver" + release:             {Layers: layers("kube-apiserver")},
-		k8s + "kube-controller-manager" + release:    {Layers: layers("kube-controller-manager")},
-		k8s + "kube-scheduler" + release:             {Layers: layers("kube-scheduler")},
+		k8s + "kube-apiserver" + release:             {Layers: layers("busybox", "kube-apiserver")},
+		k8s + "kube-controller-manager" + release:    {Layers: layers("busybox", "kube-controller-manager")},
+		k8s + "kube-scheduler" + release:             {Layers: layers("busybox", "kube-scheduler")},
 		k8s + "kube-proxy" + release:                 {Layers: layers("busybox", "iptables", "kube-proxy")},
 		k8s + "etcd:3.6.5-0":                         {Layers: layers("etcd")},
 		k8s + "coredns/coredns:v1.12.1":              {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
