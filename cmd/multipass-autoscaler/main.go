@@ -23,7 +23,7 @@ const (
 
 func main() {
 	logging.Setup()
-	root := newRootCommand()
+	root := commandFor(os.Args[0])
 	os.Exit(execute(interruptible(), root))
 }
 

@@ -41,6 +41,8 @@ func newRootCommand() *cobra.Command {
 	})
 	addCommands(root, "Test and inspect:", []*cobra.Command{
 		newEndpointsCommand(g),
+		newOperationCommand(g),
+		newFlameCommand(g),
 		// tools commands
 	})
 	root.AddCommand(newConfigCommand(g), newVersionCommand())

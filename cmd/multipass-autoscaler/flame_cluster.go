@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/golang/glog"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"multipass-autoscaler/grpc"
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/flame"
+	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/proto/inspectpb"
+)
+
+// flameCluster holds kubectl's connection flags.
+type flameCluster struct {
+	globals *globals
+	// preferOwn takes the configuration's cluster before kubectl's current one.
+	preferOwn        bool
+	defaultNamespace string
+	kubeconfig       string
+	overrides        clientcmd.ConfigOverrides
+}
+
+func (c *flameCluster) bind(flags *pflag.FlagSet) {
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ContextOverrideFlags.Namespace.Default = c.defaultNamespace
+	names.ContextOverrideFlags.Namespace.Description = "the pod's `NAMESPACE`"
+	connection := pflag.NewFlagSet("", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&c.overrides, connection, names)
+	// The rare ones would bury our own in the help.
+	connection.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Name != clientcmd.FlagNamespace && flag.Name != clientcmd.FlagContext
+	})
+	flags.AddFlagSet(connection)
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; kubectl's other connection flags work too")
+}
+
+// connect fills in the cluster and, if a provider runs, the way to its VMs.
+func (c *flameCluster) connect(ctx context.Context, o *flame.Options) (hangUp func(), err error) {
+	cfg, stateDir, err := c.globals.load()
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig := c.clientConfig(cfg, stateDir)
+	if o.Cluster, err = kubeconfig.ClientConfig(); err != nil {
+		return nil, fmt.Errorf("finding the cluster: %w; name it with --kubeconfig", err)
+	}
+	if o.Namespace, _, err = kubeconfig.Namespace(); err != nil {
+		return nil, err
+	}
+	provider, err := server.Dial(ctx, stateDir)
+	if err != nil {
+		glog.V(1).Infof("Using a debug pod: %v", err)
+		return func() {}, nil
+	}
+	o.VM = grpc.ProfilerShells(inspectpb.NewInspectClient(provider.Conn))
+	return func() { provider.Close() }, nil
+}
+
+func (c *flameCluster) clientConfig(cfg *config.Config, stateDir string) clientcmd.ClientConfig {
+	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), c.overrides
+	rules.ExplicitPath = c.kubeconfig
+	own := cmp.Or(cfg.Kubeconfig, statedir.Kubeconfig(stateDir))
+	if _, err := os.Stat(own); err == nil && c.meansOwn() {
+		rules.ExplicitPath, overrides.CurrentContext = own, cfg.Context
+	}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
+}
+
+// meansOwn lets a flag win over the environment, and the environment over a default.
+func (c *flameCluster) meansOwn() bool {
+	switch {
+	case c.kubeconfig != "" || c.overrides.CurrentContext != "" || c.overrides.Context.Cluster != "" || c.overrides.ClusterInfo.Server != "":
+		return false
+	case c.globals.configFlag != "" || c.globals.stateDirFlag != "":
+		return true
+	default:
+		return c.preferOwn && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == ""
+	}
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"multipass-autoscaler/internal/operation"
+	"multipass-autoscaler/proto/inspectpb"
+)
+
+func newOperationCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "operation",
+		Short: "List and run the scripts and functions that are kept on every node",
+	}
+	cmd.AddCommand(newOperationListCommand(g), newOperationRunCommand(g))
+	return cmd
+}
+
+func newOperationListCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "Show each Operation, and where it is in sync",
+		Args:  namedArgs(),
+	}
+	out := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return g.inspect(cmd, func(client inspectpb.InspectClient) error {
+			list, err := client.ListOperations(cmd.Context(), &inspectpb.ListOperationsRequest{})
+			if err != nil {
+				return err
+			}
+			return out.print(cmd, list, operationTable(list))
+		})
+	}
+	return cmd
+}
+
+func newOperationRunCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run NAME [KEY=VALUE...]",
+		Short: "Run an Operation as root on several nodes at once",
+		Long: `Run the current version of an Operation as root, by default on every running node but the
+control plane. A failure on any node is a non-zero exit.`,
+		Example: `  multipass-autoscaler operation run memory --all
+  multipass-autoscaler operation run disk-usage --group small path=/var/lib/containerd`,
+	}
+	request := &inspectpb.RunOperationRequest{}
+	cmd.Flags().StringSliceVar(&request.Nodes, "node", nil, "run on the node `NAME`; may be repeated")
+	cmd.Flags().StringVar(&request.Group, "group", "", "run on the nodes of `GROUP`")
+	cmd.Flags().BoolVar(&request.All, "all", false, "run on the control plane too")
+	cmd.MarkFlagsMutuallyExclusive("node", "group", "all")
+	out := addOutputFlag(cmd)
+	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
+		// An unset shell variable must not widen a run to every node.
+		if cmd.Flags().Changed("node") && len(request.Nodes) == 0 || cmd.Flags().Changed("group") && request.Group == "" {
+			return errors.New("--node and --group need a name")
+		}
+		if len(args) == 0 {
+			return errors.New("missing NAME")
+		}
+		request.Name = args[0]
+		request.Parameters, err = parseParameters(args[1:])
+		return err
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return g.inspect(cmd, func(client inspectpb.InspectClient) error {
+			run, err := client.RunOperation(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			return errors.Join(out.print(cmd, run, runReport(run)), runFailure(run))
+		})
+	}
+	return cmd
+}
+
+func parseParameters(args []string) (map[string]string, error) {
+	parameters := map[string]string{}
+	for _, arg := range args {
+		key, value, found := strings.Cut(arg, "=")
+		if !found || key == "" {
+			return nil, fmt.Errorf("%q is not KEY=VALUE; quote a value that has spaces", arg)
+		}
+		if _, repeated := parameters[key]; repeated {
+			return nil, fmt.Errorf("the key %q is given twice", key)
+		}
+		parameters[key] = value
+	}
+	return parameters, nil
+}
+
+func runFailure(run *inspectpb.RunOperationResponse) error {
+	failed := 0
+	for _, result := range run.Nodes {
+		if outcome := operation.Outcome(result.Outcome); outcome != operation.Succeeded && outcome != operation.Skipped {
+			failed++
+		}
+	}
+	if failed == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s failed on %d of %d nodes", run.Name, failed, len(run.Nodes))
+}
+
+func (g *globals) inspect(cmd *cobra.Command, use func(inspectpb.InspectClient) error) error {
+	client, err := g.dial(cmd)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	err = use(inspectpb.NewInspectClient(client.Conn))
+	if status.Code(err) == codes.Unimplemented {
+		return errors.New("the sandbox's nodes are simulated, so nothing can run on them; make real ones with: multipass-autoscaler up")
+	}
+	return err
+}
