@@ -62,7 +62,8 @@ func (p *problems) decodeScalar(key string, n node, out reflect.Value) {
 
 // parseScalar reads text as a value of like's type, whether or not the file quotes it.
 func parseScalar(text string, like any) (value any, err error) {
-	trimmed, kind := strings.TrimSpace(text), ""
+	var kind string
+	trimmed := strings.TrimSpace(text)
 	switch like.(type) {
 	case Size:
 		return parseSize(trimmed)
