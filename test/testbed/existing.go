@@ -1,0 +1,96 @@
+//go:build e2e
+
+package testbed
+
+import (
+	"bytes"
+	_ "embed"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"text/template"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/rig"
+)
+
+const (
+	// ControlPlane is the VM and the Node of an ExistingCluster.
+	ControlPlane = "their-control-plane"
+	// Version is the one release of Kubernetes that the rig has.
+	Version = "1.34.3"
+
+	flannelImage = "ghcr.io/flannel-io/flannel:v0.27.4"
+
+	// Preload is the config's line for the images that nodes of an ExistingCluster run.
+	Preload = "preloadImages: [" + Busybox + ", " + flannelImage + "]\n"
+	// PodNetwork is the write_files item that gives a node of an ExistingCluster the pod network of
+	// up. The rig has no image of flannel's own CNI plugin.
+	PodNetwork = `{path: /etc/containerd/conf.d/pods.toml, content: "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.cni]\n` +
+		`conf_dir = '/run/cni/net.d'\nconf_template = '/etc/containerd/bridge.conflist.tmpl'\n"}`
+)
+
+var (
+	//go:embed init.sh
+	initScript string
+	//go:embed init.yaml
+	initConfig string
+)
+
+// Machines makes VMs with the product's scripts and no provider. It also returns a group to pass them.
+func Machines(t testing.TB, archive rig.Archive) (*kubeadm.Machines, config.NodeGroup) {
+	t.Helper()
+	cfg := parse(t, Preload+rig.Settings(archive))
+	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: Version, BridgeNetwork: true})
+	Must(t, err)
+	return machines, cfg.NodeGroups[0]
+}
+
+func parse(t testing.TB, configuration string) *config.Config {
+	t.Helper()
+	cfg, err := config.Parse([]byte(configuration), t.TempDir())
+	Must(t, err)
+	return cfg
+}
+
+// ExistingCluster makes a one-node kubeadm cluster with flannel, of which no provider knows.
+func (h *Host) ExistingCluster(t testing.TB) *Cluster {
+	t.Helper()
+	machines, group := Machines(t, rig.Containerd2)
+	Must(t, machines.Launch(t.Context(), ControlPlane, group))
+	Must(t, machines.Install(t.Context(), ControlPlane, group))
+	admin, err := machines.Run(t.Context(), ControlPlane, kubeadm.Script{
+		Name: "init", Body: initScript,
+		Files: map[string]string{"init.yaml": initConfig + parse(t, rig.Settings(rig.Containerd2)).Kubeadm.Config},
+	})
+	Must(t, err)
+	kubeconfig := filepath.Join(t.TempDir(), "admin.conf")
+	Must(t, os.WriteFile(kubeconfig, admin, 0o600))
+
+	cluster := Connect(t, kubeconfig)
+	cluster.installFlannel(t)
+	sandboxtest.Eventually(t, func() error {
+		_, err := cluster.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(t.Context(), "default", metav1.GetOptions{})
+		return err
+	})
+	return cluster
+}
+
+func (c *Cluster) installFlannel(t testing.TB) {
+	t.Helper()
+	server, err := url.Parse(c.Config.Host)
+	Must(t, err)
+	flannel, err := template.New("flannel.yaml").Funcs(template.FuncMap{"json": strconv.Quote}).
+		ParseFiles(filepath.Join(sandboxtest.Root(t), "masterkube", "manifests", "flannel.yaml"))
+	Must(t, err)
+	var objects bytes.Buffer
+	Must(t, flannel.Execute(&objects, map[string]string{"Image": flannelImage, "Pods": "172.20.0.0/16", "Endpoint": server.Hostname()}))
+	Must(t, manifest.Apply(t.Context(), c.Config, objects.Bytes()))
+}

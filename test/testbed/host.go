@@ -1,0 +1,102 @@
+//go:build e2e
+
+// Package testbed drives the real program on the rig, for the end-to-end tests and the benchmark.
+package testbed
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/test/rig"
+)
+
+// Host is a rig, and the program built from this checkout.
+type Host struct {
+	*rig.Rig
+	Binary string
+	// Client's commands count among the rig's Commands.
+	Client *multipass.Client
+}
+
+// Main is rig.Main with the program built once.
+func Main(run func(*Host) int) {
+	rig.Main(func(r *rig.Rig) int {
+		// The rig has a /run of its own, which ends with it.
+		binary := filepath.Join("/run/rig/testbed", "multipass-autoscaler")
+		if output, err := exec.Command("go", "build", "-o", binary, "multipass-autoscaler/cmd/multipass-autoscaler").CombinedOutput(); err != nil {
+			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, output)
+			return 1
+		}
+		return run(&Host{Rig: r, Binary: binary, Client: kubeadm.NewClient(config.Default().Multipass)})
+	})
+}
+
+// Use gives a top-level test the host, and purges every VM when the test ends.
+func (h *Host) Use(t testing.TB) {
+	t.Cleanup(func() {
+		if err := h.Reset(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// VMs lists the host's VMs.
+func (h *Host) VMs(t testing.TB) map[string]multipass.State {
+	t.Helper()
+	vms, err := h.Client.List(t.Context())
+	Must(t, err)
+	return vms
+}
+
+// Multipass runs a command as the user would by hand, and returns its stdout.
+func (h *Host) Multipass(t testing.TB, args ...string) string {
+	t.Helper()
+	stdout, err := Output(exec.CommandContext(t.Context(), rig.Multipass, args...))
+	Must(t, err)
+	return stdout
+}
+
+// Shell runs a script as root in a guest, behind Multipass's back, and returns its stdout.
+func (h *Host) Shell(t testing.TB, vm, script string) string {
+	t.Helper()
+	stdout, err := h.TryShell(t.Context(), vm, script)
+	Must(t, err)
+	return stdout
+}
+
+// TryShell is Shell for a script that may fail.
+func (h *Host) TryShell(ctx context.Context, vm, script string) (string, error) {
+	cmd, err := h.GuestCommand(ctx, vm, "sudo", "bash", "-euo", "pipefail", "-c", script)
+	if err != nil {
+		return "", err
+	}
+	return Output(cmd)
+}
+
+// Output returns a command's stdout, and puts its stderr in the error.
+func Output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
+	}
+	return string(stdout), err
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,73 @@
+//go:build e2e
+
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Process is a program in the background.
+type Process struct {
+	cmd     *exec.Cmd
+	logPath string
+	done    chan struct{}
+	err     error
+}
+
+// Start runs a command at most until the test ends. If that has failed, it shows the output's end.
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{cmd: cmd, logPath: filepath.Join(t.TempDir(), "output"), done: make(chan struct{})}
+	log, err := os.Create(p.logPath)
+	Must(t, err)
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	Must(t, cmd.Start())
+	go func() {
+		p.err = cmd.Wait()
+		close(p.done)
+	}()
+	t.Cleanup(func() {
+		p.Kill()
+		if t.Failed() {
+			lines := strings.Split(p.Log(), "\n")
+			t.Logf("%s:\n%s", filepath.Base(cmd.Path), strings.Join(lines[max(0, len(lines)-150):], "\n"))
+		}
+	})
+	return p
+}
+
+// PID is the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Log returns stdout and stderr so far.
+func (p *Process) Log() string {
+	log, _ := os.ReadFile(p.logPath) // Start made it
+	return string(log)
+}
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Kill sends SIGKILL and waits. The process's children live on.
+func (p *Process) Kill() { _ = p.end(os.Kill) }
+
+// Interrupt is Ctrl-C. It returns how the process ended.
+func (p *Process) Interrupt() error { return p.end(os.Interrupt) }
+
+func (p *Process) end(signal os.Signal) error {
+	_ = p.cmd.Process.Signal(signal) // it may have ended already
+	<-p.done
+	return p.err
+}
