@@ -25,6 +25,13 @@ func newRootCommand() *cobra.Command {
 	g := addGlobalFlags(root)
 
 	addCommands(root, "Run a whole cluster:", []*cobra.Command{
+		newUpCommand(g),
+		newStopCommand(g),
+		newStartCommand(g),
+		newDownCommand(g),
+		newLogsCommand(g),
+		newDoctorCommand(g),
+		newManifestsCommand(g),
 		// cluster commands
 	})
 	addCommands(root, "Run the provider alone:", []*cobra.Command{

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/masterkube"
+)
+
+func newDoctorCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what would keep a cluster from working on this host, and say how to fix it",
+		Long: `Check Multipass, memory, disk and mounts, and then, from a guest, the way to the provider, the
+package repositories and the registries.
+
+The guest is the control plane if that runs. Otherwise doctor launches a small VM and deletes it again.`,
+		Args: namedArgs(),
+	}
+	hostOnly := cmd.Flags().Bool("host-only", false, "leave out the checks that need a guest")
+	output := addOutputFlag(cmd)
+	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+		findings := cluster.Doctor(cmd.Context(), !*hostOnly)
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		return errors.Join(output.print(cmd, findings, findings.Write), findings.Err())
+	})
+	return cmd
+}

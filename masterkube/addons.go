@@ -1,0 +1,57 @@
+package masterkube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/operation"
+)
+
+// addOns returns the pod network, unless the user brings one, and metrics-server.
+func (c Cluster) addOns(subnets ranges) ([]manifest.Object, error) {
+	metrics, err := manifest.Parse(metricsServerManifest)
+	if err != nil || c.Config.CNI == config.CNINone {
+		return metrics, err
+	}
+	flannel, err := render(flannelTemplate, map[string]string{"Image": flannelImage, "Pods": subnets.Pods, "Endpoint": c.endpoint()})
+	return append(flannel, metrics...), err
+}
+
+func (s *setup) installAddOns(ctx context.Context) (remark string, err error) {
+	objects, err := s.addOns(s.record.Ranges)
+	if err != nil {
+		return "", err
+	}
+	if err := operation.Install(ctx, s.api); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("pods in %s, Services in %s", s.record.Ranges.Pods, s.record.Ranges.Services), s.objects.Apply(ctx, objects...)
+}
+
+// applyManifests waits for admission webhooks, which may have to wait for a new node.
+func (s *setup) applyManifests(ctx context.Context) (remark string, err error) {
+	for _, object := range s.manifests {
+		s.Report.Working(object.GetKind() + " " + object.GetName())
+		err := retry(ctx, s.Config.Multipass.Timeouts.Launch, func(ctx context.Context) error {
+			err := s.objects.Apply(ctx, object)
+			if err != nil && !apierrors.IsServiceUnavailable(err) && !isWebhookDown(err) {
+				return permanentError{err}
+			}
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%d objects", len(s.manifests)), nil
+}
+
+// isWebhookDown needs the text, because a misspelt field is an internal error too.
+func isWebhookDown(err error) bool {
+	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+}

@@ -1,0 +1,70 @@
+package masterkube
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	"gopkg.in/yaml.v2"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"multipass-autoscaler/internal/autoscaler"
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/endpoints"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/server"
+)
+
+// The names in manifests/cluster-autoscaler.yaml.
+const (
+	autoscalerName     = "cluster-autoscaler"
+	autoscalerSelector = "app.kubernetes.io/name=" + autoscalerName
+)
+
+// secretDir is where the autoscaler's pod has its Secret.
+const secretDir = "/etc/multipass-autoscaler"
+
+// autoscalerImage returns the release that was made for a version of Kubernetes, or else the
+// newest that we know to exist.
+func autoscalerImage(kubernetes string) (string, error) {
+	cluster, err := version.ParseGeneric(kubernetes)
+	if err != nil {
+		return "", fmt.Errorf("choosing the autoscaler's release: %w; set autoscaler.image", err)
+	}
+	const newest = 36
+	minor := min(cluster.Minor(), newest)
+	patch := map[uint]int{33: 6, 34: 1, 35: 2, 36: 1}[minor]
+	return fmt.Sprintf("registry.k8s.io/autoscaling/cluster-autoscaler:v1.%d.%d", minor, patch), nil
+}
+
+// autoscalerObjects returns an autoscaler that calls the provider at address.
+func autoscalerObjects(cfg *config.Config, kubernetes, address string, credentials pki.Credentials) ([]manifest.Object, error) {
+	matching, err := autoscalerImage(kubernetes)
+	if err != nil {
+		return nil, err
+	}
+	cloudConfig, err := yaml.Marshal(server.ClientConfig{
+		Address: address, Cert: path.Join(secretDir, "tls.crt"), Key: path.Join(secretDir, "tls.key"), CACert: path.Join(secretDir, "ca.crt"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]any{
+		"Image":     cmp.Or(cfg.Autoscaler.Image, matching),
+		"Directory": secretDir,
+		"Files": map[string][]byte{
+			"cloud-config.yaml": cloudConfig, "tls.crt": credentials.Cert, "tls.key": credentials.Key, "ca.crt": credentials.CA,
+		},
+		"Digest": digest(string(cloudConfig) + string(credentials.Cert) + string(credentials.CA)),
+		"Args": autoscaler.Args(cfg, path.Join(secretDir, "cloud-config.yaml"), map[string]string{
+			"leader-elect": "false",
+			// The pod is on the host's network.
+			"address": "127.0.0.1:8085",
+		}),
+	}
+	if cfg.Endpoints.Sidecar {
+		values["Sidecar"], values["SidecarRules"] = endpoints.Sidecar(cfg.Endpoints)
+	}
+	return render(autoscalerTemplate, values)
+}

@@ -1,0 +1,53 @@
+// Package masterkube makes, parks and removes a whole cluster: a control plane VM, its add-ons and
+// the autoscaler, around the provider.
+package masterkube
+
+import (
+	"path/filepath"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/masterkube/progress"
+	"multipass-autoscaler/provider"
+)
+
+// The files that this package keeps in the state directory.
+const (
+	recordFile = "cluster.json"
+	logFile    = "provider.log"
+	probeFile  = "doctor-vm"
+)
+
+const flannelImage = "ghcr.io/flannel-io/flannel:v0.27.4"
+
+// Cluster is a cluster as its user describes it. It need not exist.
+type Cluster struct {
+	Config *config.Config
+	// ConfigFile is the absolute path of Config, and empty for the defaults.
+	ConfigFile string
+	// Dir is the state directory.
+	Dir    string
+	Report progress.Reporter
+}
+
+func (c Cluster) path(file string) string { return filepath.Join(c.Dir, file) }
+
+// endpoint is the API server's name. It stays the same when the address moves.
+func (c Cluster) endpoint() string { return "control-plane." + c.Config.Cluster + ".internal" }
+
+func (c Cluster) machines() (*kubeadm.Machines, error) {
+	options := kubeadm.Options{Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion}
+	if c.Config.CNI == config.CNIFlannel {
+		options.BridgeNetwork, options.Images = true, []string{flannelImage}
+	}
+	return kubeadm.NewMachines(options)
+}
+
+// openProvider gives access to the VMs while no provider serves.
+func (c Cluster) openProvider() (*provider.Provider, error) {
+	machines, err := c.machines()
+	if err != nil {
+		return nil, err
+	}
+	return provider.Open(provider.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
+}

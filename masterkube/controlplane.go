@@ -1,0 +1,183 @@
+package masterkube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/provider"
+)
+
+const apiServerTimeout = 5 * time.Minute
+
+// wake starts the VMs of a cluster that has any. The provider must not be running yet.
+func (s *setup) wake(ctx context.Context) error {
+	if s.record.ControlPlane == "" {
+		return nil
+	}
+	return s.Report.Step("Starting the VMs", func() (remark string, err error) {
+		// One broken node must not keep the cluster down. A broken control plane fails the next step.
+		if err := s.server.Provider().Resume(ctx); err != nil && ctx.Err() == nil {
+			s.Report.Warn("Could not start " + err.Error())
+		}
+		return "", ctx.Err()
+	})
+}
+
+func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.reportActivity(ctx)
+
+	vm, err := s.server.Provider().ControlPlane(ctx)
+	if err != nil {
+		return "", err
+	}
+	if vm != s.record.ControlPlane && s.record.Address.IsValid() {
+		return "", fmt.Errorf("the VM %s is gone, and the cluster's data with it; run `multipass-autoscaler down` and then `up`", s.record.ControlPlane)
+	}
+	s.record.ControlPlane = vm
+	s.record.fix(machineSettings(s.Config))
+	if err := s.save(); err != nil {
+		return "", err
+	}
+	if s.address, err = guestAddress(ctx, s, vm); err != nil {
+		return "", err
+	}
+	return vm + " at " + s.address.Addr().String(), nil
+}
+
+// reportActivity shows what the provider does, as the first VM takes minutes.
+func (s *setup) reportActivity(ctx context.Context) {
+	for p := s.server.Provider(); ctx.Err() == nil; {
+		changed := p.Changed()
+		for _, machine := range p.Status().Machines {
+			if machine.Activity != "" {
+				s.Report.Working(machine.Activity + " " + machine.Name)
+				break
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Run runs a script as the one operation on a VM.
+func (s *setup) Run(ctx context.Context, vm string, script kubeadm.Script) (output []byte, err error) {
+	err = s.server.Provider().Use(ctx, vm, func(ctx context.Context) error {
+		output, err = s.guests.Run(ctx, vm, script)
+		return err
+	})
+	return output, err
+}
+
+// startKubernetes runs kubeadm init, or repairs a control plane whose address has moved.
+func (s *setup) startKubernetes(ctx context.Context) (remark string, err error) {
+	before, now := s.record.Address, s.address.Addr()
+	if err := s.prepareRecord(); err != nil {
+		return "", err
+	}
+	if err := s.runControlPlaneScript(ctx); err != nil {
+		return "", err
+	}
+	digests, err := initSettings(s.Config)
+	if err != nil {
+		return "", err
+	}
+	s.record.Address = now
+	s.record.fix(digests)
+	if err := s.save(); err != nil {
+		return "", err
+	}
+	if err := s.connect(ctx); err != nil {
+		return "", err
+	}
+	if remark = s.nodes.Version(); before.IsValid() && before != now {
+		remark += fmt.Sprintf(", moved from %s to %s", before, now)
+	}
+	return remark, nil
+}
+
+// prepareRecord notes, before the guest changes, what a later run could no longer find out.
+func (s *setup) prepareRecord() error {
+	switch {
+	case !s.record.Address.IsValid():
+		host, err := hostNetworks()
+		if err != nil {
+			return err
+		}
+		documents, err := userDocuments(s.Config)
+		if err != nil {
+			return err
+		}
+		if s.record.Ranges, err = chooseRanges(documents, s.address, host); err != nil {
+			return err
+		}
+	case s.record.Address != s.address.Addr():
+		s.record.Behind = nil
+		for _, machine := range s.server.Provider().Status().Machines {
+			if machine.Role == provider.RoleNode {
+				s.record.Behind = append(s.record.Behind, machine.Name)
+			}
+		}
+	}
+	return s.save()
+}
+
+func (s *setup) runControlPlaneScript(ctx context.Context) (err error) {
+	vm, address := s.record.ControlPlane, s.address.Addr()
+	files := kubeadm.PatchFiles(s.Config.Kubeadm)
+	files["patches/corednsdeployment-placement+strategic.yaml"] = coreDNSPatch
+	files[restartScriptName] = restartScript
+	if files["kubeadm.yaml"], err = s.kubeadmConfig(vm, address, s.record.Ranges); err != nil {
+		return err
+	}
+	adminConf, err := s.Run(ctx, vm, kubeadm.Script{
+		Name: "control-plane", Body: controlPlaneScript, Args: s.Config.Kubeadm.InitArgs, Files: files,
+		Env: map[string]string{
+			"ENDPOINT": s.endpoint(), "ADDRESS": address.String(), "EXISTING": strconv.FormatBool(s.record.Address.IsValid()),
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if s.admin, err = parseAccess(adminConf, address); err != nil {
+		return err
+	}
+	return writeKubeconfig(statedir.Kubeconfig(s.Dir), s.admin.kubeconfig(s.Config.Cluster))
+}
+
+// connect returns once the API server is ready.
+func (s *setup) connect(ctx context.Context) (err error) {
+	if s.api, err = nodes.RESTConfig(statedir.Kubeconfig(s.Dir), ""); err != nil {
+		return err
+	}
+	// No proxy can reach a VM on this host.
+	s.api.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	if s.client, err = kubernetes.NewForConfig(s.api); err != nil {
+		return err
+	}
+	if s.objects, err = manifest.NewClient(s.api); err != nil {
+		return err
+	}
+	s.Report.Working("waiting for the API server")
+	err = retry(ctx, apiServerTimeout, func(ctx context.Context) error {
+		return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(10 * time.Second).Do(ctx).Error()
+	})
+	if err != nil {
+		return fmt.Errorf("the API server at %s is not ready: %w", s.api.Host, err)
+	}
+	s.nodes, err = nodes.Connect(ctx, s.api, nodes.Options{Kubeadm: s.Config.Kubeadm, EndpointAddress: s.address.Addr().String()})
+	return err
+}

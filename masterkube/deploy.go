@@ -1,0 +1,153 @@
+package masterkube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/golang/glog"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/masterkube/progress"
+)
+
+const (
+	// firstCallTimeout has room for pulling the image.
+	firstCallTimeout = 10 * time.Minute
+	// patience is how long a pod from before our start gets to call. Its back-off can be minutes.
+	patience             = 10 * time.Second
+	renewalRetryInterval = time.Minute
+)
+
+// autoscalerServer is the provider's side of the autoscaler's connection.
+type autoscalerServer interface {
+	AutoscalerCredentials() (credentials pki.Credentials, renewed <-chan struct{})
+	WaitForRefresh(ctx context.Context, after time.Time) error
+}
+
+// deployedAutoscaler is the autoscaler in the cluster.
+type deployedAutoscaler struct {
+	config *config.Config
+	// version is the cluster's, and address the provider's.
+	version, address string
+	server           autoscalerServer
+	client           kubernetes.Interface
+	objects          *manifest.Client
+
+	// renewed is closed once the cluster's copy of the credentials is out of date.
+	renewed <-chan struct{}
+}
+
+func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error) {
+	bridge, err := bridgeAddress(s.address)
+	if err != nil && s.Config.Listen == "" {
+		return "", err
+	}
+	address, err := s.server.Expose(bridge.String())
+	if err != nil {
+		return "", err
+	}
+	s.record.Autoscaler = true
+	if err := s.save(); err != nil {
+		return "", err
+	}
+	s.autoscaler = &deployedAutoscaler{
+		config: s.Config, version: s.nodes.Version(), address: address, server: s.server, client: s.client, objects: s.objects,
+	}
+	return "it has called " + address, s.autoscaler.start(ctx, s.Report)
+}
+
+func (s *setup) removeAutoscaler(ctx context.Context) (remark string, err error) {
+	objects, err := autoscalerObjects(s.Config, s.nodes.Version(), "", pki.Credentials{})
+	if err != nil {
+		return "", err
+	}
+	if err := s.objects.Delete(ctx, objects...); err != nil {
+		return "", err
+	}
+	s.record.Autoscaler = false
+	return "", s.save()
+}
+
+func (a *deployedAutoscaler) apply(ctx context.Context) error {
+	credentials, renewed := a.server.AutoscalerCredentials()
+	objects, err := autoscalerObjects(a.config, a.version, a.address, credentials)
+	if err != nil {
+		return err
+	}
+	if err := a.objects.Apply(ctx, objects...); err != nil {
+		return err
+	}
+	a.renewed = renewed
+	return nil
+}
+
+// start returns once the autoscaler, as it is configured now, has called Refresh.
+func (a *deployedAutoscaler) start(ctx context.Context, report progress.Reporter) error {
+	old, err := a.pods(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.apply(ctx); err != nil {
+		return err
+	}
+	if err := retry(ctx, firstCallTimeout, a.rolledOut); err != nil {
+		return fmt.Errorf("replacing the autoscaler's pod: %w", err)
+	}
+	since := time.Now()
+	if len(old) > 0 && !a.calls(ctx, since, patience) {
+		if err := a.deletePods(ctx, old); err != nil {
+			return err
+		}
+	}
+	return retry(ctx, firstCallTimeout, func(ctx context.Context) error {
+		if a.calls(ctx, since, time.Second) {
+			return nil
+		}
+		state, err := a.explainSilence(ctx, old)
+		report.Working(state)
+		return err
+	})
+}
+
+func (a *deployedAutoscaler) calls(ctx context.Context, since time.Time, within time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	return a.server.WaitForRefresh(ctx, since) == nil
+}
+
+// rolledOut succeeds once no pod of an earlier configuration is left to call us.
+func (a *deployedAutoscaler) rolledOut(ctx context.Context) error {
+	deployment, err := a.client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, autoscalerName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if status := deployment.Status; status.ObservedGeneration < deployment.Generation || status.UpdatedReplicas == 0 {
+		return errors.New("there is no new one yet; see `kubectl -n kube-system describe deployment cluster-autoscaler`")
+	}
+	return nil
+}
+
+// followRenewals replaces the pod whenever its certificate is renewed, until the context ends.
+func (a *deployedAutoscaler) followRenewals(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.renewed:
+		}
+		if err := a.apply(ctx); err != nil {
+			glog.Warningf("The autoscaler has yet to get its new certificate: %v", err)
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(renewalRetryInterval):
+			}
+		}
+	}
+}

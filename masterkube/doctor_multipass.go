@@ -1,0 +1,61 @@
+package masterkube
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/multipass"
+)
+
+// stuckTimeout is how long the daemon may take over a question that it answers from memory.
+const stuckTimeout = 30 * time.Second
+
+func (c Cluster) checkMultipass(ctx context.Context) Finding {
+	const check = "multipass"
+	settings := c.Config.Multipass
+	settings.Timeouts.Command = min(settings.Timeouts.Command, stuckTimeout)
+	client := kubeadm.NewClient(settings)
+
+	// Unlike version, this fails when the daemon is down or does not trust us.
+	driver, err := client.Driver(ctx)
+	var version multipass.Version
+	if err == nil {
+		version, err = client.Version(ctx)
+	}
+	switch {
+	case errors.Is(err, multipass.ErrNotInstalled):
+		return fatal(check, settings.Command+" is not installed, or cannot be run",
+			"Install it from https://canonical.com/multipass, or set multipass.command.")
+	case errors.Is(err, multipass.ErrDaemonDown):
+		return fatal(check, "the daemon is not running", "Start it: "+restartCommand(runtime.GOOS))
+	case errors.Is(err, multipass.ErrTimeout):
+		return fatal(check, "the daemon has not answered in "+settings.Timeouts.Command.String(),
+			"A `multipass stop` or `clone` holds it for minutes, and `multipass list` on a frozen VM for good. If it stays stuck: "+restartCommand(runtime.GOOS))
+	case errors.Is(err, multipass.ErrNotAuthenticated):
+		return fatal(check, "the daemon does not trust this user",
+			"Run this without sudo, as the user who first used Multipass. Or have that user run `multipass set local.passphrase`, and then run `multipass authenticate`.")
+	case err != nil:
+		return fatal(check, err.Error(), "See whether `multipass version` works. If not: "+restartCommand(runtime.GOOS))
+	case !version.Supported():
+		return fatal(check, "release "+version.Daemon+" is too old",
+			"Upgrade to 1.15 or newer, which can clone VMs. The oldest that works is 1.14.")
+	case driver == "virtualbox":
+		return fatal(check, "the virtualbox driver has no bridge: its guests reach neither each other nor the host",
+			"Change to hyperv on Windows Pro, or to qemu on macOS, with `multipass set local.driver`. That hides your VirtualBox VMs until you change back.")
+	}
+	return fine(check, version.Daemon+" with "+driver)
+}
+
+func restartCommand(system string) string {
+	switch system {
+	case "darwin":
+		return "sudo launchctl kickstart -k system/com.canonical.multipassd"
+	case "windows":
+		return "Restart-Service Multipass, in an administrator's PowerShell"
+	default:
+		return "sudo snap restart multipass"
+	}
+}

@@ -1,0 +1,73 @@
+package masterkube
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
+)
+
+// probeName is the shape of the name of doctor's own VM.
+var probeName = regexp.MustCompile(`^[a-z0-9-]+-doctor-[a-z2-7]{10}$`)
+
+// withGuest calls use with the control plane's VM if that runs, and otherwise with one of its own.
+// That one's name is on disk from before its launch until it is deleted, so that none can leak.
+func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use func(vm string) error) error {
+	if r, err := c.readRecord(); err == nil {
+		if powers, err := machines.List(ctx); err == nil && powers[r.ControlPlane] == provider.PowerRunning {
+			return use(r.ControlPlane)
+		}
+	}
+	if err := c.removeProbe(ctx); err != nil {
+		return err
+	}
+	vm := c.Config.Cluster + "-doctor-" + strings.ToLower(rand.Text()[:10])
+	if err := statedir.WriteFile(c.path(probeFile), []byte(vm)); err != nil {
+		return err
+	}
+	small := config.NodeGroup{Image: c.Config.Image, Shape: config.Shape{CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB}}
+	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, machines.Launch(ctx, vm, small) })
+	switch {
+	case errors.Is(err, provider.ErrNameTaken):
+		return errors.Join(err, c.forgetProbe())
+	case ctx.Err() != nil:
+		c.Report.Warn(vm + " may still appear. The next `doctor` or `down` deletes it.")
+		return ctx.Err()
+	case err == nil:
+		err = use(vm)
+	}
+	return errors.Join(err, c.removeProbe(context.WithoutCancel(ctx)))
+}
+
+// removeProbe deletes doctor's VM, if there is one.
+func (c Cluster) removeProbe(ctx context.Context) error {
+	name, err := os.ReadFile(c.path(probeFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if !probeName.Match(name) {
+		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", c.path(probeFile))
+	}
+	if err := kubeadm.NewClient(c.Config.Multipass).Purge(ctx, string(name)); err != nil && !errors.Is(err, multipass.ErrNotFound) {
+		return fmt.Errorf("deleting the VM %s: %w", name, err)
+	}
+	return c.forgetProbe()
+}
+
+func (c Cluster) forgetProbe() error {
+	defer removeIfEmpty(c.Dir)
+	return os.Remove(c.path(probeFile))
+}

@@ -1,0 +1,122 @@
+package masterkube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/provider"
+)
+
+// Stop ends the provider and powers off every VM.
+func (c Cluster) Stop(ctx context.Context) error {
+	if _, err := c.readRecord(); err != nil {
+		return err
+	}
+	return c.withProvider(ctx, "Stopping the VMs", func(p *provider.Provider) (string, error) { return "", p.Park(ctx) })
+}
+
+// Down removes all that we made, and reports whether there was anything. What proves that a thing
+// is ours goes last, so it can run again after a failure.
+func (c Cluster) Down(ctx context.Context) (found bool, err error) {
+	r, err := c.readRecord()
+	if err != nil && !errors.Is(err, errNoCluster) {
+		return false, err
+	}
+	if err := c.removeProbe(ctx); err != nil {
+		return false, err
+	}
+	if r == nil && !provider.HasStore(c.Dir) {
+		return false, nil
+	}
+	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) (string, error) { return c.destroy(ctx, p, r == nil) })
+	if err != nil {
+		return true, err
+	}
+	if r != nil && r.Context != nil {
+		err := c.Report.Step("Removing the context "+r.Context.Name, func() (string, error) { return r.Context.File, r.Context.remove() })
+		if err != nil {
+			return true, fmt.Errorf("the VMs are gone, but %s still has the context: %w", r.Context.File, err)
+		}
+	}
+	return true, c.Report.Step("Removing the files", func() (string, error) { return c.Dir, c.removeFiles(r != nil) })
+}
+
+// withProvider does a step while holding the store. The provider that had it is asked through its
+// admin service to end, so no other process can be hit.
+func (c Cluster) withProvider(ctx context.Context, title string, work func(*provider.Provider) (string, error)) error {
+	if err := c.Report.Step("Stopping the provider", func() (string, error) { return "", server.Stop(ctx, c.Dir) }); err != nil {
+		return err
+	}
+	p, err := c.openProvider()
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	return c.Report.Step(title, func() (string, error) { return work(p) })
+}
+
+// destroy deletes the VMs and, from a cluster that outlives them, their Nodes.
+func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool) (remark string, err error) {
+	count := len(p.Status().Machines)
+	remark = fmt.Sprintf("%d deleted", count)
+	if !joined || count == 0 {
+		return remark, p.Destroy(ctx, nil)
+	}
+	api, err := c.joinedCluster()
+	var cluster *nodes.Cluster
+	if err == nil {
+		cluster, err = nodes.Connect(ctx, api, nodes.Options{Kubeadm: c.Config.Kubeadm})
+	}
+	if err != nil {
+		c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node -l %s", err, provider.GroupLabel))
+		return remark, p.Destroy(ctx, nil)
+	}
+	defer cluster.Close()
+	return remark, p.Destroy(ctx, cluster)
+}
+
+// removeFiles goes by name, and removes only empty directories: the user may keep other things there.
+func (c Cluster) removeFiles(madeByUp bool) error {
+	patterns := slices.Concat(server.Files(), kubeadm.Files(), []string{"store.db"})
+	if madeByUp {
+		patterns = append(patterns, filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile)
+	}
+	for _, pattern := range patterns {
+		// A crash can leave the temporary file of a replacement.
+		for _, pattern := range []string{path.Join(path.Dir(pattern), "."+path.Base(pattern)+"-[0-9]*"), pattern} {
+			if err := removeMatches(c.Dir, pattern); err != nil {
+				return err
+			}
+		}
+	}
+	for _, pattern := range patterns {
+		removeIfEmpty(c.path(path.Dir(pattern)))
+	}
+	removeIfEmpty(c.Dir)
+	return nil
+}
+
+func removeMatches(dir, pattern string) error {
+	matches, err := fs.Glob(os.DirFS(dir), pattern)
+	for _, match := range matches {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, match)))
+	}
+	return err
+}
+
+// removeIfEmpty leaves a symbolic link alone, which only the user can have made.
+func removeIfEmpty(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		os.Remove(dir)
+	}
+}

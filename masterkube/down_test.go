@@ -1,0 +1,79 @@
+package masterkube
+
+import (
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"multipass-autoscaler/internal/server"
+)
+
+// leaveProviderFiles makes what a provider with no VMs does.
+func leaveProviderFiles(t *testing.T, c Cluster) {
+	t.Helper()
+	c.Config.Listen = "127.0.0.1:0"
+	machines, err := c.machines()
+	must(t, err)
+	s, err := server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
+	must(t, err)
+	must(t, s.Close())
+}
+
+func down(t *testing.T, c Cluster, wantFound bool) {
+	t.Helper()
+	if found, err := c.Down(t.Context()); found != wantFound || err != nil {
+		t.Fatalf("Down returned %v, %v", found, err)
+	}
+}
+
+func TestDownRemovesADirectoryThatIsAllOurs(t *testing.T) {
+	c := newCluster(t, "")
+	must(t, c.claim())
+	leaveProviderFiles(t, c)
+	for _, file := range []string{"kubeconfig", ".kubeconfig-123", logFile} {
+		write(t, c.path(file), "")
+	}
+	down(t, c, true)
+	if _, err := os.Stat(c.Dir); err == nil {
+		t.Errorf("left behind: %v", filesIn(t, c.Dir))
+	}
+	down(t, c, false)
+}
+
+func TestDownLeavesTheUsersFiles(t *testing.T) {
+	common := []string{"guest-logs/notes.log", "images/2024.tar", "images/app.tar", "notes.txt", "pki/mine.crt"}
+	for name, test := range map[string]struct {
+		up, provider bool
+		theirs       []string
+	}{
+		"after up":         {up: true, provider: true, theirs: common},
+		"after a short up": {up: true, theirs: common},
+		"after serve":      {provider: true, theirs: []string{"kubeconfig", "provider.log"}},
+		"with no cluster":  {theirs: []string{"cloud-config.yaml", "kubeconfig", "pki/ca.crt", "port"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, "")
+			for _, file := range test.theirs {
+				write(t, c.path(file), "theirs")
+			}
+			if test.up {
+				must(t, c.claim())
+			}
+			if test.provider {
+				leaveProviderFiles(t, c)
+			}
+			down(t, c, test.up || test.provider)
+			if diff := cmp.Diff(test.theirs, filesIn(t, c.Dir)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestDownPurgesNoVMThatAStrangeFileNames(t *testing.T) {
+	c := newCluster(t, "")
+	write(t, c.path(probeFile), "bystander")
+	_, err := c.Down(t.Context())
+	wantError(t, err, "is not ours")
+}

@@ -1,0 +1,70 @@
+package masterkube
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"multipass-autoscaler/internal/config"
+)
+
+// machineSettings are those that cannot change once the control plane has a VM.
+func machineSettings(cfg *config.Config) map[string]string {
+	return map[string]string{
+		"cluster":             cfg.Cluster,
+		"kubernetesVersion":   cfg.KubernetesVersion,
+		"cni":                 cfg.CNI,
+		"controlPlane.cpus":   strconv.Itoa(cfg.ControlPlane.CPUs),
+		"controlPlane.memory": cfg.ControlPlane.Memory.String(),
+		"controlPlane.disk":   cfg.ControlPlane.Disk.String(),
+	}
+}
+
+// initSettings are those that cannot change once kubeadm init has succeeded. They can hold
+// secrets, so only digests are kept. Comments and layout make no difference.
+func initSettings(cfg *config.Config) (map[string]string, error) {
+	documents, err := userDocuments(cfg)
+	if err != nil {
+		return nil, err
+	}
+	canonical, err := toJSON(documents)
+	return map[string]string{
+		"kubeadm.config":   digest(canonical),
+		"kubeadm.initArgs": digest(strings.Join(cfg.Kubeadm.InitArgs, "\n")),
+	}, err
+}
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+func (r *record) fix(settings map[string]string) {
+	if r.Fixed == nil {
+		r.Fixed = map[string]string{}
+	}
+	maps.Copy(r.Fixed, settings)
+}
+
+// allows names every change that would take a new cluster.
+func (r *record) allows(cfg *config.Config) error {
+	digests, err := initSettings(cfg)
+	if err != nil {
+		return err
+	}
+	values := machineSettings(cfg)
+	var changes []string
+	for _, key := range slices.Sorted(maps.Keys(r.Fixed)) {
+		if now, ok := values[key]; ok && now != r.Fixed[key] {
+			changes = append(changes, fmt.Sprintf("%s is %s, not %s", key, r.Fixed[key], now))
+		}
+		if now, ok := digests[key]; ok && now != r.Fixed[key] {
+			changes = append(changes, key+" differs from what kubeadm init was given")
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("these settings are built into the control plane:\n  %s\nchange them back, or run `multipass-autoscaler down` and then `up`",
+		strings.Join(changes, "\n  "))
+}

@@ -1,0 +1,89 @@
+package masterkube
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/manifest"
+)
+
+// userDocuments returns the documents of kubeadm.config.
+func userDocuments(cfg *config.Config) ([]manifest.Object, error) {
+	documents, err := manifest.Parse([]byte(cfg.Kubeadm.Config))
+	if err != nil {
+		return nil, fmt.Errorf("kubeadm.config: %w", err)
+	}
+	for _, document := range documents {
+		for _, key := range []string{"controlPlaneEndpoint", "localAPIEndpoint", "kubernetesVersion"} {
+			if _, set := document.Object[key]; set {
+				return nil, fmt.Errorf("kubeadm.config: `up` sets %s itself; remove it", key)
+			}
+		}
+	}
+	return documents, nil
+}
+
+// chooseRanges takes the ranges that kubeadm.config sets, and picks the others.
+func chooseRanges(documents []manifest.Object, guest netip.Prefix, host []netip.Prefix) (ranges, error) {
+	picked := pickRanges(append(slices.Clone(host), guest))
+	for _, document := range documents {
+		pods, _, _ := unstructured.NestedString(document.Object, "networking", "podSubnet")
+		services, _, _ := unstructured.NestedString(document.Object, "networking", "serviceSubnet")
+		picked = ranges{cmp.Or(pods, picked.Pods), cmp.Or(services, picked.Services)}
+	}
+	const advice = "set networking.podSubnet and networking.serviceSubnet in a ClusterConfiguration under kubeadm.config"
+	if picked.Pods == "" || picked.Services == "" {
+		return ranges{}, fmt.Errorf("the usual pod and Service ranges all overlap networks of this host; %s", advice)
+	}
+	for _, text := range []string{picked.Pods, picked.Services} {
+		if subnet, err := netip.ParsePrefix(text); err != nil || subnet.Overlaps(guest) {
+			return ranges{}, fmt.Errorf("%q is not one range apart from the Multipass subnet %s; %s", text, guest.Masked(), advice)
+		}
+	}
+	return picked, nil
+}
+
+// kubeadmConfig is what kubeadm init reads: our documents, with the user's laid over them.
+func (c Cluster) kubeadmConfig(vm string, address netip.Addr, subnets ranges) (string, error) {
+	documents, err := render(kubeadmTemplate, map[string]any{
+		"Cluster": c.Config.Cluster, "Endpoint": c.endpoint(), "Name": vm, "Address": address, "Ranges": subnets,
+		"KubeletArgs": kubeadm.KubeletArgs(c.Config.Kubeadm.KubeletArgs),
+	})
+	if err != nil {
+		return "", err
+	}
+	theirs, err := userDocuments(c.Config)
+	if err != nil {
+		return "", err
+	}
+	for _, document := range theirs {
+		sameKind := func(ours manifest.Object) bool { return ours.GetKind() == document.GetKind() }
+		if i := slices.IndexFunc(documents, sameKind); i >= 0 {
+			overlay(documents[i].Object, document.Object)
+		} else {
+			documents = append(documents, document)
+		}
+	}
+	var text strings.Builder
+	err = manifest.Write(&text, documents)
+	return text.String(), err
+}
+
+// overlay merges maps, and replaces everything else.
+func overlay(base, over map[string]any) {
+	for key, value := range over {
+		baseMap, baseIsMap := base[key].(map[string]any)
+		if overMap, ok := value.(map[string]any); ok && baseIsMap {
+			overlay(baseMap, overMap)
+		} else {
+			base[key] = value
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package masterkube
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/masterkube/progress"
+)
+
+var plane = sandboxtest.Shared{Controllers: true}
+
+func TestMain(m *testing.M) {
+	defer plane.Stop()
+	m.Run()
+}
+
+// newCluster describes a cluster whose multipass program does not exist.
+func newCluster(t *testing.T, configText string) Cluster {
+	t.Helper()
+	cfg, err := config.Parse([]byte(configText), t.TempDir())
+	must(t, err)
+	cfg.Multipass.Command = filepath.Join(t.TempDir(), "multipass")
+	return Cluster{Config: cfg, Dir: filepath.Join(t.TempDir(), "state"), Report: func(progress.Event) {}}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+func write(t *testing.T, path, content string) {
+	t.Helper()
+	must(t, statedir.WriteFile(path, []byte(content)))
+}
+
+func filesIn(t *testing.T, dir string) []string {
+	t.Helper()
+	var files []string
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, path)
+		}
+		return err
+	}))
+	return files
+}

@@ -1,0 +1,92 @@
+package masterkube
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/provider"
+)
+
+const recordFormat = "multipass-autoscaler/v1"
+
+// errNoCluster means that up has never run on the state directory.
+var errNoCluster = errors.New("`up` has made no cluster here")
+
+// record is what up remembers of a cluster. Only the holder of the store's lock changes it.
+type record struct {
+	Format     string `json:"format"`
+	ConfigFile string `json:"configFile,omitempty"`
+	// Fixed holds the settings that went into the control plane, by their keys.
+	Fixed        map[string]string `json:"fixed,omitempty"`
+	ControlPlane string            `json:"controlPlane,omitempty"`
+	Ranges       ranges            `json:"ranges"`
+	// Address is the control plane's, and is set once kubeadm init has succeeded.
+	Address netip.Addr `json:"address"`
+	// Behind names the nodes that still know an earlier Address.
+	Behind  []string      `json:"behind,omitempty"`
+	Context *contextEntry `json:"context,omitempty"`
+	// Autoscaler is true if the cluster may hold our Deployment of it.
+	Autoscaler bool `json:"autoscaler,omitempty"`
+	// Complete is true once up has succeeded.
+	Complete bool `json:"complete,omitempty"`
+}
+
+func (c Cluster) readRecord() (*record, error) {
+	path := c.path(recordFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; run `multipass-autoscaler up`, or check --config and --state-dir", c.Dir, errNoCluster)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var r record
+	if json.Unmarshal(data, &r) != nil || r.Format != recordFormat {
+		return nil, fmt.Errorf("%s is damaged, or was not written by this release; check --state-dir", path)
+	}
+	return &r, nil
+}
+
+func (c Cluster) writeRecord(r *record) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return statedir.WriteFile(c.path(recordFile), append(data, '\n'))
+}
+
+// claim starts the record of a new cluster, unless it would take over something else.
+func (c Cluster) claim() error {
+	if provider.HasStore(c.Dir) {
+		return fmt.Errorf("%s belongs to `serve` or `sandbox`; choose another cluster name or --state-dir, or remove those VMs with `multipass-autoscaler down`", c.Dir)
+	}
+	for _, path := range []string{statedir.Kubeconfig(c.Dir), c.path(logFile)} {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s is not ours, and would be overwritten; move it, or choose another --state-dir", path)
+		}
+	}
+	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.ConfigFile})
+}
+
+// RecallConfig replaces Config with the file that the cluster last ran with, if there is one.
+func (c *Cluster) RecallConfig() (err error) {
+	if r, err := c.readRecord(); err == nil {
+		c.ConfigFile = r.ConfigFile
+	}
+	if c.ConfigFile == "" {
+		return nil
+	}
+	if _, err := os.Stat(c.ConfigFile); errors.Is(err, fs.ErrNotExist) {
+		c.Report.Warn(c.ConfigFile + " is gone, so the defaults apply. If it has moved, name it with --config.")
+		c.ConfigFile = ""
+		return nil
+	}
+	c.Config, err = config.Load(c.ConfigFile)
+	return err
+}

@@ -1,0 +1,147 @@
+package masterkube
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"multipass-autoscaler/internal/endpoints"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/statedir"
+)
+
+// setup brings a cluster up from any state. Each step is safe to repeat, and leaves in these
+// fields what the later ones need.
+type setup struct {
+	Cluster
+	server    *server.Server
+	guests    *kubeadm.Machines
+	inspect   func(context.Context, *rest.Config) error
+	record    *record
+	manifests []manifest.Object
+
+	// address is the control plane's, with the length of its subnet.
+	address    netip.Prefix
+	admin      access
+	api        *rest.Config
+	client     kubernetes.Interface
+	objects    *manifest.Client
+	nodes      *nodes.Cluster
+	autoscaler *deployedAutoscaler
+	// context stays empty if the user's kubeconfig cannot take it.
+	context string
+}
+
+type step struct {
+	title  string
+	work   func(context.Context) (remark string, err error)
+	needed func() bool
+}
+
+func (s *setup) steps() []step {
+	always := func() bool { return true }
+	return []step{
+		{"Preparing the control plane's VM", s.prepareVM, always},
+		{"Starting Kubernetes", s.startKubernetes, always},
+		{"Telling the nodes the new address", s.updateNodes, func() bool { return len(s.record.Behind) > 0 }},
+		{"Installing add-ons", s.installAddOns, always},
+		{"Starting the provider", s.attach, always},
+		{"Starting the autoscaler", s.deployAutoscaler, func() bool { return s.Config.Autoscaler.Deploy }},
+		{"Removing the autoscaler", s.removeAutoscaler, func() bool { return !s.Config.Autoscaler.Deploy && s.record.Autoscaler }},
+		{"Applying your manifests", s.applyManifests, func() bool { return len(s.manifests) > 0 }},
+		{"Updating your kubeconfig", s.addContext, always},
+	}
+}
+
+// run does the steps, calls isUp, and then looks after the cluster until the context ends.
+func (s *setup) run(ctx context.Context, isUp func(Summary)) error {
+	defer func() {
+		if s.nodes != nil {
+			s.nodes.Close()
+		}
+	}()
+	for _, step := range s.steps() {
+		if !step.needed() {
+			continue
+		}
+		if err := s.Report.Step(step.title, func() (string, error) { return step.work(ctx) }); err != nil {
+			return fmt.Errorf("%w\n%s", err, Unfinished)
+		}
+	}
+	s.record.Complete, s.record.ConfigFile = true, s.ConfigFile
+	if err := s.save(); err != nil {
+		return err
+	}
+	isUp(s.summarize())
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.updateLateNodes(ctx) })
+	group.Go(func() error { return endpoints.Beside(s.Config.Endpoints, true, s.api, s.server.Metrics())(ctx) })
+	group.Go(func() error { return s.inspect(ctx, s.api) })
+	if s.autoscaler != nil {
+		group.Go(func() error { s.autoscaler.followRenewals(ctx); return nil })
+	}
+	return group.Wait()
+}
+
+// Unfinished is what to say when the set-up ends halfway.
+const Unfinished = "Any VMs are left as they are: `multipass-autoscaler up` carries on, `doctor` looks for causes, and `down` removes everything."
+
+func (s *setup) save() error { return s.writeRecord(s.record) }
+
+// attach lets the provider make nodes.
+func (s *setup) attach(ctx context.Context) (remark string, err error) {
+	if err := s.server.Attach(ctx, s.nodes); err != nil {
+		return "", err
+	}
+	return s.server.Address(), nil
+}
+
+// addContext does not fail, since the kubeconfig in the state directory is enough to work with.
+func (s *setup) addContext(context.Context) (remark string, err error) {
+	if err := s.mergeContext(); err != nil {
+		s.Report.Warn(fmt.Sprintf("Your kubeconfig stays as it is: %v", err))
+		return "skipped", nil
+	}
+	s.context = s.record.Context.Name
+	return "context " + s.context + " in " + s.record.Context.File, nil
+}
+
+func (s *setup) mergeContext() error {
+	if s.record.Context == nil {
+		entry, err := planContext(s.Config.Cluster, s.admin.cluster.CertificateAuthorityData)
+		if err != nil {
+			return err
+		}
+		if entry.File == statedir.Kubeconfig(s.Dir) {
+			return fmt.Errorf("$KUBECONFIG names %s already", entry.File)
+		}
+		s.record.Context = entry
+		if err := s.save(); err != nil {
+			return err
+		}
+	}
+	return s.record.Context.add(s.admin)
+}
+
+func (s *setup) summarize() Summary {
+	return Summary{
+		Cluster:      s.Config.Cluster,
+		Version:      s.nodes.Version(),
+		ControlPlane: s.record.ControlPlane,
+		Address:      s.record.Address.String(),
+		Kubeconfig:   statedir.Kubeconfig(s.Dir),
+		Context:      s.context,
+		Autoscaler:   s.Config.Autoscaler.Deploy,
+		CloudConfig:  server.CloudConfigPath(s.Dir),
+		Budget:       s.Config.Budget,
+		Groups:       room(s.Config),
+	}
+}

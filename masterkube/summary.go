@@ -1,0 +1,78 @@
+package masterkube
+
+import (
+	_ "embed"
+	"io"
+	"os/exec"
+	"text/template"
+
+	"multipass-autoscaler/internal/config"
+)
+
+// Summary describes a cluster that is up.
+type Summary struct {
+	Cluster string `json:"cluster"`
+	Version string `json:"kubernetesVersion"`
+	// ControlPlane is the VM's name.
+	ControlPlane string `json:"controlPlane"`
+	Address      string `json:"address"`
+	// Kubeconfig is the file in the state directory.
+	Kubeconfig string `json:"kubeconfig"`
+	// Context is empty if the user's own kubeconfig could not take one.
+	Context string `json:"context,omitempty"`
+	// Autoscaler is false if the user runs one, with CloudConfig.
+	Autoscaler  bool          `json:"autoscalerDeployed"`
+	CloudConfig string        `json:"cloudConfig"`
+	Budget      config.Budget `json:"budget"`
+	Groups      []Room        `json:"groups"`
+}
+
+// Room says how many nodes of a group the budget holds beside the control plane, with no other nodes.
+type Room struct {
+	Group string `json:"name"`
+	CPUs  int    `json:"cpus"`
+	Max   int    `json:"max"`
+	Fit   int    `json:"fit"`
+}
+
+//go:embed summary.txt
+var summaryTemplate string
+
+// Write says how to reach the cluster and, after Create, what to try on it.
+func (s Summary) Write(w io.Writer, mode Mode) error {
+	_, err := exec.LookPath("kubectl")
+	return template.Must(template.New("summary").Parse(summaryTemplate)).Execute(w, map[string]any{
+		"S": s, "Kubectl": s.kubectl(err == nil), "Example": mode == Create && len(s.Groups) > 0,
+	})
+}
+
+// kubectl returns a command that reaches the cluster, whatever the current context is.
+func (s Summary) kubectl(installed bool) string {
+	switch {
+	case !installed:
+		return "multipass exec --no-map-working-directory " + s.ControlPlane + " -- sudo kubectl"
+	case s.Context == "":
+		return `kubectl --kubeconfig "` + s.Kubeconfig + `"`
+	}
+	return "kubectl --context " + s.Context
+}
+
+// HalfMilliCPUs is a request of which a node holds only one, as its DaemonSets take a little too.
+func (r Room) HalfMilliCPUs() int { return r.CPUs * 500 }
+
+// room needs a memory budget.
+func room(cfg *config.Config) []Room {
+	budget, taken := cfg.Budget, cfg.ControlPlane
+	rooms := make([]Room, len(cfg.NodeGroups))
+	for i, group := range cfg.NodeGroups {
+		fit := int((budget.Memory - taken.Memory) / group.Memory)
+		if budget.Disk > 0 {
+			fit = min(fit, int((budget.Disk-taken.Disk)/group.Disk))
+		}
+		if budget.CPUs > 0 {
+			fit = min(fit, (budget.CPUs-taken.CPUs)/group.CPUs)
+		}
+		rooms[i] = Room{Group: group.Name, CPUs: group.CPUs, Max: group.Max, Fit: max(fit, 0)}
+	}
+	return rooms
+}

@@ -1,0 +1,121 @@
+package masterkube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"multipass-autoscaler/internal/server"
+)
+
+// Mode says how much of the set-up to do.
+type Mode int
+
+const (
+	// Create makes whatever is missing, and applies the configuration.
+	Create Mode = iota
+	// Resume needs a complete cluster. It leaves out the user's manifests, and so works offline.
+	Resume
+)
+
+// Up checks the host, runs this program again with args, which must lead to Serve, and returns
+// once the cluster is up. The process ends with the context, or with this program unless detached.
+func (c Cluster) Up(ctx context.Context, mode Mode, args []string) (*Process, error) {
+	isNew, err := c.admit(mode)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Report.Step("Checking the host", func() (string, error) { return c.preflight(ctx) }); err != nil {
+		return nil, err
+	}
+	if isNew {
+		if err := c.claim(); err != nil {
+			return nil, err
+		}
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return c.spawn(ctx, program, args)
+}
+
+// admit refuses what cannot work before anything is made or stopped.
+func (c Cluster) admit(mode Mode) (isNew bool, err error) {
+	if err := c.checkConfig(); err != nil {
+		return false, err
+	}
+	r, err := c.readRecord()
+	switch {
+	case errors.Is(err, errNoCluster) && mode == Create:
+		return true, nil
+	case err != nil:
+		return false, err
+	case mode == Resume && !r.Complete:
+		return false, errors.New("the cluster was never finished; `multipass-autoscaler up` carries on with it")
+	}
+	return false, r.allows(c.Config)
+}
+
+func (c Cluster) checkConfig() error {
+	if c.Config.Kubeconfig != "" {
+		return errors.New("the config's kubeconfig names a cluster that exists; use `multipass-autoscaler serve` for that, or remove the key")
+	}
+	if _, err := userDocuments(c.Config); err != nil {
+		return err
+	}
+	_, err := c.machines()
+	return err
+}
+
+// Serve is the child's side of Up. It takes over from any provider that serves the cluster, brings
+// the cluster up and serves it.
+func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messages io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go endWithParent(lifeline, cancel)
+
+	parent := &parent{out: json.NewEncoder(messages)}
+	c.Report = parent.report
+	err := c.serve(ctx, mode, func(summary Summary) { parent.send(message{Summary: &summary}) })
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		parent.send(message{Error: err.Error()})
+	}
+	return err
+}
+
+func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err error) {
+	s := &setup{Cluster: c}
+	if mode == Create {
+		if s.manifests, err = readManifests(ctx, c.Config.Manifests); err != nil {
+			return err
+		}
+	}
+	if c.Config.Budget, err = c.Config.Budget.OrHostDefault(); err != nil {
+		return err
+	}
+	if s.guests, err = c.machines(); err != nil {
+		return err
+	}
+	if err := server.Stop(ctx, c.Dir); err != nil {
+		return fmt.Errorf("taking over from the running provider: %w", err)
+	}
+	if s.server, err = server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: s.guests}); err != nil {
+		return err
+	}
+	defer s.server.Close()
+	s.inspect = s.server.Inspect(s.guests)
+	if s.record, err = c.readRecord(); err != nil {
+		return err
+	}
+	if err := s.wake(ctx); err != nil {
+		return err
+	}
+	return s.server.Run(ctx, func(ctx context.Context) error { return s.run(ctx, isUp) })
+}

@@ -1,0 +1,111 @@
+package masterkube
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestUpWithoutMultipassMakesNothing(t *testing.T) {
+	c := newCluster(t, "")
+	_, err := c.Up(t.Context(), Create, nil)
+	wantError(t, err, "is not installed")
+	if _, err := os.Stat(c.Dir); err == nil {
+		t.Error("it made the state directory")
+	}
+}
+
+func TestUpRefusesAConfigThatCannotWork(t *testing.T) {
+	for config, want := range map[string]string{
+		"kubeconfig: admin.conf": "use `multipass-autoscaler serve`",
+		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, controlPlaneEndpoint: x}'}": "sets controlPlaneEndpoint itself",
+		"budget: {memory: 1Gi}": "too small for the control plane",
+	} {
+		_, err := newCluster(t, config).Up(t.Context(), Create, nil)
+		wantError(t, err, want)
+	}
+}
+
+func TestStartNeedsAFinishedCluster(t *testing.T) {
+	c := newCluster(t, "")
+	_, err := c.Up(t.Context(), Resume, nil)
+	wantError(t, err, "`up` has made no cluster here")
+
+	must(t, c.claim())
+	_, err = c.Up(t.Context(), Resume, nil)
+	wantError(t, err, "never finished")
+}
+
+func TestUpClaimsNoDirectoryInWhichItWouldDoHarm(t *testing.T) {
+	for file, want := range map[string]string{"kubeconfig": "would be overwritten", "store.db": "belongs to `serve`"} {
+		c := newCluster(t, "")
+		write(t, c.path(file), "theirs")
+		wantError(t, c.claim(), want)
+	}
+	c := newCluster(t, "")
+	write(t, c.path(recordFile), `{"name": "theirs"}`)
+	_, err := c.Up(t.Context(), Create, nil)
+	wantError(t, err, "not written by this release")
+}
+
+func TestOnlySettingsInTheControlPlaneAreFixed(t *testing.T) {
+	const proxy = "kubeadm:\n  config: |\n    apiVersion: kubeproxy.config.k8s.io/v1alpha1\n    kind: KubeProxyConfiguration\n"
+	before := newCluster(t, proxy).Config
+	digests, err := initSettings(before)
+	must(t, err)
+	var r record
+	r.fix(machineSettings(before))
+	r.fix(digests)
+
+	must(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
+
+	err = r.allows(newCluster(t, proxy+"    mode: nftables\ncni: none\ncontrolPlane: {memory: 4G}").Config)
+	wantError(t, err, `
+  cni is flannel, not none
+  controlPlane.memory is 2Gi, not 4Gi
+  kubeadm.config differs from what kubeadm init was given
+change them back`)
+}
+
+func TestAClusterRecallsItsConfigFile(t *testing.T) {
+	c := newCluster(t, "")
+	c.ConfigFile = filepath.Join(t.TempDir(), "mine.yaml")
+	write(t, c.ConfigFile, "nodeGroups: [{name: big}]")
+	must(t, c.claim())
+
+	elsewhere := newCluster(t, "")
+	elsewhere.Dir = c.Dir
+	must(t, elsewhere.RecallConfig())
+	if got := elsewhere.Config.NodeGroups[0].Name; got != "big" {
+		t.Errorf("the group is %s", got)
+	}
+}
+
+func TestRoomIsTheTightestOfTheBudgetsLimits(t *testing.T) {
+	c := newCluster(t, `
+budget: {memory: 12Gi, disk: 50Gi, cpus: 10}
+nodeGroups:
+- {name: memory, cpus: 1, memory: 4Gi}
+- {name: disk, cpus: 1, memory: 1Gi}
+- {name: cpus, cpus: 8, memory: 1Gi}
+- {name: none, cpus: 1, memory: 11Gi}`)
+	want := []Room{{"memory", 1, 5, 2}, {"disk", 1, 5, 4}, {"cpus", 8, 5, 1}, {"none", 1, 5, 0}}
+	if diff := cmp.Diff(want, room(c.Config)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheSummaryNeedsNoKubectlOnTheHost(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	var text strings.Builder
+	summary := Summary{ControlPlane: "dev-cp", Address: "10.1.1.2", Groups: []Room{{Group: "small", CPUs: 2}}}
+	must(t, summary.Write(&text, Create))
+	for _, want := range []string{" dev-cp -- sudo kubectl scale deployment hello", "--requests=cpu=1000m", "curl http://10.1.1.2:30080", "No autoscaler"} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &text)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package masterkube
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"multipass-autoscaler/internal/statedir"
+)
+
+// contextEntry is what we added to the user's kubeconfig: a cluster, a user and a context of one name.
+type contextEntry struct {
+	File string `json:"file"`
+	Name string `json:"name"`
+	// CA tells our entries from any that took their name later.
+	CA []byte `json:"ca"`
+	// Previous was the current context before ours.
+	Previous string `json:"previous,omitempty"`
+	// NewFile is true if there was no file before.
+	NewFile bool `json:"newFile,omitempty"`
+}
+
+// planContext chooses the file that kubectl would write to, and a name that none of its files uses.
+func planContext(cluster string, ca []byte) (*contextEntry, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.MigrationRules = nil
+	all, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	file, err := filepath.Abs(rules.GetDefaultFilename())
+	if err != nil {
+		return nil, err
+	}
+	_, err = os.Stat(file)
+	entry := &contextEntry{File: file, Name: "multipass-" + cluster, CA: ca, NewFile: errors.Is(err, fs.ErrNotExist)}
+	for n := 2; usesName(all, entry.Name); n++ {
+		entry.Name = "multipass-" + cluster + "-" + strconv.Itoa(n)
+	}
+	entry.Previous = all.CurrentContext
+	return entry, nil
+}
+
+func usesName(config *clientcmdapi.Config, name string) bool {
+	return config.Clusters[name] != nil || config.AuthInfos[name] != nil || config.Contexts[name] != nil
+}
+
+// displaced reports whether another cluster has taken our name.
+func (e *contextEntry) displaced(config *clientcmdapi.Config) bool {
+	cluster := config.Clusters[e.Name]
+	return cluster != nil && !bytes.Equal(cluster.CertificateAuthorityData, e.CA)
+}
+
+// add writes the entries, or brings them up to date. Only a new context becomes the current one.
+func (e *contextEntry) add(admin access) error {
+	return e.edit(func(config *clientcmdapi.Config) error {
+		if e.displaced(config) {
+			return fmt.Errorf("%s now names another cluster", e.Name)
+		}
+		ours := admin.kubeconfig(e.Name)
+		maps.Copy(config.Clusters, ours.Clusters)
+		maps.Copy(config.AuthInfos, ours.AuthInfos)
+		if config.Contexts[e.Name] == nil { // An existing one may have the user's namespace in it.
+			maps.Copy(config.Contexts, ours.Contexts)
+			config.CurrentContext = e.Name
+		}
+		return nil
+	})
+}
+
+// remove undoes add.
+func (e *contextEntry) remove() error {
+	if _, err := os.Stat(e.File); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return e.edit(func(config *clientcmdapi.Config) error {
+		if e.displaced(config) {
+			return nil
+		}
+		delete(config.Clusters, e.Name)
+		delete(config.AuthInfos, e.Name)
+		delete(config.Contexts, e.Name)
+		if config.CurrentContext == e.Name {
+			config.CurrentContext = ""
+			if config.Contexts[e.Previous] != nil {
+				config.CurrentContext = e.Previous
+			}
+		}
+		return nil
+	})
+}
+
+// edit changes the file in one step, under the lock that kubectl takes.
+func (e *contextEntry) edit(change func(*clientcmdapi.Config) error) error {
+	unlock, err := lockKubeconfig(e.File)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	config, target := clientcmdapi.NewConfig(), e.File
+	if resolved, err := filepath.EvalSymlinks(e.File); err == nil {
+		target = resolved
+		if config, err = clientcmd.LoadFromFile(target); err != nil {
+			return err
+		}
+	}
+	if err := change(config); err != nil {
+		return err
+	}
+	if e.NewFile && len(config.Clusters)+len(config.AuthInfos)+len(config.Contexts) == 0 {
+		return os.Remove(target)
+	}
+	return writeKubeconfig(target, config)
+}
+
+func lockKubeconfig(file string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(file+".lock", os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("another program is changing it; if none is, remove %s.lock", file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func() { os.Remove(lock.Name()) }, lock.Close()
+}
+
+func writeKubeconfig(path string, config *clientcmdapi.Config) error {
+	data, err := clientcmd.Write(*config)
+	if err != nil {
+		return err
+	}
+	return statedir.WriteFile(path, data)
+}

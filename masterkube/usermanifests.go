@@ -1,0 +1,71 @@
+package masterkube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/manifest"
+)
+
+const (
+	maxManifestSize = 32 * config.MiB
+	downloadTimeout = 2 * time.Minute
+)
+
+// readManifests returns the objects of the config's manifests, in order.
+func readManifests(ctx context.Context, sources []string) ([]manifest.Object, error) {
+	var objects []manifest.Object
+	for i, source := range sources {
+		found, err := readManifest(ctx, source)
+		if err != nil {
+			// By its index, because a URL can hold a token.
+			return nil, fmt.Errorf("manifests[%d]: %w", i, err)
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+func readManifest(ctx context.Context, source string) ([]manifest.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	content, err := openManifest(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data, err := io.ReadAll(io.LimitReader(content, int64(maxManifestSize)+1))
+	if err != nil {
+		return nil, err
+	}
+	if config.Size(len(data)) > maxManifestSize {
+		return nil, fmt.Errorf("it is larger than the limit of %s", maxManifestSize)
+	}
+	return manifest.Parse(data)
+}
+
+func openManifest(ctx context.Context, source string) (io.ReadCloser, error) {
+	if !strings.Contains(source, "://") {
+		return os.Open(source)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("downloading from %s: %w", request.URL.Host, errors.Unwrap(err))
+	}
+	if response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, fmt.Errorf("%s answered %s; check the URL", request.URL.Host, response.Status)
+	}
+	return response.Body, nil
+}
