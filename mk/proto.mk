@@ -1,6 +1,6 @@
 BUF_GENERATE := "$(TOOLS)/buf" generate --template proto/buf.gen.yaml
 
-.PHONY: generate lint-proto
+.PHONY: generate lint-proto bench-rpc
 
 generate: tools ## Regenerate the Go code of proto/
 	$(BUF_GENERATE)
@@ -13,3 +13,7 @@ lint-proto: tools
 	$(BUF_GENERATE) --output out/generated
 	@diff -r -x '*.proto' -x '*.yaml' proto out/generated/proto || { echo 'The generated code is stale: run make generate.' >&2; exit 1; }
 	rm -rf out/generated
+
+bench-rpc: ## Measure the read RPCs with 1,000 instances and Multipass hung; needs no root
+	@mkdir -p out
+	go test -run '^$$' -bench ReadRPCs -benchtime 1x ./internal/server -figures "$(CURDIR)/out/bench-rpc.json"
