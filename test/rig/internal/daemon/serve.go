@@ -66,7 +66,7 @@ func (d *Daemon) dispatch(s *session) error {
 		"stop": d.stop, "suspend": d.suspend, "transfer": d.transfer, "version": d.version,
 	}[s.command]
 	if handle == nil {
-		s.print(fmt.Sprintf("Error: Unknown command or alias %q (try \"multipass help\" or \"multipass aliases\")\n", s.command))
+		s.print(fmt.Sprintf("Error: Unknown command or alias '%s' (try \"multipass help\" or \"multipass aliases\")\n", s.command))
 		return exitError{status: 1}
 	}
 	return handle(s)

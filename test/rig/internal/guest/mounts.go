@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -114,8 +115,21 @@ func (in firmwareInput) mountCgroups() error {
 		if err := mount(kind, filepath.Join(root, hierarchy), kind, 0, options); err != nil {
 			return err
 		}
+		if err := linkControllers(root, hierarchy); err != nil {
+			return err
+		}
 	}
 	return mount("", root, "", readOnly, "")
+}
+
+// linkControllers lets systemd find a hierarchy such as cpu,cpuacct by each of its names.
+func linkControllers(root, hierarchy string) error {
+	for controller := range strings.SplitSeq(hierarchy, ",") {
+		if err := os.Symlink(hierarchy, filepath.Join(root, controller)); err != nil && controller != hierarchy {
+			return err
+		}
+	}
+	return nil
 }
 
 // mount mounts on a directory, which it makes if need be.

@@ -25,6 +25,7 @@ mkdir -m 1777 layers/busybox/tmp
 for applet in $(chroot root busybox --list); do
 	ln -s /usr/bin/busybox "layers/busybox/bin/$applet"
 done
+install "$RECIPE/wget" layers/busybox/bin/wget
 
 take iptables usr/sbin/{xtables-nft-multi,conntrack} usr/lib/x86_64-linux-gnu/xtables
 for name in ip{,6}tables{,-save,-restore}; do
