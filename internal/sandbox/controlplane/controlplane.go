@@ -40,6 +40,8 @@ type ControlPlane struct {
 	// Kubeconfig is the path of a file that gives the same access.
 	Kubeconfig string
 	*process.Group
+
+	dir string
 }
 
 // Start returns once pods can be created. The context bounds only the start: the caller must Stop.
@@ -58,7 +60,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{Kubeconfig: filepath.Join(options.Dir, kubeconfigFile)}
+	c := &ControlPlane{dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, kubeconfigFile)}
 	if c.Config, err = writeCredentials(options.Dir, address); err != nil {
 		return nil, fmt.Errorf("making the control plane's credentials: %w", err)
 	}
@@ -73,6 +75,12 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Stop ends the programs, and removes the cluster's data. The logs stay.
+func (c *ControlPlane) Stop() {
+	c.Group.Stop()
+	_ = os.RemoveAll(filepath.Join(c.dir, etcdData)) // The next Start reports what cannot be removed.
 }
 
 func (c *ControlPlane) start(ctx context.Context, programs map[string]string, address *net.TCPAddr, controllers bool) error {
@@ -119,7 +127,7 @@ func (c *ControlPlane) await(ctx context.Context, program string, attempt func(c
 		return last == nil, context.Cause(c.Context())
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
-		return fmt.Errorf("%s is not ready after %s (its log is in %s): %w", program, startTimeout, filepath.Dir(c.Kubeconfig), last)
+		return fmt.Errorf("%s is not ready after %s (its log is in %s): %w", program, startTimeout, c.dir, last)
 	}
 	return err
 }

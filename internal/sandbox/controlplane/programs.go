@@ -22,6 +22,8 @@ const (
 	etcdPeerSocket = "unix://etcd-peer:0"
 )
 
+const etcdData = "etcd-data"
+
 // findPrograms maps each program that the options call for to its absolute path.
 func findPrograms(options Options) (map[string]string, error) {
 	names := []string{etcd, apiServer}
@@ -43,7 +45,7 @@ func findPrograms(options Options) (map[string]string, error) {
 
 func etcdArgs() []string {
 	return []string{
-		"--data-dir=etcd-data",
+		"--data-dir=" + etcdData,
 		"--listen-client-urls=" + etcdSocket,
 		"--advertise-client-urls=" + etcdSocket,
 		"--listen-peer-urls=" + etcdPeerSocket,

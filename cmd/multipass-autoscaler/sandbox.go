@@ -1,0 +1,58 @@
+package main
+
+import (
+	_ "embed"
+	"os"
+	"text/template"
+
+	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/multipass"
+)
+
+//go:embed sandbox.txt
+var sandboxWelcome string
+
+func newSandboxCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sandbox",
+		Short: "Run the provider over simulated machines, with no Multipass and no root",
+		Long: `Run the provider over simulated machines, on a real control plane on loopback.
+
+It needs etcd, kube-apiserver, kube-scheduler and kube-controller-manager on PATH, and also runs the
+cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C ends it.`,
+		Args: namedArgs(),
+	}
+	plaintext := addPlaintextFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, stateDir, err := g.loadSandbox()
+		if err != nil {
+			return err
+		}
+		options := sandbox.Options{Config: cfg, StateDir: stateDir, Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Plaintext: *plaintext}
+		cmd.PrintErrln("Starting a control plane")
+		box, err := sandbox.Start(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		defer box.Stop()
+		if err := printSandboxWelcome(cmd, g, options, box); err != nil {
+			return err
+		}
+		return box.Wait(cmd.Context())
+	}
+	return cmd
+}
+
+func printSandboxWelcome(cmd *cobra.Command, g *globals, options sandbox.Options, box *sandbox.Sandbox) error {
+	self := multipass.Quote(os.Args[0])
+	if g.stateDirFlag != "" || g.configFlag != "" {
+		self += " --state-dir " + multipass.Quote(options.StateDir)
+	}
+	group := options.Config.NodeGroups[0]
+	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": multipass.Quote}).Parse(sandboxWelcome))
+	return welcome.Execute(cmd.OutOrStdout(), map[string]any{
+		"Self": self, "Sandbox": box, "Autoscaler": options.Autoscaler, "Group": group, "Size": min(group.Min+1, group.Max),
+	})
+}

@@ -1,0 +1,164 @@
+package fakenode
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+
+	"multipass-autoscaler/provider"
+)
+
+// A node renews its Lease after one to two intervals. The controller manager allows 40 s or more.
+const (
+	leaseInterval = 10 * time.Second
+	leaseSeconds  = 40
+)
+
+// Register creates a Node that is Ready, and keeps it so. It fails if the name is taken.
+func (f *Fleet) Register(ctx context.Context, node *corev1.Node) error {
+	node = node.DeepCopy()
+	node.Status.Conditions = []corev1.NodeCondition{readyCondition(true)}
+	created, err := f.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	return f.goLive(created)
+}
+
+// Resume makes an existing Node Ready again, as a kubelet does when its machine has booted.
+func (f *Fleet) Resume(ctx context.Context, name string) error {
+	node, err := f.report(ctx, name, true)
+	if err != nil {
+		return err
+	}
+	return f.goLive(node)
+}
+
+// ShutDown abandons a Node and reports it not Ready, as a kubelet does in a graceful shutdown.
+func (f *Fleet) ShutDown(ctx context.Context, name string) error {
+	f.Abandon(name)
+	_, err := f.report(ctx, name, false)
+	return IgnoreNotFound(err)
+}
+
+// Abandon ends a Node's heartbeats and the care of its pods, as a power cut would.
+func (f *Fleet) Abandon(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.live, name)
+}
+
+// Delete removes a Node, and its Lease too, as the cluster may have no garbage collector.
+func (f *Fleet) Delete(ctx context.Context, name string) error {
+	f.Abandon(name)
+	return errors.Join(
+		IgnoreNotFound(f.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})),
+		IgnoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{})),
+	)
+}
+
+// IgnoreNotFound returns nil for the error that an object is gone.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (f *Fleet) goLive(node *corev1.Node) error {
+	f.mu.Lock()
+	f.live[node.Name] = node.UID
+	f.mu.Unlock()
+	f.nodeQueue.AddAfter(node.Name, wait.Jitter(leaseInterval, 1))
+
+	pods, err := f.pods.GetIndexer().IndexKeys(byNode, node.Name)
+	for _, pod := range pods {
+		f.podQueue.Add(pod)
+	}
+	return err
+}
+
+func (f *Fleet) liveNode(name string) (types.UID, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	uid, live := f.live[name]
+	return uid, live
+}
+
+// nodeHandler notices a Node that the controller manager gave up on, as it does when the host sleeps.
+func (f *Fleet) nodeHandler() cache.ResourceEventHandler {
+	return cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) {
+		if node := object.(*corev1.Node); !provider.NodeReady(node) {
+			f.nodeQueue.Add(node.Name)
+		}
+	}}
+}
+
+func (f *Fleet) heartbeat(ctx context.Context, name string) error {
+	object, exists, err := f.nodes.GetStore().GetByKey(name)
+	uid, live := f.liveNode(name)
+	if !live {
+		return nil
+	}
+	f.nodeQueue.AddAfter(name, wait.Jitter(leaseInterval, 1))
+	if err != nil || !exists || object.(*corev1.Node).UID != uid {
+		return err
+	}
+	node := object.(*corev1.Node)
+	if err := f.renewLease(ctx, node); err != nil || provider.NodeReady(node) {
+		return err
+	}
+	// An update fails if the Node has changed since, so it cannot undo a ShutDown.
+	node = node.DeepCopy()
+	node.Status.Conditions = []corev1.NodeCondition{readyCondition(true)}
+	_, err = f.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	return err
+}
+
+func (f *Fleet) renewLease(ctx context.Context, node *corev1.Node) error {
+	leases := f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	now := metav1.NowMicro()
+	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.Format(metav1.RFC3339Micro))
+	_, err := leases.Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	_, err = leases.Create(ctx, &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            node.Name,
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
+		},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: &now},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+func (f *Fleet) report(ctx context.Context, name string, ready bool) (*corev1.Node, error) {
+	patch, err := json.Marshal(map[string]any{"status": map[string]any{"conditions": []corev1.NodeCondition{readyCondition(ready)}}})
+	if err != nil {
+		return nil, err
+	}
+	return f.client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+}
+
+func readyCondition(ready bool) corev1.NodeCondition {
+	now := metav1.Now()
+	condition := corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "the kubelet is simulated",
+		LastHeartbeatTime: now, LastTransitionTime: now,
+	}
+	if !ready {
+		condition.Status, condition.Reason = corev1.ConditionFalse, "KubeletNotReady"
+	}
+	return condition
+}

@@ -1,0 +1,112 @@
+package fakenode
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+)
+
+// The labels with which a pod scripts its own end, as in nodus.
+const (
+	// RunDurationLabel holds a Go duration.
+	RunDurationLabel = "np.runDuration"
+	// TerminalPhaseLabel holds Failed. Any other pod succeeds.
+	TerminalPhaseLabel = "np.terminalPhase"
+)
+
+// Tick is the step by which run times are rounded up. nodus looks at its pods this often, and
+// scenarios written for it count on a pod running at least that long.
+const Tick = 2 * time.Second
+
+type sighting struct {
+	phase corev1.PodPhase
+	at    time.Time
+}
+
+func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
+	indexers := cache.Indexers{byNode: func(object any) ([]string, error) {
+		return []string{object.(*corev1.Pod).Spec.NodeName}, nil
+	}}
+	return coreinformers.NewFilteredPodInformer(client, metav1.NamespaceAll, 0, indexers, func(options *metav1.ListOptions) {
+		options.FieldSelector = "spec.nodeName!="
+	})
+}
+
+func (f *Fleet) podHandler() cache.ResourceEventHandler {
+	enqueue := func(object any) { f.podQueue.Add(cache.MetaObjectToName(object.(*corev1.Pod)).String()) }
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc:    enqueue,
+		UpdateFunc: func(_, object any) { enqueue(object) },
+		DeleteFunc: func(object any) {
+			if pod, known := object.(*corev1.Pod); known {
+				f.mu.Lock()
+				defer f.mu.Unlock()
+				delete(f.phases, pod.UID)
+			}
+		},
+	}
+}
+
+func (f *Fleet) syncPod(ctx context.Context, key string) error {
+	object, exists, err := f.pods.GetStore().GetByKey(key)
+	if err != nil || !exists {
+		return err
+	}
+	pod := object.(*corev1.Pod)
+	if _, live := f.liveNode(pod.Spec.NodeName); !live || f.options.Runs != nil && !f.options.Runs(pod) {
+		return nil
+	}
+	if pod.DeletionTimestamp != nil {
+		return f.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+		})
+	}
+	since := f.inPhaseSince(pod)
+	next, after := f.options.next(pod)
+	if next == "" {
+		return nil
+	}
+	if remaining := time.Until(since.Add(after)); remaining > 0 {
+		f.podQueue.AddAfter(key, remaining)
+		return nil
+	}
+	return SetPhase(ctx, f.client, pod, next)
+}
+
+func (f *Fleet) inPhaseSince(pod *corev1.Pod) time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.phases[pod.UID].phase != pod.Status.Phase {
+		f.phases[pod.UID] = sighting{pod.Status.Phase, time.Now()}
+	}
+	return f.phases[pod.UID].at
+}
+
+// next returns the phase that a pod takes after some time in its present one, or "" if it stays.
+func (o Options) next(pod *corev1.Pod) (corev1.PodPhase, time.Duration) {
+	switch {
+	case pod.Status.Phase == corev1.PodPending:
+		return corev1.PodRunning, o.StartDelay
+	case pod.Status.Phase != corev1.PodRunning:
+		return "", 0
+	case !podReady(pod):
+		// The controller manager marks the pods of a Node that was not Ready.
+		return corev1.PodRunning, 0
+	}
+	runTime, err := time.ParseDuration(pod.Labels[RunDurationLabel])
+	if err != nil {
+		if runTime = o.DefaultRunTime; runTime == 0 {
+			return "", 0
+		}
+	}
+	runTime = max(Tick, (runTime + Tick - 1).Truncate(Tick))
+	if pod.Labels[TerminalPhaseLabel] == string(corev1.PodFailed) {
+		return corev1.PodFailed, runTime
+	}
+	return corev1.PodSucceeded, runTime
+}
