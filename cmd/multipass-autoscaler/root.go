@@ -36,6 +36,7 @@ func newRootCommand() *cobra.Command {
 	})
 	addCommands(root, "Run the provider alone:", []*cobra.Command{
 		newServeCommand(g),
+		newSandboxCommand(g),
 		// provider commands
 	})
 	addCommands(root, "Work with a running provider:", []*cobra.Command{
@@ -50,6 +51,7 @@ func newRootCommand() *cobra.Command {
 		newEndpointsCommand(g),
 		newOperationCommand(g),
 		newFlameCommand(g),
+		newScenarioCommand(g),
 		// tools commands
 	})
 	root.AddCommand(newConfigCommand(g), newVersionCommand())

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/internal/scenario"
+)
+
+func newScenarioHoldCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "hold --nodes FILE",
+		Short: "Keep a file's fake nodes up until interrupted",
+		Long: `Keep a file's fake nodes up until interrupted, then fail their pods and delete them.
+
+They run the pods of scenarios, and pods that tolerate the taint ` + scenario.HeldKey + ` by name.`,
+		Args: namedArgs(),
+	}
+	nodesFile := cmd.Flags().String("nodes", "", "`FILE` of classes of fake nodes, each with a count")
+	kubeconfig := cmd.Flags().String("kubeconfig", "", "use the cluster of this `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *nodesFile == "" {
+			return usageErrorf("missing --nodes")
+		}
+		held, err := scenario.LoadHeld(*nodesFile)
+		if err != nil {
+			return err
+		}
+		target, err := connectScenario(cmd, g, *kubeconfig)
+		if err != nil {
+			return err
+		}
+		defer target.Close()
+		return held.Hold(cmd.Context(), target, func(names []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "Holding %d fake nodes until Ctrl-C. A pod needs this to run on them:\n"+
+				"  tolerations: [{key: %s, operator: Exists}]\n", len(names), scenario.HeldKey)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,10 @@
+# Only a real autoscaler makes this a test of the expander: without one, the script picks the group.
+name: Of two groups that fit, the price expander grows the cheaper
+version: 1
+steps:
+- create 1 instance of manifests/web.yaml
+- scale deployment web to 4
+- autoscaler adds 2 small nodes
+- assert 4 web pods are Running within 2m
+- assert 2 small nodes are Ready
+- assert 0 premium nodes for 3s

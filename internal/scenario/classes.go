@@ -1,0 +1,142 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kubeyaml "sigs.k8s.io/yaml"
+)
+
+// classLabel is how steps find the objects of a class.
+const classLabel = "np.class"
+
+// classes holds the kinds of node and pod that steps can create, by their names in lower case.
+type classes struct {
+	nodes map[string]nodeClass
+	pods  map[string]podClass
+}
+
+type nodeClass struct {
+	Name string
+	// Count is for Hold. A step gives its own.
+	Count     int
+	Labels    map[string]string
+	Resources struct{ Capacity, Allocatable corev1.ResourceList }
+}
+
+type podClass struct {
+	Name   string
+	Labels map[string]string
+	Spec   corev1.PodSpec
+}
+
+func (c *classes) load(paths ...string) error {
+	c.nodes, c.pods = map[string]nodeClass{}, map[string]podClass{}
+	for _, path := range slices.Compact(slices.DeleteFunc(paths, func(path string) bool { return path == "" })) {
+		document, err := readDocument(path)
+		if err != nil {
+			return err
+		}
+		if err := c.add(document); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// add decodes as Kubernetes does, which ignores the case of keys and takes true or 4 as text.
+func (c *classes) add(document *yaml.Node) error {
+	quoteDecimals(document)
+	text, err := yaml.Marshal(document)
+	if err != nil {
+		return err
+	}
+	var content struct {
+		NodeClasses []nodeClass
+		PodClasses  []podClass
+	}
+	if err := kubeyaml.Unmarshal(text, &content); err != nil {
+		return err
+	}
+	for _, class := range content.NodeClasses {
+		if class.Count < 0 || class.Count > maxCount {
+			return fmt.Errorf("class %q: expected a count from 0 to %d", class.Name, maxCount)
+		}
+		if err := addClass(c.nodes, class.Name, class.Labels, class); err != nil {
+			return err
+		}
+	}
+	for _, class := range content.PodClasses {
+		if len(class.Spec.Containers) == 0 {
+			return fmt.Errorf("class %q: expected a spec with at least one container", class.Name)
+		}
+		if err := addClass(c.pods, class.Name, class.Labels, class); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addClass[Class any](known map[string]Class, name string, labels map[string]string, class Class) error {
+	key := strings.ToLower(name)
+	if _, taken := known[key]; taken {
+		return fmt.Errorf("class %q is declared twice; names that differ only in case are the same", name)
+	}
+	if len(validation.IsDNS1123Subdomain(key)) > 0 {
+		return fmt.Errorf("class %q: expected a name of letters, digits, dashes and dots", name)
+	}
+	if err := metavalidation.ValidateLabels(labels, field.NewPath("labels")).ToAggregate(); err != nil {
+		return fmt.Errorf("class %q: %w", name, err)
+	}
+	known[key] = class
+	return nil
+}
+
+func requireClass[Class any](known map[string]Class, name, kind string) error {
+	if _, found := known[name]; found {
+		return nil
+	}
+	if len(known) == 0 {
+		return fmt.Errorf("no %s class is declared: pass --%[1]ss FILE, or add %[1]sClasses to the scenario", kind)
+	}
+	return fmt.Errorf("expected one of the %s classes %s", kind, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+}
+
+func (c nodeClass) node(index int) *corev1.Node {
+	node := &corev1.Node{
+		ObjectMeta: classMeta(c.Name, index, c.Labels),
+		Status:     corev1.NodeStatus{Capacity: overDefaults(c.Resources.Capacity), Allocatable: overDefaults(c.Resources.Allocatable)},
+	}
+	node.Labels[classLabel], node.Labels[corev1.LabelHostname] = c.Name, node.Name
+	return node
+}
+
+func (c podClass) pod(index int) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: classMeta(c.Name, index, c.Labels), Spec: *c.Spec.DeepCopy()}
+}
+
+func classMeta(class string, index int, labels map[string]string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", strings.ToLower(class), index), Labels: map[string]string{classLabel: class}}
+	maps.Copy(meta.Labels, labels)
+	return meta
+}
+
+func overDefaults(resources corev1.ResourceList) corev1.ResourceList {
+	all := corev1.ResourceList{
+		corev1.ResourcePods:    resource.MustParse("110"),
+		corev1.ResourceCPU:     resource.MustParse("16"),
+		corev1.ResourceMemory:  resource.MustParse("128Gi"),
+		corev1.ResourceStorage: resource.MustParse("2Ti"),
+	}
+	maps.Copy(all, resources.DeepCopy())
+	return all
+}

@@ -1,0 +1,83 @@
+package scenario
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// The keys of the taints, and labels, on fake nodes.
+const (
+	scenarioKey = "multipass-autoscaler.io/scenario"
+	// HeldKey is on the nodes of Hold. A pod that is to run there must tolerate it by name.
+	HeldKey = "multipass-autoscaler.io/fake-node"
+)
+
+// owner is the taint of a set of fake nodes. A pod belongs to their owner exactly when it names the
+// taint in a toleration, so one mark both admits a pod and lets us change or delete it.
+type owner corev1.Taint
+
+func newScenarioOwner() owner {
+	return owner{Key: scenarioKey, Value: strings.ToLower(rand.Text()[:8]), Effect: corev1.TaintEffectNoSchedule}
+}
+
+func heldOwner() owner { return owner{Key: HeldKey, Effect: corev1.TaintEffectNoSchedule} }
+
+func (o owner) owns(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == o.Key && t.Value == o.Value })
+}
+
+func (o owner) toleration() corev1.Toleration {
+	return corev1.Toleration{Key: o.Key, Operator: corev1.TolerationOpEqual, Value: o.Value, Effect: o.Effect}
+}
+
+// claim marks a pod as the scenario's, and admits it to fake nodes.
+func (r *runner) claim(spec *corev1.PodSpec) {
+	spec.Tolerations = append(spec.Tolerations, r.owner.toleration(), heldOwner().toleration())
+	if r.fakeNodesOnly {
+		spec.NodeSelector = labels.Merge(spec.NodeSelector, labels.Set{r.owner.Key: r.owner.Value})
+	}
+}
+
+// claimTemplates claims every pod spec in an object of any kind, custom ones included. It goes by
+// shape: a list of containers, under a key named spec.
+func (r *runner) claimTemplates(value any) error {
+	var children []any
+	switch value := value.(type) {
+	case []any:
+		children = value
+	case map[string]any:
+		if spec, isMap := value["spec"].(map[string]any); isMap {
+			if _, isPod := spec["containers"].([]any); isPod {
+				return r.claimUnstructured(spec)
+			}
+		}
+		children = slices.Collect(maps.Values(value))
+	}
+	for _, child := range children {
+		if err := r.claimTemplates(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// claimUnstructured touches only the fields that claim sets, so that unknown ones survive.
+func (r *runner) claimUnstructured(spec map[string]any) error {
+	var typed corev1.PodSpec
+	before := map[string]any{"tolerations": spec["tolerations"], "nodeSelector": spec["nodeSelector"]}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(before, &typed); err != nil {
+		return fmt.Errorf("its tolerations or nodeSelector: %w", err)
+	}
+	r.claim(&typed)
+	after, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed)
+	delete(after, "containers")
+	maps.Copy(spec, after)
+	return err
+}

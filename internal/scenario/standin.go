@@ -1,0 +1,67 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/proto/externalgrpc"
+)
+
+// standIn is a decision that the scenario expects of the autoscaler. Where none runs, the step
+// sends its call instead. It decides nothing: the script names the group and the number.
+type standIn struct {
+	inGroup
+	adds  bool
+	count int
+}
+
+func (s standIn) run(ctx context.Context, r *runner) (string, error) {
+	if r.autoscalerRuns {
+		return "left to the autoscaler", nil
+	}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	members, err := r.members(ctx, s.group())
+	if err != nil || s.count == 0 {
+		return "", err
+	}
+	if s.adds {
+		return "no autoscaler runs: the scenario sent NodeGroupIncreaseSize over gRPC", s.add(ctx, r, members)
+	}
+	return "no autoscaler runs: the scenario sent NodeGroupDeleteNodes over gRPC", s.remove(ctx, r, members)
+}
+
+func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance) error {
+	request := &externalgrpc.NodeGroupIncreaseSizeRequest{Id: s.group(), Delta: int32(s.count)}
+	if _, err := r.target.CloudProvider.NodeGroupIncreaseSize(ctx, request); err != nil {
+		return err
+	}
+	after, err := r.members(ctx, s.group())
+	var added []string
+	for _, instance := range after {
+		if !slices.ContainsFunc(before, func(old *adminpb.Instance) bool { return old.Id == instance.Id }) {
+			added = append(added, instance.Id)
+		}
+	}
+	r.removeLater(s.group(), len(before), added)
+	return err
+}
+
+// remove takes failed instances first, as the autoscaler does, and then the newest.
+func (s standIn) remove(ctx context.Context, r *runner, members []*adminpb.Instance) error {
+	if len(members) < s.count {
+		return fmt.Errorf("found only %d", len(members))
+	}
+	slices.SortStableFunc(members, func(a, b *adminpb.Instance) int {
+		return cmp.Or(cmp.Compare(b.Failure.GetCode(), a.Failure.GetCode()), b.History[0].Time.AsTime().Compare(a.History[0].Time.AsTime()))
+	})
+	request := &externalgrpc.NodeGroupDeleteNodesRequest{Id: s.group()}
+	for _, instance := range members[:s.count] {
+		request.Nodes = append(request.Nodes, &externalgrpc.ExternalGrpcNode{ProviderID: instance.Id, Name: instance.Name})
+	}
+	_, err := r.target.CloudProvider.NodeGroupDeleteNodes(ctx, request)
+	return err
+}
