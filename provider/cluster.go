@@ -57,6 +57,8 @@ type Workload struct {
 	Pods int
 	// LocalData names the pods whose data, or whose very existence, ends with the Node.
 	LocalData []string
+	// Pin says why the autoscaler, with its default flags, will not evict one of the pods.
+	Pin string
 }
 
 // Reserved is the difference between a node's capacity and what it offers to pods.

@@ -25,7 +25,8 @@ const (
 	heldCordon     = "cordon"
 	heldScaleDown  = "scale-down"
 
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	// ScaleDownDisabled is the annotation that keeps the autoscaler from removing a node.
+	ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// startupTaint keeps pods off until the Node has all its labels. The autoscaler knows the prefix.
 	startupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/multipass-autoscaler"
 
@@ -94,31 +95,34 @@ func held(node *corev1.Node) bool {
 	return node != nil && metav1.HasAnnotation(node.ObjectMeta, heldAnnotation)
 }
 
+// secured reports whether hold would change nothing.
+func secured(node *corev1.Node) bool {
+	return held(node) && node.Spec.Unschedulable && node.Annotations[ScaleDownDisabled] == "true"
+}
+
 // hold keeps pods off a Node whose VM is stopped, and keeps the autoscaler from removing it.
 func hold(node *corev1.Node) {
-	if held(node) {
-		return
-	}
-	var changes []string
+	changes := strings.Fields(node.Annotations[heldAnnotation])
 	if !node.Spec.Unschedulable {
 		node.Spec.Unschedulable = true
 		changes = append(changes, heldCordon)
 	}
-	if node.Annotations[scaleDownDisabled] != "true" {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, scaleDownDisabled, "true")
+	if node.Annotations[ScaleDownDisabled] != "true" {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, ScaleDownDisabled, "true")
 		changes = append(changes, heldScaleDown)
 	}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, heldAnnotation, strings.Join(changes, ","))
+	slices.Sort(changes)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, heldAnnotation, strings.Join(slices.Compact(changes), " "))
 }
 
 // release undoes hold.
 func release(node *corev1.Node) {
-	changes := strings.Split(node.Annotations[heldAnnotation], ",")
+	changes := strings.Fields(node.Annotations[heldAnnotation])
 	if slices.Contains(changes, heldCordon) {
 		node.Spec.Unschedulable = false
 	}
 	if slices.Contains(changes, heldScaleDown) {
-		delete(node.Annotations, scaleDownDisabled)
+		delete(node.Annotations, ScaleDownDisabled)
 	}
 	delete(node.Annotations, heldAnnotation)
 }

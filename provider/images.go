@@ -14,7 +14,10 @@ import (
 	"slices"
 )
 
-const imagesDir = "images"
+const (
+	imagesDir    = "images"
+	imagePattern = "loaded-*.image.tar"
+)
 
 // image is an archive that every node is to have.
 type image struct {
@@ -111,7 +114,7 @@ func (p *Provider) copyArchive(archive string) (image, error) {
 	if err := os.MkdirAll(p.imagePath(""), 0o700); err != nil {
 		return image{}, err
 	}
-	kept, err := os.CreateTemp(p.imagePath(""), "*.tar")
+	kept, err := os.CreateTemp(p.imagePath(""), imagePattern)
 	if err != nil {
 		return image{}, err
 	}

@@ -64,7 +64,7 @@ func (p *Provider) upkeepStep(in *instance, m *machine) step {
 	case in.Waking && (power == PowerStopped || power == PowerSuspended):
 		return p.startStep(name)
 	case in.Parked && in.phase() == Running && power != PowerStopped:
-		if node != nil && !held(node) {
+		if node != nil && !secured(node) {
 			return step{}
 		}
 		return step{activity: "stopping", lane: upkeepLane, run: func(ctx context.Context) error { return p.stop(ctx, name) }}
@@ -95,7 +95,7 @@ func (p *Provider) nextClusterStep(m *machine) step {
 		return p.verdictStep(m.Name)
 	case node == nil:
 	case in.Parked || in.phase() == Stopped || vm.power == PowerSuspended:
-		if !held(node) {
+		if !secured(node) {
 			return p.editStep("cordoning", m.Name, hold)
 		}
 	case held(node) && vm.power == PowerRunning && NodeReady(node):

@@ -15,7 +15,7 @@ func (p *Provider) fillPools() {
 	pools := p.pools()
 	for _, configured := range p.config.NodeGroups {
 		group := p.groups[configured.Name]
-		if p.lacksTemplate(group) && group.Max > 0 && p.affordable(p.used(), share(p.templateShape(group))) {
+		if p.lacksTemplate(group) && p.affordable(p.used(), share(p.templateShape(group))) {
 			p.planTemplate(group)
 		}
 		p.fillPool(group, pools[group.Name], false, group.Standby.Running)
@@ -60,18 +60,26 @@ func (p *Provider) planTemplate(group *groupPlan) {
 // smallest disk of all that share it, since a disk cannot shrink.
 func (p *Provider) templateShape(group *groupPlan) config.Shape {
 	shape := group.Shape
-	for _, other := range p.groups {
-		if other.recipe == group.recipe {
+	for name, other := range p.groups {
+		if other.recipe == group.recipe && (name != controlPlaneGroup || p.wantsControlPlane) {
 			shape.Disk = min(shape.Disk, other.Disk)
 		}
 	}
 	return shape
 }
 
-func (p *Provider) cloning() bool { return p.config.Multipass.Clone && p.host.backend.CanClone }
+// cloneUser returns a group that would be cloned from a template of this recipe, or nil.
+func (p *Provider) cloneUser(recipe string) *groupPlan {
+	for _, configured := range p.config.NodeGroups {
+		if group := p.groups[configured.Name]; p.config.Multipass.Clone && group.recipe == recipe && group.Join && group.Max > 0 {
+			return group
+		}
+	}
+	return nil
+}
 
 func (p *Provider) lacksTemplate(group *groupPlan) bool {
-	return p.cloning() && group.Join && !group.retired &&
+	return p.host.backend.CanClone && group.Join && p.cloneUser(group.recipe) != nil &&
 		!p.backingOff(backoffKey{RoleTemplate, group.recipe}) && p.templateFor(group.recipe) == nil
 }
 
@@ -80,13 +88,7 @@ func (p *Provider) templateFor(recipe string) *machine {
 }
 
 func (p *Provider) templateWanted(m *machine) bool {
-	if !p.config.Multipass.Clone || m.Stage != prepared && p.groups[m.Group].recipe != m.Recipe {
-		return false
-	}
-	for _, configured := range p.config.NodeGroups {
-		if group := p.groups[configured.Name]; group.recipe == m.Recipe {
-			return m.Shape.Disk <= p.templateShape(group).Disk
-		}
-	}
-	return false
+	user := p.cloneUser(m.Recipe)
+	// One that is unfinished is made from the settings of its group, which must not have changed.
+	return user != nil && m.Shape.Disk <= p.templateShape(user).Disk && (m.Stage == prepared || p.groups[m.Group].recipe == m.Recipe)
 }

@@ -66,6 +66,7 @@ type Provider struct {
 	backoffs map[backoffKey]*backoff
 	clock    awakeClock
 	faults   faults
+	surveyed survey
 	// wantsControlPlane is set by the first call of ControlPlane.
 	wantsControlPlane bool
 	changed           chan struct{}
@@ -76,6 +77,9 @@ func HasStore(stateDir string) bool {
 	_, err := os.Stat(filepath.Join(stateDir, storeFile))
 	return err == nil
 }
+
+// Files returns patterns for all that a provider writes in its state directory.
+func Files() []string { return []string{storeFile, imagesDir + "/" + imagePattern} }
 
 // Open locks and reads the store. Nothing happens to any VM until Run.
 func Open(options Options) (*Provider, error) {

@@ -91,7 +91,7 @@ func (p *Provider) instanceStatus(in *instance) InstanceStatus {
 	node := p.nodes[in.Machine]
 	status := InstanceStatus{
 		InstanceState: in.state(), Group: in.Group, Index: in.Index, Name: in.Machine,
-		Ready: NodeReady(node), History: in.History,
+		Ready: NodeReady(node), Held: held(node), History: in.History,
 	}
 	if m := p.vms.get(in.Machine); m != nil && in.phase() != Failed {
 		status.Errors = p.machineErrors(m)
@@ -170,12 +170,12 @@ func (p *Provider) nodeDetail(in *instance, node *corev1.Node) string {
 		return notReadyDetail(node)
 	case held(node):
 		return "uncordoning"
-	case node.Annotations[scaleDownDisabled] == "true":
-		return "stays: it is annotated " + scaleDownDisabled
+	case node.Annotations[ScaleDownDisabled] == "true":
+		return "stays: it is annotated " + ScaleDownDisabled
 	case group.Target <= group.Min:
 		return fmt.Sprintf("stays: the group's minimum is %d", group.Min)
 	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == unneededTaint }):
 		return "the autoscaler finds it unneeded"
 	}
-	return ""
+	return p.surveyed.detail(in.Machine)
 }

@@ -41,7 +41,7 @@ func (p *Provider) DecreaseTarget(name string, delta int) error {
 			return in.established() || p.nodes[in.Machine] != nil
 		})
 		slices.SortStableFunc(unregistered, p.byExpendability(nil))
-		for _, in := range unregistered[:min(-delta, len(unregistered))] {
+		for _, in := range unregistered[:-max(delta, -len(unregistered))] {
 			p.dismiss(in, false, "cancelled by the autoscaler")
 		}
 		return nil

@@ -28,7 +28,7 @@ func (p *Provider) reviewMachine(m *machine) {
 		p.replace(m, "the template was booted, so its clones would share an identity")
 	case p.cluster != nil && m.spare() && p.outdated(m):
 		p.doom(m)
-	case !m.Exposed && m.Stage != prepared && !m.spare() && !p.groups[m.Group].fits(m):
+	case !m.Exposed && !m.spare() && !p.groups[m.Group].fits(m):
 		p.replace(m, "the config changed while it was being made")
 	}
 }

@@ -108,6 +108,8 @@ type InstanceStatus struct {
 	Name    string
 	Address string
 	Ready   bool
+	// Held is set while the Node is cordoned because its VM was stopped.
+	Held bool
 	// Detail says what the instance waits for, or why it stays.
 	Detail string
 	// Errors holds failed mounts and the last failure of a step that will be tried again.

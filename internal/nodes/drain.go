@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubectl/pkg/drain"
-
-	"multipass-autoscaler/provider"
 )
 
 const (
@@ -93,33 +90,4 @@ func (c *Cluster) holder(ctx context.Context, pod *corev1.Pod) string {
 		}
 	}
 	return "not yet evicted"
-}
-
-// Workloads lists the pods once, whatever the number of Nodes.
-func (c *Cluster) Workloads(ctx context.Context) (map[string]provider.Workload, error) {
-	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{
-		FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-	})
-	if err != nil {
-		return nil, err
-	}
-	workloads := map[string]provider.Workload{}
-	for _, pod := range pods.Items {
-		owner := metav1.GetControllerOf(&pod)
-		if owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
-			continue
-		}
-		workload := workloads[pod.Spec.NodeName]
-		workload.Pods++
-		if owner == nil || slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal) {
-			workload.LocalData = append(workload.LocalData, pod.Namespace+"/"+pod.Name)
-		}
-		workloads[pod.Spec.NodeName] = workload
-	}
-	return workloads, nil
-}
-
-// mayBeLocal counts claims too: on a laptop, their volumes are nearly always directories on the node.
-func mayBeLocal(volume corev1.Volume) bool {
-	return volume.EmptyDir != nil || volume.HostPath != nil || volume.PersistentVolumeClaim != nil
 }

@@ -1,0 +1,111 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const watchLag = 250 * time.Millisecond
+
+type fakeCluster struct{ *process }
+
+// request is one call to the API server, which says nothing while it is away.
+func (f fakeCluster) request(ctx context.Context, effect func()) error {
+	var away, killed bool
+	f.locked(func() {
+		if killed, away = !f.alive(), f.apiDown; !killed && !away {
+			effect()
+			killed = !f.alive()
+		}
+	})
+	if killed {
+		return errKilled
+	}
+	if away {
+		<-ctx.Done()
+	}
+	return ctx.Err()
+}
+
+func (f fakeCluster) UID() string { return f.uid }
+
+func (fakeCluster) Reserved() Reserved { return DefaultReserved() }
+
+func (f fakeCluster) Watch(ctx context.Context, changed func(string, *corev1.Node)) error {
+	var told map[string]*corev1.Node
+	catchUp := func() {
+		current := told
+		f.locked(func() {
+			if told == nil || !f.apiDown && !f.watchStalled {
+				current = maps.Clone(f.nodes)
+			}
+		})
+		for name, node := range current {
+			if told[name] != node {
+				changed(name, node)
+			}
+		}
+		for name := range told {
+			if current[name] == nil {
+				changed(name, nil)
+			}
+		}
+		told = current
+	}
+	catchUp()
+	f.background.Go(func() {
+		for sleep(ctx, watchLag) == nil {
+			catchUp()
+		}
+	})
+	return nil
+}
+
+func (f fakeCluster) Node(ctx context.Context, name string) (node *corev1.Node, err error) {
+	err = f.request(ctx, func() { node = f.nodes[name] })
+	return node, err
+}
+
+func (f fakeCluster) EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error {
+	return f.request(ctx, func() { f.editNode(name, edit) })
+}
+
+func (f fakeCluster) Drain(ctx context.Context, name string, force bool) error {
+	var blocked bool
+	err := f.request(ctx, func() {
+		f.calls = append(f.calls, "drain "+name)
+		f.editNode(name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
+		blocked = f.nodes[name] != nil && f.budgeted[name] && !force
+	})
+	if blocked {
+		<-ctx.Done()
+		return errors.New("waiting for pod default/db (held by PodDisruptionBudget db)")
+	}
+	return err
+}
+
+func (f fakeCluster) DeleteNode(ctx context.Context, name string) error {
+	return f.request(ctx, func() {
+		if vm := f.vms[name]; vm != nil && vm.registration != nil && vm.registration.ProviderID != "" {
+			f.violate("deleted the Node %s while its VM exists", name)
+		}
+		delete(f.nodes, name)
+	})
+}
+
+func (f fakeCluster) Workloads(ctx context.Context) (workloads map[string]Workload, err error) {
+	err = f.request(ctx, func() { workloads = maps.Clone(f.workloads) })
+	return workloads, err
+}
+
+func (f fakeCluster) Invite(ctx context.Context, vm string) (Invitation, error) {
+	return Invitation{Token: fakeToken}, f.request(ctx, func() { f.tokens[vm] = true })
+}
+
+func (f fakeCluster) Revoke(ctx context.Context, vm string) error {
+	return f.request(ctx, func() { delete(f.tokens, vm) })
+}

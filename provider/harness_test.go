@@ -1,0 +1,305 @@
+package provider
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func TestMain(m *testing.M) {
+	// The histories are the same from run to run, unless the command line says otherwise.
+	for name, value := range map[string]string{"logtostderr": "true", "rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	flag.Parse()
+	// A failing test prints its own events; the log would hold those of all the others too.
+	os.Stderr, _ = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	m.Run()
+}
+
+type reporter interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// harness runs a provider in a fake world, in virtual time.
+type harness struct {
+	*world
+	t        reporter
+	config   *config.Config
+	stateDir string
+	end      context.CancelFunc
+
+	p       *Provider
+	process *process
+	ctx     context.Context
+	exited  chan struct{}
+	events  []Event
+}
+
+var smallShape = config.Shape{CPUs: 2, Memory: 2 * config.GiB, Disk: 10 * config.GiB}
+
+func testGroup(name string) config.NodeGroup {
+	return config.NodeGroup{Name: name, Max: 5, Shape: smallShape, Image: "24.04", Join: true}
+}
+
+func testConfig() *config.Config {
+	return &config.Config{
+		Cluster: "dev", Image: "24.04", ControlPlane: smallShape,
+		NodeGroups: []config.NodeGroup{testGroup("small"), testGroup("other")},
+		Multipass:  config.Multipass{Parallelism: 4, Timeouts: config.Timeouts{Launch: 5 * time.Minute, Command: time.Minute}},
+	}
+}
+
+func newHarness(t reporter, cfg *config.Config) *harness {
+	w := &world{
+		vms:   map[string]*fakeVM{"primary": {power: PowerRunning}, "dev-small-aaaa-aaaaa": {power: PowerStopped}},
+		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, disk: map[string][]byte{},
+		driver: "qemu", uid: "uid-1", canClone: true,
+		troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
+		promises: promises{ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{}},
+	}
+	h := &harness{world: w, t: t, config: cfg}
+	w.ended, h.end = context.WithCancel(context.Background())
+	w.background.Go(func() {
+		heard := map[string]time.Time{}
+		for sleep(w.ended, 500*time.Millisecond) == nil {
+			w.locked(func() { w.runKubelets(heard) })
+		}
+	})
+	return h
+}
+
+// run gives the test a running provider, and checks the promises at the end.
+func run(t *testing.T, configure func(*config.Config), test func(*harness)) {
+	t.Helper()
+	stateDir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		cfg := testConfig()
+		if configure != nil {
+			configure(cfg)
+		}
+		h := newHarness(t, cfg)
+		h.stateDir = stateDir
+		defer h.close()
+		h.start()
+		test(h)
+		h.checkPromises()
+	})
+}
+
+func (h *harness) close() {
+	h.kill()
+	h.end()
+	h.background.Wait()
+}
+
+// open starts a process that does not run yet.
+func (h *harness) open() {
+	h.t.Helper()
+	h.kill()
+	h.process = &process{world: h.world, using: map[string]bool{}}
+	h.ctx, h.process.cancel = context.WithCancel(h.ended)
+	var records map[string][]byte
+	h.locked(func() { records = maps.Clone(h.disk) })
+	cfg := *h.config
+	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
+	observe := func(event Event) { h.locked(func() { h.events = append(h.events, event) }) }
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Machines: fakeMachines{h.process}, Observe: observe}, h.process, records)
+	h.must(err)
+	h.p = p
+}
+
+func (h *harness) runDetached() {
+	h.exited = make(chan struct{})
+	go func(p *Provider, ctx context.Context, exited chan struct{}) {
+		defer close(exited)
+		_ = p.Run(ctx)
+	}(h.p, h.ctx, h.exited)
+}
+
+func (h *harness) start() {
+	h.t.Helper()
+	h.open()
+	h.must(h.p.Attach(h.ctx, fakeCluster{h.process}))
+	h.runDetached()
+	synctest.Wait()
+}
+
+// kill is kill -9: from here on, nothing that the process does reaches the world.
+func (h *harness) kill() {
+	if h.process != nil {
+		h.locked(func() { h.process.dead = true })
+		h.process.cancel()
+	}
+	if h.exited != nil {
+		<-h.exited
+	}
+}
+
+func (h *harness) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.fatalf("%v", err)
+	}
+}
+
+func (h *harness) fatalf(format string, args ...any) {
+	h.t.Helper()
+	var story strings.Builder
+	h.locked(func() {
+		for _, event := range h.events[max(len(h.events)-60, 0):] {
+			fmt.Fprintf(&story, "\n  %s %s %s: %s", event.Reason, event.ID, event.Name, event.Message)
+		}
+	})
+	h.t.Fatalf("%s\nevents:%s", fmt.Sprintf(format, args...), story.String())
+}
+
+// ask makes a request, which must be answered in time.
+func (h *harness) ask(request func() error) error {
+	h.t.Helper()
+	synctest.Wait()
+	h.locked(func() { h.requesting = true })
+	defer h.locked(func() { h.requesting = false })
+	began := time.Now()
+	err := request()
+	if took := time.Since(began); took >= 5*time.Second {
+		h.fatalf("promise 5: a request took %s", took)
+	}
+	return err
+}
+
+func (h *harness) wait(duration time.Duration) {
+	time.Sleep(duration)
+	synctest.Wait()
+}
+
+// until waits for a condition, and returns how long that took.
+func (h *harness) until(what string, holds func(Status) bool) time.Duration {
+	h.t.Helper()
+	began := time.Now()
+	for synctest.Wait(); !holds(h.p.Status()); h.wait(100 * time.Millisecond) {
+		if time.Since(began) > 30*time.Minute {
+			h.fatalf("never saw that %s: %+v", what, h.p.Status())
+		}
+	}
+	return time.Since(began)
+}
+
+// untilPhases waits until these are the phases of all instances, oldest first.
+func (h *harness) untilPhases(want ...Phase) []InstanceStatus {
+	h.t.Helper()
+	h.until(fmt.Sprint("the phases are ", want), func(status Status) bool {
+		return slices.EqualFunc(status.Instances, want, func(in InstanceStatus, phase Phase) bool { return in.Phase == phase })
+	})
+	return h.p.Status().Instances
+}
+
+// grow adds nodes to the group small, and returns all instances once they run.
+func (h *harness) grow(count int) []InstanceStatus {
+	h.t.Helper()
+	total := len(h.p.Status().Instances) + count
+	h.increase("small", count)
+	return h.untilPhases(slices.Repeat([]Phase{Running}, total)...)
+}
+
+func (h *harness) increase(group string, count int) {
+	h.t.Helper()
+	h.must(h.ask(func() error { return h.p.Increase(group, count) }))
+}
+
+func (h *harness) remove(in InstanceStatus) {
+	h.t.Helper()
+	h.must(h.ask(func() error { return h.p.DeleteInstances(in.Group, []string{in.ID}) }))
+}
+
+func (h *harness) trouble(operation string, troubles ...trouble) {
+	h.locked(func() { h.troubles[operation] = append(h.troubles[operation], troubles...) })
+}
+
+// count returns how often Multipass was asked for an operation.
+func (h *harness) count(operation string) (count int) {
+	h.locked(func() {
+		for _, call := range h.calls {
+			if strings.Fields(call)[0] == operation {
+				count++
+			}
+		}
+	})
+	return count
+}
+
+func (h *harness) node(name string) (node *corev1.Node) {
+	h.locked(func() { node = h.nodes[name] })
+	return node
+}
+
+func (h *harness) vm(name string) (vm *fakeVM) {
+	h.locked(func() {
+		if h.vms[name] != nil {
+			vm = new(*h.vms[name])
+		}
+	})
+	return vm
+}
+
+// settle waits until promise 2 holds. Like the autoscaler, it deletes the instances that failed.
+func (h *harness) settle() {
+	h.t.Helper()
+	var problem string
+	for began := time.Now(); time.Since(began) < 30*time.Minute; h.wait(5 * time.Second) {
+		status := h.p.Status()
+		for _, in := range status.Instances {
+			if in.Phase == Failed {
+				h.remove(in)
+			}
+		}
+		if h.locked(func() { problem = h.disagreement(status) }); problem == "" {
+			return
+		}
+	}
+	h.checkPromises()
+	h.fatalf("promise 2: still after 30 minutes:\n%s\n%+v", problem, h.p.Status().Machines)
+}
+
+func (h *harness) checkPromises() {
+	h.t.Helper()
+	status := h.p.Status()
+	var violations []string
+	h.locked(func() {
+		if strings.Contains(fmt.Sprint(status, h.events), fakeToken) {
+			h.violate("promise 6: the token is in the status or an event")
+		}
+		violations = h.violations
+	})
+	if len(violations) > 0 {
+		h.fatalf("%s", strings.Join(violations, "\n"))
+	}
+}
+
+func (h *harness) equal(what string, got, want any) {
+	h.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		h.fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func (h *harness) contains(text, want string) {
+	h.t.Helper()
+	if !strings.Contains(text, want) {
+		h.fatalf("got %q, want it to hold %q", text, want)
+	}
+}

@@ -1,0 +1,201 @@
+package provider
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func TestANodeMatchesItsTemplate(t *testing.T) {
+	taint := corev1.Taint{Key: "dedicated", Value: "batch", Effect: corev1.TaintEffectNoSchedule}
+	run(t, func(c *config.Config) {
+		c.NodeGroups[0].Labels = map[string]string{"tier": "batch", "node-role.kubernetes.io/worker": ""}
+		c.NodeGroups[0].Taints = []corev1.Taint{taint}
+	}, func(h *harness) {
+		estimate, _ := h.p.Template("small")
+		h.equal("estimated memory in MiB", estimate.Status.Allocatable.Memory().Value()>>20, 1797)
+		h.equal("template taints", estimate.Spec.Taints, []corev1.Taint{taint})
+
+		in := h.grow(2)[1]
+		node, registration := h.node(in.Name), h.vm(in.Name).registration
+		h.equal("the kubelet's labels", registration.Labels, map[string]string{GroupLabel: "small", corev1.LabelInstanceTypeStable: "small", "tier": "batch"})
+		h.equal("the kubelet's last taint", registration.Taints[1].Key, startupTaint)
+		h.equal("taints", node.Spec.Taints, []corev1.Taint{taint})
+		h.equal("annotations", node.Annotations, map[string]string{GroupAnnotation: "small", IndexAnnotation: "1", ProvisionedAnnotation: "dev"})
+
+		h.start()
+		learned, _ := h.p.Template("small")
+		h.equal("memory", learned.Status.Allocatable.Memory(), node.Status.Allocatable.Memory())
+		for key, value := range node.Labels {
+			got, present := learned.Labels[key]
+			h.equal(key, []any{got, present}, []any{value, true})
+		}
+	})
+}
+
+func TestKubeletMaySet(t *testing.T) {
+	for label, want := range map[string]bool{
+		"tier": true, "example.com/tier": true, "notkubernetes.io/x": true, "kubernetes.io": true,
+		"node.kubernetes.io/x": true, "a.kubelet.kubernetes.io/x": true, "topology.kubernetes.io/zone": true,
+		"kubernetes.io/role": false, "node-role.kubernetes.io/worker": false, "x.k8s.io/y": false, "node-restriction.kubernetes.io/x": false,
+	} {
+		if got := kubeletMaySet(label); got != want {
+			t.Errorf("%s: got %t", label, got)
+		}
+	}
+}
+
+func TestLaunchesOverlapUpToTheLimit(t *testing.T) {
+	run(t, func(c *config.Config) { c.Multipass.Parallelism = 3 }, func(h *harness) {
+		h.grow(5)
+		h.equal("launches at once", h.peakBooting, 3)
+	})
+}
+
+func TestAFailedLaunchAffectsOnlyItselfAndLeavesNothing(t *testing.T) {
+	for _, test := range []struct {
+		operation string
+		trouble   trouble
+		code      FailureCode
+		cause     string
+	}{
+		{"launch", refuse, LaunchFailed, "launch failed on purpose"},
+		{"launch", crash, LaunchFailed, "launch failed on purpose"},
+		{"launch", late, LaunchFailed, "launch failed on purpose"},
+		{"launch", lie, LaunchFailed, "no such VM"},
+		{"launch", squat, LaunchFailed, "the name is taken"},
+		{"install", crash, LaunchFailed, "install failed on purpose"},
+		{"install", hang, TimedOut, "installing"},
+		{"join", refuse, JoinFailed, "join failed on purpose"},
+		{"join", hang, TimedOut, "joining"},
+		{"join", lie, TimedOut, "waiting for the kubelet to register"},
+		{"join", neverReady, TimedOut, "no network plugin"},
+	} {
+		t.Run(fmt.Sprint(test.operation, " ", test.trouble), func(t *testing.T) {
+			run(t, nil, func(h *harness) {
+				h.trouble(test.operation, test.trouble)
+				h.increase("small", 1)
+				h.wait(2 * time.Second)
+				h.increase("small", 1)
+				failure := h.untilPhases(Failed, Running)[0].Failure
+				h.equal("code", failure.Code, test.code)
+				h.contains(failure.Message, test.cause)
+
+				h.wait(lateBy + time.Minute)
+				h.equal("target until the autoscaler deletes it", h.target("small"), 2)
+				h.locked(func() {
+					h.equal("VMs, Nodes, tokens", []int{len(h.ourVMs()), len(h.nodes), len(h.tokens)}, []int{1, 1, 0})
+				})
+				h.settle()
+			})
+		})
+	}
+}
+
+func TestAFailedMountDoesNotFailTheNode(t *testing.T) {
+	run(t, func(c *config.Config) { c.NodeGroups[0].Mounts = map[string]string{"/a": "/a", "/b": "/b"} }, func(h *harness) {
+		h.trouble("mount", refuse)
+		in := h.grow(1)[0]
+		h.contains(in.Errors[0], "mounting /a: mount failed on purpose")
+		h.equal("mounts", h.vm(in.Name).mounts, []string{"/b"})
+	})
+}
+
+func TestAnImageThatJoinsByItselfIsClaimed(t *testing.T) {
+	run(t, func(c *config.Config) {
+		c.Multipass.Clone = true
+		c.NodeGroups = c.NodeGroups[:1]
+		c.NodeGroups[0].Join = false
+	}, func(h *harness) {
+		in := h.grow(1)[0]
+		h.equal("provider ID", h.node(in.Name).Spec.ProviderID, in.ID)
+		h.equal("joins and clones", h.count("join")+h.count("clone"), 0)
+		h.remove(in)
+		h.settle()
+	})
+}
+
+func TestOurOwnFailuresBackOff(t *testing.T) {
+	run(t, func(c *config.Config) { c.NodeGroups[0].Min = 1 }, func(h *harness) {
+		h.remove(h.untilPhases(Running)[0])
+		for range 100 {
+			h.trouble("install", refuse)
+		}
+		h.wait(20 * time.Minute)
+		h.equal("launches in 20 minutes", h.count("launch")-1, 8)
+		h.contains(h.p.Status().Groups[0].LastError, "install failed on purpose")
+		h.locked(func() { clear(h.troubles) })
+		h.untilPhases(Running)
+		h.equal("last error", h.p.Status().Groups[0].LastError, "")
+	})
+}
+
+func TestARequestOutlastsAShortOutageAndNamesALongOne(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.locked(func() { h.daemonDown = true })
+		h.wait(listInterval + time.Second)
+		h.increase("small", 1)
+		h.contains(h.untilPhases(Failed)[0].Failure.Message, "cannot connect to the multipass socket")
+		h.increase("small", 1)
+		h.wait(30 * time.Second)
+		h.locked(func() { h.daemonDown = false })
+		h.untilPhases(Failed, Running)
+	})
+}
+
+func TestARequestPastTheBudgetFailsUnlessADeletionMakesRoom(t *testing.T) {
+	run(t, func(c *config.Config) { c.Budget.Memory = 4 * config.GiB }, func(h *harness) {
+		h.increase("small", 3)
+		instances := h.untilPhases(Running, Running, Failed)
+		h.equal("failure", *instances[2].Failure, Failure{OutOfResources,
+			"the host budget is spent: the VM needs 2Gi of memory, and 4Gi of 4Gi are in use; raise budget.memory, or remove a node"})
+		h.remove(instances[2])
+
+		h.locked(func() { h.budgeted[instances[0].Name] = true })
+		h.remove(instances[0])
+		h.increase("other", 2)
+		h.wait(time.Minute)
+		h.equal("detail", h.untilPhases(Draining, Running, Pending, Failed)[2].Detail, "waiting for room in the host budget")
+		h.locked(func() { clear(h.budgeted) })
+		h.untilPhases(Running, Running, Failed)
+		h.equal("peak memory", h.peakMemory, 4*config.GiB)
+	})
+}
+
+func TestRehearsedFaults(t *testing.T) {
+	add := func(h *harness, fault Fault) {
+		fault.Group = "small"
+		_, err := h.p.AddFault(fault)
+		h.must(err)
+	}
+	run(t, nil, func(h *harness) {
+		add(h, Fault{Kind: FaultCapacity, Count: 1})
+		add(h, Fault{Kind: FaultJoin, Count: 1})
+		h.increase("small", 3)
+		instances := h.untilPhases(Failed, Failed, Running)
+		h.equal("codes", []FailureCode{instances[0].Failure.Code, instances[1].Failure.Code}, []FailureCode{OutOfResources, JoinFailed})
+		h.settle()
+
+		add(h, Fault{Kind: FaultSlow, Delay: 2 * time.Minute, Until: time.Now().Add(time.Minute)})
+		h.increase("small", 1)
+		h.wait(119 * time.Second)
+		h.equal("VM while delayed", h.p.Status().Instances[1].Name, "")
+		h.equal("faults left", len(h.p.Status().Faults), 0)
+		h.untilPhases(Running, Running)
+
+		h.locked(func() { h.requesting = true })
+		add(h, Fault{Kind: FaultPreempt})
+		h.untilPhases(Running)
+		h.equal("drains", h.count("drain"), 0)
+		h.settle()
+
+		add(h, Fault{Kind: FaultCapacity})
+		h.equal("cleared", []int{h.p.ClearFaults("other", 0), h.p.ClearFaults("", 0)}, []int{0, 1})
+		_, err := h.p.AddFault(Fault{Group: "small", Kind: FaultSlow})
+		h.refuses(err, ErrInvalid)
+	})
+}

@@ -1,0 +1,197 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"multipass-autoscaler/internal/config"
+)
+
+// TestPromisesHoldInAnyHistory mixes requests, faults and kills, ends the faults, and checks what is left.
+func TestPromisesHoldInAnyHistory(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			m := model{newHarness(t, drawConfig(t))}
+			defer m.close()
+			m.start()
+			t.Repeat(map[string]func(*rapid.T){
+				"increase": m.increase, "increase again": m.increase, "decrease": m.decrease, "scale": m.scale, "command": m.command,
+				"wait": m.pause, "wait again": m.pause, "wait more": m.pause,
+				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand,
+				"kill": m.killSoon, "reconfigure": m.reconfigure,
+				"": func(*rapid.T) { m.revive(); m.checkPromises() },
+			})
+			m.endFaults()
+			m.settle()
+			m.checkPromises()
+		})
+	})
+}
+
+type model struct{ *harness }
+
+func drawConfig(t *rapid.T) *config.Config {
+	cfg := testConfig()
+	cfg.Multipass.Clone = rapid.Bool().Draw(t, "clone")
+	cfg.Multipass.Parallelism = rapid.IntRange(1, 4).Draw(t, "parallelism")
+	cfg.Budget.Memory = rapid.SampledFrom([]config.Size{0, 6 * config.GiB, 12 * config.GiB}).Draw(t, "memory")
+	cfg.Budget.Disk = rapid.SampledFrom([]config.Size{0, 40 * config.GiB}).Draw(t, "disk")
+	small := &cfg.NodeGroups[0]
+	small.Min, small.Max = rapid.IntRange(0, 1).Draw(t, "min"), rapid.IntRange(1, 5).Draw(t, "max")
+	small.Standby = config.Standby{Running: rapid.IntRange(0, 1).Draw(t, "running"), Stopped: rapid.IntRange(0, 2).Draw(t, "stopped")}
+	small.Labels = map[string]string{"node-role.kubernetes.io/worker": ""}
+	small.Mounts = map[string]string{"/src": "/src"}
+	cfg.NodeGroups[1].Image = rapid.SampledFrom([]string{"24.04", "26.04"}).Draw(t, "image")
+	cfg.NodeGroups = cfg.NodeGroups[:rapid.IntRange(1, 2).Draw(t, "groups")]
+	return cfg
+}
+
+func drawGroup(t *rapid.T) string {
+	return rapid.SampledFrom([]string{"small", "small", "other", "unknown"}).Draw(t, "group")
+}
+
+// drawOne takes by position, because names differ from run to run.
+func drawOne[T any](t *rapid.T, from []T) T {
+	position := rapid.IntRange(0, 20).Draw(t, "which")
+	if len(from) == 0 {
+		t.Skip("there is none")
+	}
+	return from[position%len(from)]
+}
+
+// The requests below may be refused: the promises are about those that reach the store.
+
+func (m model) increase(t *rapid.T) {
+	group, delta := drawGroup(t), rapid.IntRange(-1, 3).Draw(t, "delta")
+	var before int
+	m.locked(func() { before = len(m.ordered) })
+	if m.ask(func() error { return m.p.Increase(group, delta) }) == nil {
+		m.locked(func() {
+			if m.requesting = false; len(m.ordered) < before+delta {
+				m.violate("promise 3: an increase was acknowledged before it was in the store")
+			}
+		})
+	}
+}
+
+func (m model) decrease(t *rapid.T) {
+	group, delta := drawGroup(t), rapid.IntRange(-3, 1).Draw(t, "delta")
+	_ = m.ask(func() error { return m.p.DecreaseTarget(group, delta) })
+}
+
+func (m model) scale(t *rapid.T) {
+	group, size, force := drawGroup(t), rapid.IntRange(0, 4).Draw(t, "size"), rapid.Bool().Draw(t, "force")
+	_ = m.ask(func() error {
+		_, err := m.p.Scale(m.ctx, group, size, force)
+		return err
+	})
+}
+
+func (m model) command(t *rapid.T) {
+	in := drawOne(t, m.p.Status().Instances)
+	commands := map[string]func() error{
+		"delete":   func() error { return m.p.DeleteInstances(in.Group, []string{in.ID, in.ID, "multipass://gone"}) },
+		"misplace": func() error { return m.p.DeleteInstances("other", []string{in.ID}) },
+		"force":    func() error { return m.p.DeleteNode(in.ID, true) },
+		"stop":     func() error { return m.p.StopNode(in.ID) },
+		"start":    func() error { return m.p.StartNode(in.ID) },
+	}
+	_ = m.ask(drawFrom(t, "command", commands))
+}
+
+func drawFrom[V any](t *rapid.T, label string, choices map[string]V) V {
+	return choices[rapid.SampledFrom(slices.Sorted(maps.Keys(choices))).Draw(t, label)]
+}
+
+func (m model) pause(t *rapid.T) {
+	m.wait(rapid.SampledFrom([]time.Duration{
+		70 * time.Second, 12 * time.Second, 3 * time.Second, 300 * time.Millisecond, 6 * time.Minute,
+	}).Draw(t, "for"))
+}
+
+func (m model) addTrouble(t *rapid.T) {
+	type call struct {
+		operation string
+		trouble   trouble
+	}
+	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "poweroff", "delete", "list"} {
+		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
+	}
+	next := rapid.SampledFrom(calls).Draw(t, "trouble")
+	m.trouble(next.operation, next.trouble)
+}
+
+func (m model) outage(t *rapid.T) {
+	flag := drawFrom(t, "outage", map[string]*bool{
+		"daemon down": &m.daemonDown, "daemon hung": &m.daemonHung, "API server": &m.apiDown,
+		"watch": &m.watchStalled, "disk": &m.diskFull,
+	})
+	lasts := rapid.SampledFrom([]time.Duration{5 * time.Second, 90 * time.Second, 8 * time.Minute}).Draw(t, "lasts")
+	m.locked(func() { *flag = true })
+	m.background.Go(func() {
+		_ = sleep(m.ended, lasts)
+		m.locked(func() { *flag = false })
+	})
+}
+
+func (m model) byHand(t *rapid.T) {
+	name := drawOne(t, m.p.Status().Machines).Name
+	act := drawFrom(t, "act", map[string]func(*fakeVM){
+		"delete VM":   func(*fakeVM) { delete(m.vms, name); m.taken[name] = true },
+		"delete Node": func(*fakeVM) { delete(m.nodes, name) },
+		"stop":        func(vm *fakeVM) { vm.power = PowerStopped },
+		"start":       (*fakeVM).boot,
+		"freeze":      func(vm *fakeVM) { vm.frozen = true },
+		"budget":      func(*fakeVM) { m.budgeted[name] = true },
+		"restart the daemon": func(*fakeVM) {
+			for _, vm := range m.vms {
+				if vm.power == PowerRunning && vm.ours {
+					vm.power = PowerSuspended
+				}
+			}
+		},
+	})
+	m.locked(func() {
+		if vm := m.vms[name]; vm != nil {
+			act(vm)
+		}
+	})
+}
+
+func (m model) killSoon(t *rapid.T) {
+	moments := rapid.IntRange(1, 30).Draw(t, "moments")
+	m.locked(func() { m.process.lifeLeft = moments })
+}
+
+func (m model) reconfigure(t *rapid.T) {
+	m.config = drawConfig(t)
+	m.start()
+}
+
+func (m model) revive() {
+	if m.ctx.Err() != nil {
+		m.start()
+	}
+}
+
+func (m model) endFaults() {
+	m.locked(func() {
+		m.process.lifeLeft = 0
+		clear(m.troubles)
+		clear(m.budgeted)
+	})
+	m.revive()
+	m.wait(lateBy + 8*time.Minute)
+	m.locked(func() {
+		for _, vm := range m.vms {
+			if vm.frozen = false; vm.power == PowerSuspended {
+				vm.power = PowerRunning
+			}
+		}
+	})
+}

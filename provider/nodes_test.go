@@ -1,0 +1,166 @@
+package provider
+
+import (
+	"archive/tar"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func TestADisruptionBudgetHoldsALiveNodeUntilForced(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() { h.budgeted[in.Name] = true })
+		h.remove(in)
+		h.wait(time.Hour)
+		h.contains(h.untilPhases(Draining)[0].Detail, "held by PodDisruptionBudget db")
+
+		// A moment's NotReady, as when the host wakes, is not death.
+		h.locked(func() { h.vms[in.Name].frozen = true })
+		h.wait(nodeGracePeriod + 20*time.Second)
+		h.start()
+		h.wait(20 * time.Second)
+		h.locked(func() { h.vms[in.Name].frozen = false })
+		h.wait(time.Hour)
+		h.equal("deletions", h.count("delete"), 0)
+
+		h.must(h.ask(func() error { return h.p.DeleteNode(in.Name, true) }))
+		h.untilPhases()
+		h.settle()
+	})
+}
+
+func TestADeadNodeIsNotDrained(t *testing.T) {
+	for _, die := range []func(*fakeVM){func(vm *fakeVM) { vm.frozen = true }, func(vm *fakeVM) { vm.power = PowerStopped }} {
+		run(t, nil, func(h *harness) {
+			in := h.grow(1)[0]
+			h.locked(func() { h.budgeted[in.Name] = true; die(h.vms[in.Name]) })
+			h.wait(3 * time.Minute)
+			h.remove(in)
+			h.untilPhases()
+			h.equal("drains", h.count("drain"), 0)
+		})
+	}
+}
+
+func TestADeleteWaitsForTheBootToEnd(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.increase("small", 1)
+		h.wait(bootTime / 2)
+		h.remove(h.p.Status().Instances[0])
+		h.equal("target", h.target("small"), 0)
+		h.wait(bootTime / 4)
+		h.equal("deletions during the boot", h.count("delete"), 0)
+		h.settle()
+		h.equal("installs", h.count("install"), 0)
+	})
+}
+
+func TestStopAndStart(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		nodes := h.grow(3)
+		h.locked(func() {
+			h.editNode(nodes[1].Name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
+			h.vms[nodes[1].Name].frozen = true
+			h.vms[nodes[2].Name].power = PowerStopped
+		})
+		h.must(h.p.StopNode(nodes[0].Name))
+		h.must(h.p.StopNode(nodes[1].ID))
+		h.untilPhases(Stopped, Stopped, Stopped)
+		h.wait(time.Hour)
+		h.equal("target, and power cuts", []int{h.target("small"), h.count("cutpower")}, []int{3, 1})
+		for _, in := range nodes {
+			node := h.node(in.Name)
+			h.equal("held", []any{node.Spec.Unschedulable, node.Annotations[ScaleDownDisabled]}, []any{true, "true"})
+			h.must(h.p.StartNode(in.Name))
+		}
+		h.untilPhases(Running, Running, Running)
+		h.wait(5 * time.Second)
+		for i, in := range nodes {
+			h.equal("only the user's own cordon stays", h.node(in.Name).Spec.Unschedulable, i == 1)
+			h.equal("annotations", len(h.node(in.Name).Annotations), 3)
+		}
+	})
+}
+
+func TestAVMDeletedByHandLowersTheTarget(t *testing.T) {
+	for _, remove := range []func(*harness, string){
+		func(h *harness, name string) { delete(h.vms, name) },
+		func(h *harness, name string) { h.vms[name].power = PowerDeleted },
+	} {
+		run(t, nil, func(h *harness) {
+			in := h.grow(2)[0]
+			h.locked(func() { h.taken[in.Name] = true; remove(h, in.Name) })
+			h.untilPhases(Running)
+			h.settle()
+		})
+	}
+}
+
+func TestANodeDeletedByHandRegistersAgain(t *testing.T) {
+	run(t, func(c *config.Config) {
+		c.NodeGroups[0].Labels = map[string]string{"node-role.kubernetes.io/worker": "x"}
+	}, func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() { delete(h.nodes, in.Name) })
+		h.wait(5 * time.Second)
+		h.equal("role and taints", []any{h.node(in.Name).Labels["node-role.kubernetes.io/worker"], len(h.node(in.Name).Spec.Taints)}, []any{"x", 0})
+		h.equal("restarts of the kubelet", h.count("reregister"), 1)
+	})
+}
+
+func TestANodeThatRegistersAfterItsVMIsGoneIsSwept(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		registration := *h.vm(in.Name).registration
+		h.remove(in)
+		h.settle()
+		foreign := newFakeNode("dev-small-zzzz-zzzzz", registration)
+		h.locked(func() { h.nodes[in.Name], h.nodes[foreign.Name] = newFakeNode(in.Name, registration), foreign })
+		h.wait(time.Minute)
+		h.equal("stray and foreign Node", []bool{h.node(in.Name) != nil, h.node(foreign.Name) != nil}, []bool{false, true})
+	})
+}
+
+func writeArchive(t *testing.T, entry, content string) string {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	archive := tar.NewWriter(file)
+	defer archive.Close()
+	if err := archive.WriteHeader(&tar.Header{Name: entry, Size: int64(len(content))}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := archive.Write([]byte(content)); err != nil {
+		t.Fatal(err)
+	}
+	return file.Name()
+}
+
+func TestLoadedImagesReachNodesOldAndNew(t *testing.T) {
+	app, notAnImage := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`), writeArchive(t, "notes.txt", "hello")
+	run(t, withPool(config.Standby{Stopped: 1}), func(h *harness) {
+		old := h.grow(1)[0]
+		h.refuses(h.p.LoadImage(h.ctx, notAnImage), ErrInvalid)
+		h.trouble("image", refuse)
+		h.contains(h.p.LoadImage(h.ctx, app).Error(), old.Name)
+		h.must(h.p.LoadImage(h.ctx, app))
+		h.must(h.p.LoadImage(h.ctx, app))
+		kept, _ := filepath.Glob(filepath.Join(h.stateDir, Files()[1]))
+		h.equal("archives kept, and loads", []int{len(kept), len(h.vm(old.Name).images)}, []int{1, 2})
+
+		h.start()
+		h.wait(time.Minute)
+		h.untilPool(config.Standby{Stopped: 1})
+		h.equal("operations", h.operationsUntilReady(), "[start join]")
+		h.equal("images of the new node", h.vm(h.untilPhases(Running, Running)[1].Name).images, kept)
+	})
+}
