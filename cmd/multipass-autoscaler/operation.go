@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"multipass-autoscaler/internal/admin"
 	"multipass-autoscaler/internal/operation"
 	"multipass-autoscaler/proto/inspectpb"
 )
@@ -35,7 +36,7 @@ func newOperationListCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return out.print(cmd, list, operationTable(list))
+			return out.printLine(cmd, list, "%s", strings.TrimSuffix(admin.OperationTable(list), "\n"))
 		})
 	}
 	return cmd
@@ -74,7 +75,7 @@ control plane. A failure on any node is a non-zero exit.`,
 			if err != nil {
 				return err
 			}
-			return errors.Join(out.print(cmd, run, runReport(run)), runFailure(run))
+			return errors.Join(out.printLine(cmd, run, "%s", strings.TrimSuffix(admin.RunReport(run), "\n")), runFailure(run))
 		})
 	}
 	return cmd

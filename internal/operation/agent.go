@@ -26,12 +26,9 @@ var (
 	launcherSource string
 )
 
-// agent is the program that does our work in a guest. It travels with each request, so it is never
-// out of date, and each request is one script, whatever the number of Operations.
-type agent struct{ root string }
-
+// request is for the agent, the program that does our work in a guest. The agent travels with each
+// request, so it is never out of date.
 type request struct {
-	Root       string                       `json:"root"`
 	Operations map[string]map[string]string `json:"operations"`
 	// Without a Call, every other Operation is removed.
 	Call *call `json:"call,omitempty"`
@@ -56,26 +53,26 @@ type reply struct {
 	ResultsCut bool   `json:"resultsCut"`
 }
 
-// sync leaves exactly these Operations on a node.
-func (a agent) sync(ctx context.Context, shell guestshell.Shell, all set) error {
-	_, err := a.ask(ctx, shell, all, nil, agentTimeout)
+// mirror leaves exactly these Operations on a node.
+func mirror(ctx context.Context, shell guestshell.Shell, all set) error {
+	_, err := ask(ctx, shell, all, nil, agentTimeout)
 	return err
 }
 
-// run installs this version of the Operation if need be, and runs it.
-func (a agent) run(ctx context.Context, shell guestshell.Shell, op Operation, values map[string]string) (reply, error) {
+// invoke installs this version of the Operation if need be, and runs it.
+func invoke(ctx context.Context, shell guestshell.Shell, op Operation, values map[string]string) (reply, error) {
 	args := make([]string, len(op.ArgKeys))
 	for i, key := range op.ArgKeys {
 		args[i] = values[key]
 	}
-	return a.ask(ctx, shell, set{op.Name: op}, &call{
+	return ask(ctx, shell, set{op.Name: op}, &call{
 		Name: op.Name, Kind: op.Kind, Entry: op.entry, Args: args, Context: values,
 		TimeoutSeconds: op.Timeout.Seconds(), MaxOutput: maxOutput,
 	}, op.Timeout+agentTimeout)
 }
 
-func (a agent) ask(ctx context.Context, shell guestshell.Shell, ops set, call *call, timeout time.Duration) (reply, error) {
-	question := request{Root: a.root, Operations: map[string]map[string]string{}, Call: call}
+func ask(ctx context.Context, shell guestshell.Shell, ops set, call *call, timeout time.Duration) (reply, error) {
+	question := request{Operations: map[string]map[string]string{}, Call: call}
 	for name, op := range ops {
 		question.Operations[name] = op.files
 	}
@@ -87,7 +84,8 @@ func (a agent) ask(ctx context.Context, shell guestshell.Shell, ops set, call *c
 	defer cancel()
 	output, err := shell(ctx, kubeadm.Script{
 		Name:  "operations",
-		Body:  "python3 -I agent.py <request.json",
+		Body:  `python3 -I agent.py "$1" <request.json`,
+		Args:  []string{guestRoot},
 		Files: map[string]string{"agent.py": agentSource, "launcher.py": launcherSource, "request.json": string(encoded)},
 	})
 	if err != nil {

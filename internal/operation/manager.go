@@ -22,7 +22,6 @@ const (
 // Manager keeps the Operations on the nodes, reports on them and runs them.
 type Manager struct {
 	guests guestshell.Guests
-	agent  agent
 	wake   chan struct{}
 
 	mu      sync.Mutex
@@ -44,7 +43,7 @@ type nodeCopy struct {
 
 // NewManager starts nothing.
 func NewManager(guests guestshell.Guests) *Manager {
-	m := &Manager{guests: guests, agent: agent{guestRoot}, wake: make(chan struct{}, 1), copies: map[string]*nodeCopy{}}
+	m := &Manager{guests: guests, wake: make(chan struct{}, 1), copies: map[string]*nodeCopy{}}
 	for _, n := range guests.Nodes() {
 		m.copies[n.Name] = &nodeCopy{} // An earlier process may have left Operations on it.
 	}
@@ -144,7 +143,7 @@ func (m *Manager) send(ctx context.Context, vm string, shell guestshell.Shell) e
 	m.mu.Lock()
 	wanted := m.known.supported()
 	m.mu.Unlock()
-	if err := m.agent.sync(ctx, shell, wanted); err != nil {
+	if err := mirror(ctx, shell, wanted); err != nil {
 		m.update(func() { m.copyOn(vm).held = nil })
 		return err
 	}

@@ -112,7 +112,7 @@ func (m *Manager) runOn(ctx context.Context, n guestshell.Node, op Operation, va
 			}
 		})
 		start := time.Now()
-		answer, err := m.agent.run(ctx, shell, op, values)
+		answer, err := invoke(ctx, shell, op, values)
 		result = op.interpret(answer)
 		result.Duration = time.Since(start)
 		return err

@@ -1,4 +1,4 @@
-"""Installs Operations on a node and runs one. Reads a JSON request, and prints a JSON reply."""
+"""Installs Operations in the directory argv[1], and runs one. Reads a JSON request, and prints a JSON reply."""
 
 import contextlib
 import fcntl
@@ -166,7 +166,7 @@ def run(entry: Path, call: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     request = json.load(sys.stdin.buffer)
-    root, operations, call = Path(request["root"]), request["operations"], request.get("call")
+    root, operations, call = Path(sys.argv[1]), request["operations"], request.get("call")
     with locked(root):
         for name, files in operations.items():
             if not holds(root / name, files):
