@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -22,7 +23,6 @@ func newVersionCommand() *cobra.Command {
 	return cmd
 }
 
-// buildInfo is what the Go toolchain recorded about this binary.
 type buildInfo struct {
 	Version  string `json:"version"`
 	Commit   string `json:"commit"`
@@ -30,16 +30,20 @@ type buildInfo struct {
 	Platform string `json:"platform"`
 }
 
+// The Makefile sets these through the linker.
+var version, commit string
+
+// readBuild falls back on what the toolchain recorded, for a plain go build.
 func readBuild() buildInfo {
-	build := buildInfo{Version: "(devel)", Commit: "unknown", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	build := buildInfo{Version: cmp.Or(version, "devel"), Commit: commit, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		build.Version = info.Main.Version
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				build.Commit = setting.Value
+				build.Commit = cmp.Or(build.Commit, setting.Value)
 			}
 		}
 	}
+	build.Commit = cmp.Or(build.Commit, "unknown")
 	return build
 }
 
