@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/internal/terminal"
 	"multipass-autoscaler/proto/adminpb"
 )
 
@@ -51,7 +52,7 @@ With --watch, a terminal is redrawn in place. A pipe gets a report after each ch
 
 func watchStatus(cmd *cobra.Command, client *admin.Client, output outputFormat) error {
 	out := cmd.OutOrStdout()
-	if file, ok := out.(*os.File); ok && output == outputText && term.IsTerminal(int(file.Fd())) {
+	if file, ok := out.(*os.File); ok && output == outputText && terminal.Is(file) {
 		return redrawStatus(cmd.Context(), client, file)
 	}
 	return client.Watch(cmd.Context(), func(status *adminpb.StatusResponse) (bool, error) {
@@ -65,7 +66,7 @@ func watchStatus(cmd *cobra.Command, client *admin.Client, output outputFormat) 
 }
 
 // redrawStatus draws at each change, and each second for the sake of the ages.
-func redrawStatus(ctx context.Context, client *admin.Client, terminal *os.File) error {
+func redrawStatus(ctx context.Context, client *admin.Client, screen *os.File) error {
 	updates := make(chan *adminpb.StatusResponse)
 	var watch errgroup.Group
 	watch.Go(func() error {
@@ -76,8 +77,8 @@ func redrawStatus(ctx context.Context, client *admin.Client, terminal *os.File) 
 		})
 	})
 	for status, open := <-updates; open; {
-		_, height, _ := term.GetSize(int(terminal.Fd()))
-		fmt.Fprint(terminal, frame(admin.Report(status, time.Now()), height))
+		_, height, _ := term.GetSize(int(screen.Fd()))
+		fmt.Fprint(screen, frame(admin.Report(status, time.Now()), height))
 		select {
 		case status, open = <-updates:
 		case <-time.After(time.Second):

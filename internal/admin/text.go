@@ -5,10 +5,11 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"multipass-autoscaler/internal/terminal"
 )
 
 // none fills an empty cell, so that awk finds each column in its place.
@@ -39,23 +40,13 @@ func list(title string, entries []string) string {
 	var out strings.Builder
 	out.WriteString(title + ":\n")
 	for _, entry := range entries {
-		out.WriteString("  " + strings.ReplaceAll(printable(strings.TrimSpace(entry)), "\n", "\n    ") + "\n")
+		out.WriteString("  " + strings.ReplaceAll(terminal.Printable(strings.TrimSpace(entry)), "\n", "\n    ") + "\n")
 	}
 	return out.String()
 }
 
-// printable keeps a guest's log from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
-}
-
 func oneLine(text string) string {
-	return strings.Join(strings.Fields(printable(text)), " ")
+	return strings.Join(strings.Fields(terminal.Printable(text)), " ")
 }
 
 func withoutEmpty(texts []string) []string {

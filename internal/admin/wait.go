@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"multipass-autoscaler/internal/terminal"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )
@@ -117,13 +118,13 @@ func (a *awaited) hopeless(instance *adminpb.Instance, status *adminpb.StatusRes
 	case a.goal == Deleted:
 		return nil
 	case instance.GetFailure() != nil:
-		return fmt.Errorf("%s failed: %s", NameOf(instance), printable(instance.GetFailure().GetMessage()))
+		return fmt.Errorf("%s failed: %s", NameOf(instance), terminal.Printable(instance.GetFailure().GetMessage()))
 	case instance != nil && instance.GetPhase() != string(provider.Draining):
 		return nil
 	}
 	err := fmt.Errorf("%s was removed before it was %s", NameOf(a.last), a.goal)
 	if group := findGroup(status, a.last.GetGroup()); a.goal == Ready && group.GetLastError() != "" {
-		return fmt.Errorf("%w; the group's last error is: %s", err, printable(group.GetLastError()))
+		return fmt.Errorf("%w; the group's last error is: %s", err, terminal.Printable(group.GetLastError()))
 	}
 	return err
 }

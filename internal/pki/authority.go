@@ -19,8 +19,17 @@ import (
 	"multipass-autoscaler/internal/statedir"
 )
 
-// Dir is the directory, inside the state directory, that holds every key and certificate.
-const Dir = "pki"
+// The files of the authority, in slash-separated paths from the state directory.
+const (
+	// Key and certificate share signerFile, so that no crash can leave one without the other.
+	signerFile = "pki/ca-key.pem"
+	rootFile   = "pki/ca.crt"
+)
+
+// Files names all that an Authority writes, in slash-separated paths from the state directory.
+func Files() []string {
+	return []string{signerFile, rootFile, Autoscaler.certFile(), Autoscaler.keyFile(), Admin.certFile(), Admin.keyFile()}
+}
 
 const (
 	year          = 365 * 24 * time.Hour
@@ -32,18 +41,17 @@ const (
 
 // Authority is a cluster's certificate authority.
 type Authority struct {
-	dir     string
-	signer  tls.Certificate
-	certPEM []byte
-	mu      sync.Mutex // Guards the clients' files.
+	stateDir string
+	signer   tls.Certificate
+	certPEM  []byte
+	mu       sync.Mutex // Guards the clients' files.
 }
 
 // Open reads the authority of a state directory. It makes one if there is none, or if the old one
 // would end before a new certificate does.
 func Open(stateDir string) (*Authority, error) {
-	a := &Authority{dir: filepath.Join(stateDir, Dir)}
-	// Key and certificate share a file, so that no crash can leave one without the other.
-	path := filepath.Join(a.dir, "ca-key.pem")
+	a := &Authority{stateDir: stateDir}
+	path := a.path(signerFile)
 	err := a.load(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = a.create(path)
@@ -54,13 +62,13 @@ func Open(stateDir string) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	if published, _ := os.ReadFile(a.certPath()); !bytes.Equal(published, a.certPEM) {
-		return a, statedir.WriteFile(a.certPath(), a.certPEM)
+	if published, _ := os.ReadFile(a.path(rootFile)); !bytes.Equal(published, a.certPEM) {
+		return a, statedir.WriteFile(a.path(rootFile), a.certPEM)
 	}
 	return a, nil
 }
 
-func (a *Authority) certPath() string { return filepath.Join(a.dir, "ca.crt") }
+func (a *Authority) path(file string) string { return filepath.Join(a.stateDir, file) }
 
 func (a *Authority) load(path string) error {
 	data, err := os.ReadFile(path)

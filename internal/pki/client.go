@@ -6,7 +6,6 @@ import (
 	"crypto/x509/pkix"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"multipass-autoscaler/internal/statedir"
@@ -22,6 +21,9 @@ const (
 	Admin      Identity = "admin"
 )
 
+func (id Identity) certFile() string { return "pki/" + string(id) + ".crt" }
+func (id Identity) keyFile() string  { return "pki/" + string(id) + ".key" }
+
 // Credentials is what a client needs to connect, in PEM.
 type Credentials struct {
 	CA, Cert, Key []byte
@@ -34,8 +36,7 @@ type Paths struct {
 
 // Paths says where Credentials keeps a client's files.
 func (a *Authority) Paths(id Identity) Paths {
-	base := filepath.Join(a.dir, string(id))
-	return Paths{CA: a.certPath(), Cert: base + ".crt", Key: base + ".key"}
+	return Paths{CA: a.path(rootFile), Cert: a.path(id.certFile()), Key: a.path(id.keyFile())}
 }
 
 // Credentials returns the same bytes each time, until the certificate is due for renewal. It issues

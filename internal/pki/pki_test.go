@@ -143,7 +143,7 @@ func TestDamagedFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			open(t, dir)
-			path := filepath.Join(dir, Dir, name)
+			path := filepath.Join(dir, "pki", name)
 			if err := os.Truncate(path, 100); err != nil {
 				t.Fatal(err)
 			}
@@ -169,7 +169,7 @@ func TestFilesArePrivate(t *testing.T) {
 	dir := t.TempDir()
 	open(t, dir)
 	for _, name := range []string{".", "ca-key.pem", "autoscaler.key"} {
-		if info, err := os.Stat(filepath.Join(dir, Dir, name)); err != nil || info.Mode().Perm()&0o077 != 0 {
+		if info, err := os.Stat(filepath.Join(dir, "pki", name)); err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", name, info, err)
 		}
 	}

@@ -19,8 +19,9 @@ const (
 	portFile        = "port"
 )
 
-// Files names what a server makes in the state directory, apart from the provider's own files.
-func Files() []string { return []string{pki.Dir, cloudConfigFile, adminConfigFile, portFile} }
+// Files names what a server writes beside the provider's files, in slash-separated paths from the
+// state directory.
+func Files() []string { return append(pki.Files(), cloudConfigFile, adminConfigFile, portFile) }
 
 // CloudConfigPath is the --cloud-config of an autoscaler on this host. It exists while a server listens.
 func CloudConfigPath(stateDir string) string { return filepath.Join(stateDir, cloudConfigFile) }

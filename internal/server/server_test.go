@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -67,14 +68,14 @@ func TestASecondServerDisturbsNothing(t *testing.T) {
 
 func TestFilesNamesAllThatTheServerWrites(t *testing.T) {
 	s := start(t, options(t, anyPortConfig))
-	entries, err := os.ReadDir(s.options.StateDir)
+	err := fs.WalkDir(os.DirFS(s.options.StateDir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && path != "store.db" && !slices.Contains(Files(), path) {
+			t.Errorf("Files lacks %s", path)
+		}
+		return err
+	})
 	if err != nil {
 		t.Fatal(err)
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); name != "store.db" && !slices.Contains(Files(), name) {
-			t.Errorf("Files lacks %s", name)
-		}
 	}
 }
 
