@@ -75,8 +75,8 @@ type globals struct {
 func addGlobalFlags(root *cobra.Command) *globals {
 	g := &globals{}
 	flags := root.PersistentFlags()
-	flags.StringVar(&g.configFlag, "config", "", "configuration `FILE` (default multipass-autoscaler.yaml here, else built-in defaults)")
-	flags.StringVar(&g.stateDirFlag, "state-dir", "", "`DIR` of the cluster's store and certificates (default: one per cluster in your state directory)")
+	flags.StringVar(&g.configFlag, "config", "", "read the configuration from `FILE` (default: multipass-autoscaler.yaml here, else built-in defaults)")
+	flags.StringVar(&g.stateDirFlag, "state-dir", "", "keep the store and certificates in `DIR` (default: one per cluster in your state directory)")
 	flags.VarP(logging.Verbosity(), "verbosity", "v", "log in more detail, with `N` from 1 to 4")
 	cobra.CheckErr(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	cobra.CheckErr(root.MarkPersistentFlagDirname("state-dir"))
