@@ -38,14 +38,22 @@ func autoscalerImage(kubernetes string) (string, error) {
 	return fmt.Sprintf("registry.k8s.io/autoscaling/cluster-autoscaler:v1.%d.%d", minor, patch), nil
 }
 
-// autoscalerObjects returns an autoscaler that calls the provider at address.
-func autoscalerObjects(cfg *config.Config, kubernetes, address string, credentials pki.Credentials) ([]manifest.Object, error) {
-	matching, err := autoscalerImage(kubernetes)
+// site describes the cluster that an autoscaler runs in.
+type site struct {
+	version string
+	// provider is where the cluster reaches us.
+	provider string
+	// endpoint is the API server's name, or empty where we do not know it.
+	endpoint string
+}
+
+func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials) ([]manifest.Object, error) {
+	matching, err := autoscalerImage(at.version)
 	if err != nil {
 		return nil, err
 	}
 	cloudConfig, err := yaml.Marshal(server.ClientConfig{
-		Address: address, Cert: path.Join(secretDir, "tls.crt"), Key: path.Join(secretDir, "tls.key"), CACert: path.Join(secretDir, "ca.crt"),
+		Address: at.provider, Cert: path.Join(secretDir, "tls.crt"), Key: path.Join(secretDir, "tls.key"), CACert: path.Join(secretDir, "ca.crt"),
 	})
 	if err != nil {
 		return nil, err
@@ -53,6 +61,7 @@ func autoscalerObjects(cfg *config.Config, kubernetes, address string, credentia
 	values := map[string]any{
 		"Image":     cmp.Or(cfg.Autoscaler.Image, matching),
 		"Directory": secretDir,
+		"Endpoint":  at.endpoint,
 		"Files": map[string][]byte{
 			"cloud-config.yaml": cloudConfig, "tls.crt": credentials.Cert, "tls.key": credentials.Key, "ca.crt": credentials.CA,
 		},

@@ -32,12 +32,11 @@ type autoscalerServer interface {
 
 // deployedAutoscaler is the autoscaler in the cluster.
 type deployedAutoscaler struct {
-	config *config.Config
-	// version is the cluster's, and address the provider's.
-	version, address string
-	server           autoscalerServer
-	client           kubernetes.Interface
-	objects          *manifest.Client
+	config  *config.Config
+	site    site
+	server  autoscalerServer
+	client  kubernetes.Interface
+	objects *manifest.Client
 
 	// renewed is closed once the cluster's copy of the credentials is out of date.
 	renewed <-chan struct{}
@@ -57,13 +56,13 @@ func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error)
 		return "", err
 	}
 	s.autoscaler = &deployedAutoscaler{
-		config: s.Config, version: s.nodes.Version(), address: address, server: s.server, client: s.client, objects: s.objects,
+		config: s.Config, site: site{s.nodes.Version(), address, s.endpoint()}, server: s.server, client: s.client, objects: s.objects,
 	}
 	return "it has called " + address, s.autoscaler.start(ctx, s.Report)
 }
 
 func (s *setup) removeAutoscaler(ctx context.Context) (remark string, err error) {
-	objects, err := autoscalerObjects(s.Config, s.nodes.Version(), "", pki.Credentials{})
+	objects, err := autoscalerObjects(s.Config, site{version: s.nodes.Version()}, pki.Credentials{})
 	if err != nil {
 		return "", err
 	}
@@ -76,7 +75,7 @@ func (s *setup) removeAutoscaler(ctx context.Context) (remark string, err error)
 
 func (a *deployedAutoscaler) apply(ctx context.Context) error {
 	credentials, renewed := a.server.AutoscalerCredentials()
-	objects, err := autoscalerObjects(a.config, a.version, a.address, credentials)
+	objects, err := autoscalerObjects(a.config, a.site, credentials)
 	if err != nil {
 		return err
 	}

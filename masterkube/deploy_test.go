@@ -52,7 +52,7 @@ func newAutoscaler(t *testing.T, configText string) (*deployedAutoscaler, *fakeS
 	s := newSetup(t, configText)
 	server := &fakeServer{called: make(chan struct{}), cert: "first", renewed: make(chan struct{})}
 	return &deployedAutoscaler{
-		config: s.Config, version: "1.34.3", address: "10.1.1.1:8086", server: server, client: s.client, objects: s.objects,
+		config: s.Config, site: site{"1.34.3", "10.1.1.1:8086", s.endpoint()}, server: server, client: s.client, objects: s.objects,
 	}, server
 }
 
@@ -98,7 +98,7 @@ func TestOnlyANewCertificateOrAddressReplacesThePod(t *testing.T) {
 		t.Errorf("applying the same again went from generation %d to %d", first, got)
 	}
 
-	a.address = "10.2.2.1:8086"
+	a.site.provider = "10.2.2.1:8086"
 	must(t, a.apply(t.Context()))
 	if got := a.deployment(t).Generation; got != first+1 {
 		t.Errorf("a new address went from generation %d to %d", first, got)

@@ -42,7 +42,7 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 	}
 	for want, program := range map[string]multipasstest.Program{
 		"is not installed":         "/nonexistent/multipass",
-		"daemon is not running":    recorded("nodaemon/list"),
+		"daemon is not running":    recorded("nodaemon/never-ran-list"),
 		"multipass authenticate":   recorded("auth/second-client-list"),
 		"1.13.1+mac is too old":    healthy(t, "1.13.1+mac", "qemu", ""),
 		"virtualbox driver has no": healthy(t, "1.16.3+win", "virtualbox", ""),

@@ -87,7 +87,7 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool)
 
 // removeFiles goes by name, and removes only empty directories: the user may keep other things there.
 func (c Cluster) removeFiles(madeByUp bool) error {
-	patterns := slices.Concat(server.Files(), kubeadm.Files(), []string{"store.db"})
+	patterns := slices.Concat(server.Files(), kubeadm.Files(), provider.Files())
 	if madeByUp {
 		patterns = append(patterns, filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile)
 	}

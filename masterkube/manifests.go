@@ -39,7 +39,7 @@ func (c Cluster) Manifests(ctx context.Context, forceCRD bool) ([]manifest.Objec
 		version, foreignCRD = c.Config.KubernetesVersion, true
 		c.Report.Warn(fmt.Sprintf("Could not ask the cluster (%v). This is for Kubernetes %s, and only --crd adds the definition of Operations.", err, version))
 	}
-	objects, err := autoscalerObjects(c.Config, version, address, credentials)
+	objects, err := autoscalerObjects(c.Config, site{version: version, provider: address}, credentials)
 	if err != nil || foreignCRD && !forceCRD {
 		return objects, err
 	}

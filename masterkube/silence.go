@@ -49,7 +49,7 @@ func (a *deployedAutoscaler) explainSilence(ctx context.Context, old []corev1.Po
 		}
 		for _, container := range pod.Status.ContainerStatuses {
 			if container.Name == autoscalerName {
-				return explainContainer(container, a.address)
+				return explainContainer(container, a.site.provider)
 			}
 		}
 	}

@@ -84,6 +84,12 @@ spec:
         imagePullPolicy: IfNotPresent
         command: [/cluster-autoscaler]
         args: {{json .Args}}
+{{- with .Endpoint}}
+        # Before kube-proxy has started, a request through the API server's Service hangs for 30 s.
+        env:
+        - {name: KUBERNETES_SERVICE_HOST, value: {{json .}}}
+        - {name: KUBERNETES_SERVICE_PORT, value: "6443"}
+{{- end}}
         terminationMessagePolicy: FallbackToLogsOnError
         resources:
           requests: {cpu: 50m, memory: 100Mi}

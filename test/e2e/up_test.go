@@ -1,0 +1,127 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
+)
+
+// upGroup is the one node group of an upCluster.
+const upGroup = "small"
+
+// upCluster is a cluster that up made, with its provider in the background.
+type upCluster struct {
+	*testbed.Cluster
+	cli *testbed.CLI
+	// summary is from the last up or start.
+	summary masterkube.Summary
+	// autoscaled is true while the real autoscaler is deployed.
+	autoscaled bool
+	// before is what the user had, and down must leave.
+	before belongings
+}
+
+func TestUp(t *testing.T) {
+	host.Use(t)
+	c := &upCluster{cli: host.NewCLI(t, ""), autoscaled: os.Getenv(sandbox.AutoscalerVariable) != ""}
+	if !c.autoscaled {
+		t.Logf("$%s is not set, so no autoscaler is deployed and the test scales by itself", sandbox.AutoscalerVariable)
+	}
+	c.configure(t, 2, "")
+	c.before = c.giveUserBelongings(t)
+	t.Cleanup(func() { c.endProvider(t) })
+
+	for _, check := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"doctor tries a guest before there is a cluster", c.doctorFindsABadMirror},
+		{"up carries on after it was killed", c.upAfterKill},
+		{"doctor finds nothing wrong", c.doctorIsContent},
+		{"the admin's key stays private", c.keyIsPrivate},
+		{"an image is loaded for nodes to come", c.loadImageEarly},
+		{"load drives the HPA onto a second node", c.hpaScalesUp},
+		{"pods have DNS and reach other nodes", c.podsTalk},
+		{"kubectl top shows every node", c.topNodes},
+		{"an image is loaded into running nodes", c.loadImageLate},
+		{"stop and start survive new addresses", c.stopMoveStart},
+		{"idle nodes go", c.scaleDown},
+		{"up applies a change or says why not", c.changeConfig},
+		// From here on there is no autoscaler and no worker, and upGroup may have up to three.
+		{"down leaves what is the user's", c.downLeavesBelongings},
+	} {
+		if !t.Run(check.name, check.run) {
+			return // each check starts from where the last one ended
+		}
+	}
+}
+
+func (c *upCluster) configure(t *testing.T, maxNodes int, more string) {
+	t.Helper()
+	c.cli.Configure(t, fmt.Sprintf(`budget: {memory: 16Gi}
+preloadImages: [%s]
+nodeGroups: [{name: %s, max: %d}]
+autoscaler: {deploy: %t, flags: {scale-down-unneeded-time: 20s, scale-down-delay-after-add: 20s}}
+%s
+%s`, testbed.Busybox, upGroup, maxNodes, c.autoscaled, more, rig.Settings(rig.Containerd2)))
+}
+
+// bringUp runs up or start, and connects to wherever the cluster is then.
+func (c *upCluster) bringUp(t *testing.T, args ...string) {
+	t.Helper()
+	decodeJSON(t, c.cli.Run(t, append(args, "-o", "json")...), &c.summary)
+	c.Cluster = testbed.Connect(t, statedir.Kubeconfig(c.cli.StateDir))
+}
+
+// scale returns once upGroup has that many Ready nodes.
+func (c *upCluster) scale(t *testing.T, size int) {
+	t.Helper()
+	c.cli.Run(t, "scale", upGroup, strconv.Itoa(size), "--wait")
+}
+
+// kubectl goes through the context that up added to the user's own kubeconfig.
+func (c *upCluster) kubectl(t *testing.T, args ...string) (string, error) {
+	kubectl := filepath.Join(sandboxtest.Tools(t), "kubectl")
+	cmd := exec.CommandContext(t.Context(), kubectl, append([]string{"--context", c.summary.Context, "--request-timeout=30s"}, args...)...)
+	cmd.Env = c.cli.Env
+	return testbed.Output(cmd)
+}
+
+func (c *upCluster) mustKubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	stdout, err := c.kubectl(t, args...)
+	testbed.Must(t, err)
+	return stdout
+}
+
+// endProvider keeps the provider of a failed test from the tests that follow.
+func (c *upCluster) endProvider(t *testing.T) {
+	if !t.Failed() {
+		return
+	}
+	log, _ := testbed.Output(c.cli.Command(context.Background(), "logs"))
+	t.Logf("the provider's log:\n%s", log)
+	testbed.Must(t, server.Stop(context.Background(), c.cli.StateDir))
+}
+
+func decodeJSON(t *testing.T, text string, value any) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), value); err != nil {
+		t.Fatalf("%v in %q", err, text)
+	}
+}
