@@ -17,6 +17,7 @@ import (
 // administered is the provider as its owner sees it.
 type administered interface {
 	Group(name string) (provider.Group, error)
+	Survey(ctx context.Context)
 	Status() provider.Status
 	Changed() <-chan struct{}
 	Scale(ctx context.Context, group string, size int, force bool) (provider.Scaled, error)
@@ -43,15 +44,15 @@ const (
 	watchInterval = time.Second
 )
 
-func (a *admin) Status(context.Context, *adminpb.StatusRequest) (*adminpb.StatusResponse, error) {
-	return a.status(), nil
+func (a *admin) Status(ctx context.Context, request *adminpb.StatusRequest) (*adminpb.StatusResponse, error) {
+	return a.status(ctx, request), nil
 }
 
-func (a *admin) WatchStatus(_ *adminpb.StatusRequest, stream grpc.ServerStreamingServer[adminpb.StatusResponse]) error {
+func (a *admin) WatchStatus(request *adminpb.StatusRequest, stream grpc.ServerStreamingServer[adminpb.StatusResponse]) error {
 	var sent *adminpb.StatusResponse
 	for {
 		changed, pause := a.provider.Changed(), time.After(watchPause)
-		if current := a.status(); !proto.Equal(current, sent) {
+		if current := a.status(stream.Context(), request); !proto.Equal(current, sent) {
 			if err := stream.Send(current); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package grpc
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -12,7 +13,10 @@ import (
 	"multipass-autoscaler/provider"
 )
 
-func (a *admin) status() *adminpb.StatusResponse {
+func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adminpb.StatusResponse {
+	if request.GetSurvey() {
+		a.provider.Survey(ctx)
+	}
 	status := a.provider.Status()
 	return &adminpb.StatusResponse{
 		Cluster:          status.Cluster,
@@ -61,6 +65,7 @@ func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 		Name:    instance.Name,
 		Phase:   string(instance.Phase),
 		Ready:   instance.Ready,
+		Held:    instance.Held,
 		Address: instance.Address,
 		Detail:  validText(instance.Detail),
 		Errors:  convertAll(instance.Errors, validText),

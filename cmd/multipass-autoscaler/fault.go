@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -100,8 +102,10 @@ func newFaultClearCommand(g *globals) *cobra.Command {
 			request.Group = args[0]
 		}
 		response, err := client.ClearFaults(cmd.Context(), request)
-		if err != nil {
-			return fmt.Errorf("%w (to name one fault, use --id)", err)
+		if status.Code(err) == codes.NotFound {
+			return fmt.Errorf("%w; to clear a fault by its number, use --id", err)
+		} else if err != nil {
+			return err
 		}
 		return output.printLine(cmd, response, "Faults cleared: %d.", response.GetCleared())
 	})

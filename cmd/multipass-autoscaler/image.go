@@ -40,7 +40,7 @@ so give it a tag other than latest.`,
 		}
 		cmd.PrintErrf("Loading %s into the running VMs.\n", args[0])
 		if _, err := client.LoadImage(cmd.Context(), &adminpb.LoadImageRequest{Path: path}); err != nil {
-			return err
+			return carriesOn(err)
 		}
 		return output.printLine(cmd, map[string]string{"loaded": path}, "Loaded %s. New nodes get it before they join.", args[0])
 	})

@@ -38,7 +38,7 @@ With --watch, a terminal is redrawn in place. A pipe gets a report after each ch
 			}
 			return nil // Ctrl-C is how a watch is meant to end.
 		}
-		status, err := client.Status(cmd.Context(), &adminpb.StatusRequest{})
+		status, err := client.Status(cmd.Context(), &adminpb.StatusRequest{Survey: true})
 		if err != nil {
 			return err
 		}
@@ -55,13 +55,13 @@ func watchStatus(cmd *cobra.Command, client *admin.Client, output outputFormat) 
 	if file, ok := out.(*os.File); ok && output == outputText && terminal.Is(file) {
 		return redrawStatus(cmd.Context(), client, file)
 	}
-	return client.Watch(cmd.Context(), func(status *adminpb.StatusResponse) (bool, error) {
+	return client.Follow(cmd.Context(), func(status *adminpb.StatusResponse) error {
 		if output == outputJSON {
-			return false, writeJSON(out, status, "")
+			return writeJSON(out, status, "")
 		}
 		now := time.Now()
 		_, err := fmt.Fprintf(out, "--- %s\n%s", now.Format(time.TimeOnly), admin.Report(status, now))
-		return false, err
+		return err
 	})
 }
 
@@ -71,9 +71,9 @@ func redrawStatus(ctx context.Context, client *admin.Client, screen *os.File) er
 	var watch errgroup.Group
 	watch.Go(func() error {
 		defer close(updates)
-		return client.Watch(ctx, func(status *adminpb.StatusResponse) (bool, error) {
+		return client.Follow(ctx, func(status *adminpb.StatusResponse) error {
 			updates <- status
-			return false, nil
+			return nil
 		})
 	})
 	for status, open := <-updates; open; {

@@ -39,9 +39,20 @@ func (c *Client) Close() error { return c.Conn.Close() }
 
 // Watch calls see with the status, and again after each change, until it is done or fails.
 func (c *Client) Watch(ctx context.Context, see func(*adminpb.StatusResponse) (done bool, err error)) error {
+	return c.watch(ctx, &adminpb.StatusRequest{}, see)
+}
+
+// Follow is Watch for a person: it also says which pods keep each node, and ends only with an error.
+func (c *Client) Follow(ctx context.Context, show func(*adminpb.StatusResponse) error) error {
+	return c.watch(ctx, &adminpb.StatusRequest{Survey: true}, func(current *adminpb.StatusResponse) (bool, error) {
+		return false, show(current)
+	})
+}
+
+func (c *Client) watch(ctx context.Context, request *adminpb.StatusRequest, see func(*adminpb.StatusResponse) (bool, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := c.WatchStatus(ctx, &adminpb.StatusRequest{})
+	stream, err := c.WatchStatus(ctx, request)
 	if err != nil {
 		return plain(ctx, err)
 	}

@@ -41,7 +41,7 @@ func NameOf(instance *adminpb.Instance) string {
 
 // noteOn says what an instance waits for, or why it stays. Its VM may be nil.
 func noteOn(instance *adminpb.Instance, machine *adminpb.Machine) string {
-	return cmp.Or(instance.GetDetail(), machine.GetActivity())
+	return cmp.Or(instance.GetFailure().GetCode(), instance.GetDetail(), machine.GetActivity())
 }
 
 func index[T any](values []T, key func(T) string) map[string]T {

@@ -80,7 +80,7 @@ func groupTable(groups []*adminpb.Group) string {
 	for _, group := range groups {
 		name, shape := group.GetName(), group.GetShape()
 		if group.GetRetired() {
-			name += " (not in the config)"
+			name += ",retired"
 		}
 		rows = append(rows, []string{
 			name, fmt.Sprintf("%d/%d", group.GetReady(), group.GetTarget()), number(group.GetMin()), number(group.GetMax()),
@@ -133,7 +133,7 @@ func machineTable(status *adminpb.StatusResponse, now time.Time) string {
 
 func phase(instance *adminpb.Instance) string {
 	if instance.GetPhase() == string(provider.Running) && !instance.GetReady() {
-		return "running, NotReady"
+		return "running,NotReady"
 	}
 	return instance.GetPhase()
 }

@@ -110,7 +110,7 @@ func (a *awaited) reached(instance *adminpb.Instance, machine *adminpb.Machine) 
 }
 
 func isReady(instance *adminpb.Instance) bool {
-	return instance.GetPhase() == string(provider.Running) && instance.GetReady()
+	return instance.GetPhase() == string(provider.Running) && instance.GetReady() && !instance.GetHeld()
 }
 
 func (a *awaited) hopeless(instance *adminpb.Instance, status *adminpb.StatusResponse) error {
@@ -131,6 +131,6 @@ func (a *awaited) hopeless(instance *adminpb.Instance, status *adminpb.StatusRes
 
 // describe includes the host's problems, as they are the likeliest reason for a long wait.
 func describe(instance *adminpb.Instance, machine *adminpb.Machine, problems []string) string {
-	notes := slices.Concat([]string{phase(instance), noteOn(instance, machine)}, instance.GetErrors(), problems)
+	notes := slices.Concat([]string{cmp.Or(noteOn(instance, machine), phase(instance))}, instance.GetErrors(), problems)
 	return NameOf(instance) + ": " + oneLine(strings.Join(withoutEmpty(notes), "; "))
 }

@@ -26,7 +26,9 @@ const (
 )
 
 type StatusRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Also ask the cluster which pods keep each node, which takes up to 0.3 s.
+	Survey        bool `protobuf:"varint,1,opt,name=survey,proto3" json:"survey,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -59,6 +61,13 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
 	return file_admin_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *StatusRequest) GetSurvey() bool {
+	if x != nil {
+		return x.Survey
+	}
+	return false
 }
 
 type StatusResponse struct {
@@ -517,7 +526,9 @@ type Instance struct {
 	// Failed mounts, and the last failure of a step that will be tried again.
 	Errors []string `protobuf:"bytes,10,rep,name=errors,proto3" json:"errors,omitempty"`
 	// Starts with the request.
-	History       []*Transition `protobuf:"bytes,11,rep,name=history,proto3" json:"history,omitempty"`
+	History []*Transition `protobuf:"bytes,11,rep,name=history,proto3" json:"history,omitempty"`
+	// The Node is still cordoned because its VM was stopped.
+	Held          bool `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,6 +638,13 @@ func (x *Instance) GetHistory() []*Transition {
 		return x.History
 	}
 	return nil
+}
+
+func (x *Instance) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
 }
 
 type Failure struct {
@@ -1829,8 +1847,9 @@ var File_admin_proto protoreflect.FileDescriptor
 
 const file_admin_proto_rawDesc = "" +
 	"\n" +
-	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
-	"\rStatusRequest\"\xbc\x05\n" +
+	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"'\n" +
+	"\rStatusRequest\x12\x16\n" +
+	"\x06survey\x18\x01 \x01(\bR\x06survey\"\xbc\x05\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12=\n" +
@@ -1872,7 +1891,7 @@ const file_admin_proto_rawDesc = "" +
 	"\aretired\x18\t \x01(\bR\aretired\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\n" +
-	" \x01(\tR\tlastError\"\xd5\x02\n" +
+	" \x01(\tR\tlastError\"\xe9\x02\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -1885,7 +1904,8 @@ const file_admin_proto_rawDesc = "" +
 	"\afailure\x18\t \x01(\v2%.multipassautoscaler.admin.v1.FailureR\afailure\x12\x16\n" +
 	"\x06errors\x18\n" +
 	" \x03(\tR\x06errors\x12B\n" +
-	"\ahistory\x18\v \x03(\v2(.multipassautoscaler.admin.v1.TransitionR\ahistory\"7\n" +
+	"\ahistory\x18\v \x03(\v2(.multipassautoscaler.admin.v1.TransitionR\ahistory\x12\x12\n" +
+	"\x04held\x18\f \x01(\bR\x04held\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/kubernetes"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/provider"
+)
+
+// TestAdminCommands gives no --state-dir, so each command also has to find the sandbox. Each
+// subtest has a group of its own.
+func TestAdminCommands(t *testing.T) {
+	t.Setenv("PATH", sandboxtest.Tools(t)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	t.Chdir(t.TempDir())
+	cfg, configErr := config.Parse([]byte("listen: 127.0.0.1:0\nnodeGroups: [{name: plain}, {name: guarded}, {name: faulty}, {name: watched}]"), ".")
+	dir, dirErr := statedir.Sandbox("dev")
+	failOn(t, errors.Join(configErr, dirErr))
+	box, err := sandbox.Start(t.Context(), sandbox.Options{Config: cfg, StateDir: dir})
+	failOn(t, err)
+	defer box.Stop()
+	access, err := nodes.RESTConfig(box.Kubeconfig, "")
+	failOn(t, err)
+	cluster := kubernetes.NewForConfigOrDie(access)
+
+	t.Run("the life of a node", func(t *testing.T) { checkLifeOfANode(t, cluster) })
+	t.Run("a disruption budget", func(t *testing.T) { checkDisruptionBudget(t, cluster) })
+	t.Run("faults", checkFaults)
+	t.Run("watch", checkWatch)
+	t.Run("image load", checkImageLoad)
+}
+
+func checkLifeOfANode(t *testing.T, cluster kubernetes.Interface) {
+	name := scaleToOneNode(t, cluster, "plain")
+	cordoned := func() bool {
+		node, err := cluster.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
+		failOn(t, err)
+		return node.Spec.Unschedulable
+	}
+	succeeds(t, "scale plain 1", "is 1 already")
+	fails(t, "scale plain 6", "takes 0 to 5 nodes")
+	fails(t, "scale plane 1", "the groups are plain, guarded")
+	fails(t, "node stop plain", `no node named "plain"`)
+	succeeds(t, "__complete scale p", "plain\n")
+	succeeds(t, "__complete node stop d", name)
+
+	if succeeds(t, "node stop "+name, "is stopped"); !cordoned() {
+		t.Error("a stopped node takes pods")
+	}
+	succeeds(t, "status -o json", `"phase": "stopped"`)
+	if succeeds(t, "node start "+name, "is Ready"); cordoned() {
+		t.Error("a started node is still cordoned")
+	}
+	var report struct{ MetricsURL string }
+	failOn(t, json.Unmarshal([]byte(succeeds(t, "status -o json", name)), &report))
+	response, err := http.Get(report.MetricsURL)
+	failOn(t, err)
+	defer response.Body.Close()
+	if page, _ := io.ReadAll(response.Body); !bytes.Contains(page, []byte(`node_ready_seconds_count{group="plain"} 1`+"\n")) {
+		t.Errorf("want one launch timed, and no restart:\n%s", page)
+	}
+
+	succeeds(t, "node adopt", "no node to adopt")
+	succeeds(t, "node delete -o json "+name, `"state": "deleted"`)
+	if _, err := cluster.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{}); err == nil {
+		t.Error("the Node is still there")
+	}
+}
+
+func checkDisruptionBudget(t *testing.T, cluster kubernetes.Interface) {
+	meta := metav1.ObjectMeta{Name: "db", Labels: map[string]string{"app": "db"}}
+	pods := cluster.CoreV1().Pods("default")
+	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+		NodeName: scaleToOneNode(t, cluster, "guarded"), Containers: []corev1.Container{{Name: "db", Image: "db"}},
+	}}
+	_, err := cluster.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
+		ObjectMeta: meta,
+		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}},
+	}, metav1.CreateOptions{})
+	failOn(t, err)
+	sandboxtest.Eventually(t, func() error { // The namespace's service account may not exist yet.
+		_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		return err
+	})
+	sandboxtest.Eventually(t, func() error {
+		current, err := pods.Get(t.Context(), "db", metav1.GetOptions{})
+		if status := succeeds(t, "status", ""); err == nil && (current.Status.Phase != corev1.PodRunning || !strings.Contains(status, "default/db")) {
+			return fmt.Errorf("the pod is %s, and the status is\n%s", current.Status.Phase, status)
+		}
+		return err
+	})
+
+	scale := runInBackground(t, "scale guarded 0 --wait")
+	scale.await(t, "the local data of these pods goes with their nodes: default/db")
+	scale.await(t, "PodDisruptionBudget db")
+	if rest, code := scale.interrupt(); code != exitInterrupted || !strings.Contains(rest, "carries on") {
+		t.Errorf("after Ctrl-C: exit code %d, %q", code, rest)
+	}
+	succeeds(t, "status", "PodDisruptionBudget db")
+	succeeds(t, "scale guarded 0 --wait --force", "Scaled guarded")
+}
+
+func checkFaults(t *testing.T) {
+	succeeds(t, "fault list -o json", `"faults": []`)
+	fails(t, "fault add faulty broken", "capacity, slow, join and preempt")
+	fails(t, "fault add faulty slow", "delay")
+	fails(t, "fault add faulty join --for 0s", "above zero")
+	succeeds(t, "fault add faulty capacity --count 1 --for 1h", "after 1 more, or in")
+	fails(t, "scale faulty 1 --wait", "out of capacity")
+	succeeds(t, "fault list", "No fault")
+
+	succeeds(t, "fault add faulty slow --delay 1h", "slow by 1h")
+	succeeds(t, "fault add faulty join", "when cleared")
+	fails(t, "fault clear 2", "use --id")
+	succeeds(t, "fault clear --id 2", "cleared: 1")
+	fails(t, "scale faulty 1 --wait", "rehearsed")
+	succeeds(t, "fault clear faulty", "cleared: 1")
+	succeeds(t, "scale faulty 1 --wait", "Scaled faulty")
+}
+
+func checkWatch(t *testing.T) {
+	watch := runInBackground(t, "status --watch -o json")
+	if first := watch.await(t, "watched"); !json.Valid([]byte(first)) {
+		t.Errorf("a line is not JSON: %s", first)
+	}
+	succeeds(t, "scale watched 1", "Scaling watched from 0 to 1")
+	watch.await(t, `"name":"watched","min":0,"max":5,"target":1,"ready":1`)
+	if rest, code := watch.interrupt(); code != 0 {
+		t.Errorf("after Ctrl-C: exit code %d, %q", code, rest)
+	}
+}
+
+func checkImageLoad(t *testing.T) {
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	failOn(t, errors.Join(w.WriteHeader(&tar.Header{Name: "index.json"}), w.Close(),
+		os.WriteFile("app.tar", archive.Bytes(), 0o600), os.WriteFile("Dockerfile", []byte("FROM scratch"), 0o600)))
+	succeeds(t, "image load app.tar", "Loaded app.tar")
+	fails(t, "image load app:1.0", "docker save")
+	fails(t, "image load Dockerfile", "image archive")
+}
+
+func scaleToOneNode(t *testing.T, cluster kubernetes.Interface, group string) (name string) {
+	t.Helper()
+	succeeds(t, "scale "+group+" 1 --wait", "Scaled "+group+" from 0 to 1.")
+	list, err := cluster.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: provider.GroupLabel + "=" + group})
+	if err != nil || len(list.Items) != 1 || !provider.NodeReady(&list.Items[0]) {
+		t.Fatalf("want one Ready Node, got %v, %v", list, err)
+	}
+	return list.Items[0].Name
+}
