@@ -3,10 +3,12 @@
 package masterkube
 
 import (
+	"os"
 	"path/filepath"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/masterkube/progress"
 	"multipass-autoscaler/provider"
 )
@@ -31,6 +33,17 @@ type Cluster struct {
 }
 
 func (c Cluster) path(file string) string { return filepath.Join(c.Dir, file) }
+
+func (c Cluster) inDefaultDir() bool {
+	dir, err := statedir.Cluster(c.Config.Cluster)
+	return err == nil && dir == c.Dir
+}
+
+// inUsersDir has its meaning only before we have written to the state directory.
+func (c Cluster) inUsersDir() bool {
+	_, err := os.Stat(c.Dir)
+	return err == nil && !c.inDefaultDir()
+}
 
 // endpoint is the API server's name. It stays the same when the address moves.
 func (c Cluster) endpoint() string { return "control-plane." + c.Config.Cluster + ".internal" }

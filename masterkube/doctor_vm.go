@@ -31,6 +31,9 @@ func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use 
 	if err := c.removeProbe(ctx); err != nil {
 		return err
 	}
+	if !c.inUsersDir() {
+		defer c.removeEmptyDir()
+	}
 	vm := c.Config.Cluster + "-doctor-" + strings.ToLower(rand.Text()[:10])
 	if err := statedir.WriteFile(c.path(probeFile), []byte(vm)); err != nil {
 		return err
@@ -39,7 +42,7 @@ func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use 
 	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, machines.Launch(ctx, vm, small) })
 	switch {
 	case errors.Is(err, provider.ErrNameTaken):
-		return errors.Join(err, c.forgetProbe())
+		return errors.Join(err, os.Remove(c.path(probeFile)))
 	case ctx.Err() != nil:
 		c.Report.Warn(vm + " may still appear. The next `doctor` or `down` deletes it.")
 		return ctx.Err()
@@ -64,10 +67,5 @@ func (c Cluster) removeProbe(ctx context.Context) error {
 	if err := kubeadm.NewClient(c.Config.Multipass).Purge(ctx, string(name)); err != nil && !errors.Is(err, multipass.ErrNotFound) {
 		return fmt.Errorf("deleting the VM %s: %w", name, err)
 	}
-	return c.forgetProbe()
-}
-
-func (c Cluster) forgetProbe() error {
-	defer removeIfEmpty(c.Dir)
 	return os.Remove(c.path(probeFile))
 }

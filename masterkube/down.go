@@ -22,7 +22,7 @@ func (c Cluster) Stop(ctx context.Context) error {
 	if _, err := c.readRecord(); err != nil {
 		return err
 	}
-	return c.withProvider(ctx, "Stopping the VMs", func(p *provider.Provider) (string, error) { return "", p.Park(ctx) })
+	return c.withProvider(ctx, "Stopping the VMs", func(p *provider.Provider) error { return p.Park(ctx) })
 }
 
 // Down removes all that we made, and reports whether there was anything. What proves that a thing
@@ -38,7 +38,7 @@ func (c Cluster) Down(ctx context.Context) (found bool, err error) {
 	if r == nil && !provider.HasStore(c.Dir) {
 		return false, nil
 	}
-	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) (string, error) { return c.destroy(ctx, p, r == nil) })
+	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) error { return c.destroy(ctx, p, r == nil) })
 	if err != nil {
 		return true, err
 	}
@@ -48,12 +48,12 @@ func (c Cluster) Down(ctx context.Context) (found bool, err error) {
 			return true, fmt.Errorf("the VMs are gone, but %s still has the context: %w", r.Context.File, err)
 		}
 	}
-	return true, c.Report.Step("Removing the files", func() (string, error) { return c.Dir, c.removeFiles(r != nil) })
+	return true, c.Report.Step("Removing the files", func() (string, error) { return c.Dir, c.removeFiles(r) })
 }
 
 // withProvider does a step while holding the store. The provider that had it is asked through its
 // admin service to end, so no other process can be hit.
-func (c Cluster) withProvider(ctx context.Context, title string, work func(*provider.Provider) (string, error)) error {
+func (c Cluster) withProvider(ctx context.Context, title string, work func(*provider.Provider) error) error {
 	if err := c.Report.Step("Stopping the provider", func() (string, error) { return "", server.Stop(ctx, c.Dir) }); err != nil {
 		return err
 	}
@@ -62,15 +62,13 @@ func (c Cluster) withProvider(ctx context.Context, title string, work func(*prov
 		return err
 	}
 	defer p.Close()
-	return c.Report.Step(title, func() (string, error) { return work(p) })
+	return c.Report.Step(title, func() (string, error) { return "", work(p) })
 }
 
 // destroy deletes the VMs and, from a cluster that outlives them, their Nodes.
-func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool) (remark string, err error) {
-	count := len(p.Status().Machines)
-	remark = fmt.Sprintf("%d deleted", count)
-	if !joined || count == 0 {
-		return remark, p.Destroy(ctx, nil)
+func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool) error {
+	if !joined || len(p.Status().Machines) == 0 {
+		return p.Destroy(ctx, nil)
 	}
 	api, err := c.joinedCluster()
 	var cluster *nodes.Cluster
@@ -79,16 +77,16 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool)
 	}
 	if err != nil {
 		c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node -l %s", err, provider.GroupLabel))
-		return remark, p.Destroy(ctx, nil)
+		return p.Destroy(ctx, nil)
 	}
 	defer cluster.Close()
-	return remark, p.Destroy(ctx, cluster)
+	return p.Destroy(ctx, cluster)
 }
 
 // removeFiles goes by name, and removes only empty directories: the user may keep other things there.
-func (c Cluster) removeFiles(madeByUp bool) error {
+func (c Cluster) removeFiles(r *record) error {
 	patterns := slices.Concat(server.Files(), kubeadm.Files(), provider.Files())
-	if madeByUp {
+	if r != nil {
 		patterns = append(patterns, filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile)
 	}
 	for _, pattern := range patterns {
@@ -100,10 +98,22 @@ func (c Cluster) removeFiles(madeByUp bool) error {
 		}
 	}
 	for _, pattern := range patterns {
-		removeIfEmpty(c.path(path.Dir(pattern)))
+		if dir := path.Dir(pattern); dir != "." {
+			removeIfEmpty(c.path(dir))
+		}
 	}
-	removeIfEmpty(c.Dir)
+	if r == nil || !r.UsersDir {
+		c.removeEmptyDir()
+	}
 	return nil
+}
+
+// removeEmptyDir removes the state directory and, with the last default one, their parent.
+func (c Cluster) removeEmptyDir() {
+	removeIfEmpty(c.Dir)
+	if c.inDefaultDir() {
+		removeIfEmpty(filepath.Dir(c.Dir))
+	}
 }
 
 func removeMatches(dir, pattern string) error {

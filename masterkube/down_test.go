@@ -41,6 +41,16 @@ func TestDownRemovesADirectoryThatIsAllOurs(t *testing.T) {
 	down(t, c, false)
 }
 
+func TestDownLeavesAnEmptyDirectoryThatTheUserMade(t *testing.T) {
+	c := newCluster(t, "")
+	c.Dir = t.TempDir()
+	must(t, c.claim())
+	down(t, c, true)
+	if left, err := os.ReadDir(c.Dir); err != nil || len(left) > 0 {
+		t.Errorf("the directory holds %v, %v", left, err)
+	}
+}
+
 func TestDownLeavesTheUsersFiles(t *testing.T) {
 	common := []string{"guest-logs/notes.log", "images/2024.tar", "images/app.tar", "notes.txt", "pki/mine.crt"}
 	for name, test := range map[string]struct {

@@ -22,6 +22,8 @@ var errNoCluster = errors.New("`up` has made no cluster here")
 type record struct {
 	Format     string `json:"format"`
 	ConfigFile string `json:"configFile,omitempty"`
+	// UsersDir is true if the user made the state directory.
+	UsersDir bool `json:"usersDir,omitempty"`
 	// Fixed holds the settings that went into the control plane, by their keys.
 	Fixed        map[string]string `json:"fixed,omitempty"`
 	ControlPlane string            `json:"controlPlane,omitempty"`
@@ -71,7 +73,7 @@ func (c Cluster) claim() error {
 			return fmt.Errorf("%s is not ours, and would be overwritten; move it, or choose another --state-dir", path)
 		}
 	}
-	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.ConfigFile})
+	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.ConfigFile, UsersDir: c.inUsersDir()})
 }
 
 // RecallConfig replaces Config with the file that the cluster last ran with, if there is one.

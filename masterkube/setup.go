@@ -92,7 +92,7 @@ func (s *setup) run(ctx context.Context, isUp func(Summary)) error {
 }
 
 // Unfinished is what to say when the set-up ends halfway.
-const Unfinished = "Any VMs are left as they are: `multipass-autoscaler up` carries on, `doctor` looks for causes, and `down` removes everything."
+const Unfinished = "The provider has ended, and any VMs still run. `multipass-autoscaler up` carries on, `doctor` looks for causes, `stop` powers them off, and `down` removes everything."
 
 func (s *setup) save() error { return s.writeRecord(s.record) }
 
