@@ -63,5 +63,8 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	if err := s.Attach(ctx, cluster); err != nil {
 		return err
 	}
-	return s.Run(ctx, endpoints.Beside(cfg.Endpoints, false, restConfig, s.Metrics()))
+	inspect := s.Inspect(machines)
+	return s.Run(ctx,
+		endpoints.Beside(cfg.Endpoints, false, restConfig, s.Metrics()),
+		func(ctx context.Context) error { return inspect(ctx, restConfig) })
 }

@@ -118,6 +118,7 @@ var verdict = regexp.MustCompile(`^(error[: ]|E: |ctr: |\[ERROR )|"command faile
 // tail returns the last verdicts of a log, or else its last lines, on one line.
 func tail(log string) string {
 	var lines, verdicts []string
+	log = strings.ReplaceAll(log, "=<\n\t", "=") // klog starts a value of several lines on the next
 	for line := range strings.Lines(strings.ToValidUTF8(log, "?")) {
 		line = strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 		if line == "" {

@@ -23,6 +23,7 @@ func TestScrub(t *testing.T) {
 func TestTail(t *testing.T) {
 	const refusal = `"command failed" err="unknown 'kubernetes.io' or 'k8s.io' labels"`
 	for log, want := range map[string]string{
+		"\"command failed\" err=<\n\tbad label\n\tadvice\n >\n": `"command failed" err=bad label`,
 		"1\n2\n\n3\r\n4\n5": "2; 3; 4; 5",
 		"Get:1 x\nE: Unable to locate package containerd\nbye\n": "E: Unable to locate package containerd",
 		"error: failed while waiting for the kubelet to start\nTo see the stack trace...\n" +

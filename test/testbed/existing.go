@@ -5,6 +5,7 @@ package testbed
 import (
 	"bytes"
 	_ "embed"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/rig"
 )
 
@@ -51,6 +53,18 @@ func Machines(t testing.TB, archive rig.Archive) (*kubeadm.Machines, config.Node
 	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: Version, BridgeNetwork: true})
 	Must(t, err)
 	return machines, cfg.NodeGroups[0]
+}
+
+// PowerOff shuts a guest down, and waits until it has stopped.
+func (h *Host) PowerOff(t testing.TB, machines *kubeadm.Machines, vm string) {
+	t.Helper()
+	Must(t, machines.PowerOff(t.Context(), vm))
+	sandboxtest.Eventually(t, func() error {
+		if state := h.VMs(t)[vm]; state != multipass.Stopped {
+			return fmt.Errorf("%s is %s", vm, state)
+		}
+		return nil
+	})
 }
 
 func parse(t testing.TB, configuration string) *config.Config {

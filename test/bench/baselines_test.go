@@ -1,0 +1,171 @@
+//go:build e2e
+
+package bench
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
+)
+
+const (
+	floorTemplate = "floor-template"
+	preparedImage = "prepared"
+	serialPoll    = 5 * time.Second
+)
+
+//go:embed join.yaml
+var joinConfig string
+
+// baselines makes nodes without a provider, from the same packages, images and VM size.
+type baselines struct {
+	cluster  *testbed.Cluster
+	nodes    *nodes.Cluster
+	machines *kubeadm.Machines
+	group    config.NodeGroup
+	made     int
+}
+
+func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
+	s := &baselines{cluster: cluster}
+	var err error
+	s.nodes, err = nodes.Connect(b.Context(), cluster.Config, nodes.Options{})
+	testbed.Must(b, err)
+	b.Cleanup(s.nodes.Close)
+
+	s.machines, s.group = testbed.Machines(b, rig.Containerd2)
+	testbed.Must(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
+	testbed.Must(b, s.machines.Install(b.Context(), floorTemplate, s.group))
+	// What the maker of an image does last. It leaves no more to copy than a template has.
+	host.Shell(b, floorTemplate, "apt-get clean; rm -r /var/lib/apt/lists/*; cloud-init clean; : >/etc/machine-id; sync -f /; fstrim / || true")
+	host.PowerOff(b, s.machines, floorTemplate)
+	testbed.Must(b, host.SaveImage(floorTemplate, preparedImage))
+
+	testbed.Must(b, s.machines.Start(b.Context(), floorTemplate))
+	host.Shell(b, floorTemplate, "cloud-init status --wait")
+	testbed.Must(b, s.machines.Seal(b.Context(), floorTemplate))
+	host.PowerOff(b, s.machines, floorTemplate)
+	return s
+}
+
+func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) error, func()) {
+	invitation, err := s.nodes.Invite(b.Context(), "baselines")
+	testbed.Must(b, err)
+	vms := make([]string, c.Nodes)
+	for i := range vms {
+		s.made++
+		vms[i] = fmt.Sprintf("%s-%d", c.Driver, s.made)
+	}
+	if c.Path == stopped || c.Path == running {
+		s.standBy(b, vms, c.Path)
+	}
+
+	request := func(ctx context.Context) error {
+		var group errgroup.Group
+		if c.Driver == serial {
+			group.SetLimit(1)
+		}
+		for _, vm := range vms {
+			group.Go(func() error {
+				if c.Driver == serial {
+					return s.serialNode(ctx, vm, c.Path, invitation)
+				}
+				return floorNode(ctx, vm, c.Path, invitation)
+			})
+		}
+		return group.Wait()
+	}
+	return request, func() {
+		for _, vm := range vms {
+			testbed.Must(b, s.machines.Delete(b.Context(), vm))
+			testbed.Must(b, s.nodes.DeleteNode(b.Context(), vm))
+		}
+	}
+}
+
+// standBy makes VMs that have booted once, as the provider's standby VMs have.
+func (s *baselines) standBy(b *testing.B, vms []string, path string) {
+	for _, vm := range vms {
+		testbed.Must(b, s.machines.Clone(b.Context(), floorTemplate, vm))
+	}
+	host.Multipass(b, append([]string{"start"}, vms...)...)
+	for _, vm := range vms {
+		awaitBoot(b, vm)
+		if path == stopped {
+			host.PowerOff(b, s.machines, vm)
+		}
+	}
+}
+
+func awaitBoot(b *testing.B, vm string) {
+	host.Shell(b, vm, "systemctl is-system-running --wait || true") // a failed unit ends the wait too
+}
+
+func joinFile(invitation provider.Invitation, labels string) *strings.Reader {
+	return strings.NewReader(strings.NewReplacer(
+		"$ENDPOINT", invitation.Endpoint, "$TOKEN", string(invitation.Token), "$CA_HASH", invitation.CACertHashes[0], "$LABELS", labels,
+	).Replace(joinConfig))
+}
+
+// floorNode takes the fewest commands there are: exec starts the VM, and its stdin carries the token.
+func floorNode(ctx context.Context, vm, path string, invitation provider.Invitation) error {
+	if path == clone {
+		if err := host.Client.Clone(ctx, floorTemplate, vm); err != nil {
+			return err
+		}
+	}
+	join := exec.CommandContext(ctx, rig.Multipass, "exec", "--no-map-working-directory", vm, "--",
+		"sudo", "sh", "-c", "cat >/run/join.yaml && exec kubeadm join --config /run/join.yaml")
+	join.Stdin = joinFile(invitation, poolLabel+"=yes")
+	_, err := testbed.Output(join)
+	return err
+}
+
+// serialNode launches, copies, joins, polls and labels, as earlier Multipass providers do.
+func (s *baselines) serialNode(ctx context.Context, vm, path string, invitation provider.Invitation) error {
+	if err := s.launch(ctx, vm, path); err != nil {
+		return err
+	}
+	if err := host.Client.Upload(ctx, vm, "join.yaml", joinFile(invitation, "")); err != nil {
+		return err
+	}
+	if _, err := host.Client.Exec(ctx, vm, "sudo", "kubeadm", "join", "--config", "join.yaml"); err != nil {
+		return err
+	}
+	err := wait.PollUntilContextCancel(ctx, serialPoll, true, func(ctx context.Context) (bool, error) {
+		node, err := s.nodes.Node(ctx, vm)
+		return provider.NodeReady(node), err
+	})
+	if err != nil {
+		return err
+	}
+	return s.nodes.EditNode(ctx, vm, func(node *corev1.Node) { metav1.SetMetaDataLabel(&node.ObjectMeta, poolLabel, "yes") })
+}
+
+func (s *baselines) launch(ctx context.Context, vm, path string) error {
+	group := s.group
+	if path == prepared {
+		group.Image = preparedImage
+		return s.machines.Launch(ctx, vm, group)
+	}
+	if err := s.machines.Launch(ctx, vm, group); err != nil {
+		return err
+	}
+	return s.machines.Install(ctx, vm, group)
+}

@@ -1,0 +1,78 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
+)
+
+// installOnContainerd1 drives the guest scripts without a provider, and repeats each of them.
+func (c *servedCluster) installOnContainerd1(t *testing.T) {
+	const vm = "old-containerd"
+	ctx := t.Context()
+	machines, group := testbed.Machines(t, rig.Containerd1)
+	testbed.Must(t, machines.Launch(ctx, vm, group))
+
+	// As a new VM's own updates do.
+	host.Shell(t, vm, `systemd-run --service-type=notify --property=NotifyAccess=all python3 -c '
+import fcntl, os, time
+lock = open("/var/lib/apt/lists/lock", "w")
+fcntl.lockf(lock, fcntl.LOCK_EX)
+os.system("systemd-notify --ready")
+while not os.path.exists("/etc/apt/sources.list.d/kubernetes.list"): time.sleep(0.1)
+time.sleep(2)'`)
+	testbed.Must(t, machines.Install(ctx, vm, group))
+	host.Shell(t, vm, "grep -q 'Could not get lock' /home/*/.multipass-autoscaler/install.log")
+	testbed.Must(t, machines.Install(ctx, vm, group))
+
+	const image = "example.test/loaded:1"
+	archive, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
+	testbed.Must(t, err)
+	defer archive.Close()
+	testbed.Must(t, host.WriteImage(archive, image, "/bin/true"))
+	testbed.Must(t, machines.LoadImage(ctx, vm, archive.Name()))
+
+	cluster, err := nodes.Connect(ctx, c.Config, nodes.Options{})
+	testbed.Must(t, err)
+	defer cluster.Close()
+	invitation, err := cluster.Invite(ctx, vm)
+	testbed.Must(t, err)
+	// The API server's certificate has this name too, and no DNS knows it.
+	invitation.EndpointAddress, _, _ = net.SplitHostPort(invitation.Endpoint)
+	invitation.Endpoint = testbed.ControlPlane + ":6443"
+
+	node := provider.Registration{ProviderID: "test://old", Labels: map[string]string{"node-role.kubernetes.io/forbidden": ""}}
+	if err := machines.Join(ctx, vm, node, invitation); err == nil || !strings.Contains(err.Error(), "unknown 'kubernetes.io' or 'k8s.io' labels") {
+		t.Errorf("want the kubelet's complaint, got %v", err)
+	} else {
+		t.Log(err)
+	}
+	node.Labels = map[string]string{"containerd": "1"}
+	testbed.Must(t, machines.Join(ctx, vm, node, invitation))
+	testbed.Must(t, cluster.Revoke(ctx, vm))
+	testbed.Must(t, machines.Join(ctx, vm, node, invitation))
+
+	host.PowerOff(t, machines, vm)
+	testbed.Must(t, machines.PowerOff(ctx, vm))
+	testbed.Must(t, machines.Start(ctx, vm))
+	host.Shell(t, vm, "cloud-init status --wait; [[ $(grep -c "+testbed.ControlPlane+" /etc/hosts) == 1 ]]")
+
+	pod := testbed.WebPod("old", node.Labels)
+	pod.Spec.Containers[0].Image, pod.Spec.Containers[0].ImagePullPolicy = image, corev1.PullNever
+	c.CreatePod(t, pod)
+	c.podAnswers(t, pod.Name)
+	if runtime := c.Nodes(t, "containerd=1")[0].Status.NodeInfo.ContainerRuntimeVersion; !strings.HasPrefix(runtime, "containerd://1.") {
+		t.Errorf("the node runs %s", runtime)
+	}
+}
