@@ -16,10 +16,10 @@ import (
 
 	"multipass-autoscaler/internal/guestshell"
 	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/provider"
 )
 
 const (
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// holdLabel marks the Nodes on which we, and not their owner, have disabled scale-down.
 	holdLabel = "multipass-autoscaler.io/profiling"
 )
@@ -60,7 +60,7 @@ func (v *VMs) Run(ctx context.Context, node, script string, args []string, stdin
 		if err != nil {
 			return err
 		}
-		if current.Annotations[scaleDownDisabled] != "true" || current.Labels[holdLabel] != "" {
+		if current.Annotations[provider.ScaleDownDisabled] != "true" || current.Labels[holdLabel] != "" {
 			defer release(ctx, client, node)
 			if err := setHold(ctx, client, node, "true"); err != nil {
 				return fmt.Errorf("keeping the autoscaler off %s: %w", node, err)
@@ -76,7 +76,7 @@ func release(ctx context.Context, client kubernetes.Interface, node string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	if err := setHold(ctx, client, node, nil); err != nil {
-		glog.Warningf("%s cannot be scaled down until its annotation %s is removed: %v", node, scaleDownDisabled, err)
+		glog.Warningf("%s cannot be scaled down until its annotation %s is removed: %v", node, provider.ScaleDownDisabled, err)
 	}
 }
 
@@ -84,7 +84,7 @@ func release(ctx context.Context, client kubernetes.Interface, node string) {
 func setHold(ctx context.Context, client kubernetes.Interface, node string, value any) error {
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
 		"labels":      map[string]any{holdLabel: value},
-		"annotations": map[string]any{scaleDownDisabled: value},
+		"annotations": map[string]any{provider.ScaleDownDisabled: value},
 	}})
 	if err == nil {
 		_, err = client.CoreV1().Nodes().Patch(ctx, node, types.MergePatchType, patch, metav1.PatchOptions{})
