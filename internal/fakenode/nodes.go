@@ -48,7 +48,7 @@ func (f *Fleet) Resume(ctx context.Context, name string) error {
 func (f *Fleet) ShutDown(ctx context.Context, name string) error {
 	f.Abandon(name)
 	_, err := f.report(ctx, name, false)
-	return IgnoreNotFound(err)
+	return ignoreNotFound(err)
 }
 
 // Abandon ends a Node's heartbeats and the care of its pods, as a power cut would.
@@ -62,13 +62,12 @@ func (f *Fleet) Abandon(name string) {
 func (f *Fleet) Delete(ctx context.Context, name string) error {
 	f.Abandon(name)
 	return errors.Join(
-		IgnoreNotFound(f.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})),
-		IgnoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{})),
+		ignoreNotFound(f.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})),
+		ignoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{})),
 	)
 }
 
-// IgnoreNotFound returns nil for the error that an object is gone.
-func IgnoreNotFound(err error) error {
+func ignoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -31,7 +31,7 @@ func (s standIn) run(ctx context.Context, r *runner) (string, error) {
 	if s.adds {
 		return "no autoscaler runs: the scenario sent NodeGroupIncreaseSize over gRPC", s.add(ctx, r, members)
 	}
-	return "no autoscaler runs: the scenario sent NodeGroupDeleteNodes over gRPC", s.remove(ctx, r, members)
+	return "no autoscaler runs: the scenario sent NodeGroupDeleteNodes over gRPC, and the provider drains", s.remove(ctx, r, members)
 }
 
 func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance) error {

@@ -1,0 +1,122 @@
+package scenario
+
+import (
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func everyField() cmp.Option { return cmp.Exporter(func(reflect.Type) bool { return true }) }
+
+func validSteps() map[string]action {
+	return map[string]action{
+		"assert 0 pods":                              assertCount{kind: "pod"},
+		"assert 1 NODE within 900ms":                 assertCount{count: 1, kind: "node", within: 900 * time.Millisecond},
+		"assert 2 2-GPU pod is running within 1m30s": assertCount{count: 2, class: "2-gpu", kind: "pod", state: "Running", within: 90 * time.Second},
+		"  assert  3 small\tnodes are Ready ":        assertCount{count: 3, class: "small", kind: "node", state: "Ready"},
+		"assert at least 1 node for 5s":              assertCount{bound: atLeast, count: 1, kind: "node", hold: 5 * time.Second},
+		"assert at most 1 pod within 1s for 2s":      assertCount{bound: atMost, count: 1, kind: "pod", within: time.Second, hold: 2 * time.Second},
+		"assert api v1 Pod":                          assertAPI{version: "v1", kind: "pod"},
+		"assert api v1 Pod within 1s":                assertAPI{version: "v1", kind: "pod", within: time.Second},
+		"assert api v1 job Batch within 1s":          assertAPI{"v1", "job", "batch", time.Second},
+		"assert group spot is failing within 1s":     assertFailing{"spot", time.Second},
+		"create 1 Large node":                        createNodes{1, "large"},
+		"create 0 web pods":                          createPods{0, "web"},
+		"create 1 pod pod":                           createPods{1, "pod"},
+		"create 1 instance pod":                      createPods{1, "instance"},
+		"create 2 instances of /My Jobs/A.yml":       createInstances{2, filepath.FromSlash("My Jobs/A.yml")},
+		"delete 1 instance of ../a.yml":              deleteInstances{1, filepath.FromSlash("../a.yml")},
+		"delete 2 web pod":                           deletePods{2, "web"},
+		"delete 1 large nodes":                       deleteNodes{1, "large"},
+		"change 1 web pod from running to FAILED":    changePods{1, "web", "Running", "Failed"},
+		"scale small to 3":                           scaleGroup{"small", 3, false},
+		"scale deployment to 3":                      scaleGroup{"deployment", 3, false},
+		"scale group small to 0 by force":            scaleGroup{"small", 0, true},
+		"scale deployment web to 3":                  scaleDeployment{"web", 3},
+		"wait 2s":                                    pause(2 * time.Second),
+		"fault add spot capacity":                    addFault{inGroup: "spot", kind: "capacity"},
+		"fault add spot preempt 1 time":              addFault{inGroup: "spot", kind: "preempt", count: 1},
+		"fault add spot slow by 1s 2 times for 1m":   addFault{"spot", "slow", 2, time.Second, time.Minute},
+		"fault clear spot":                           clearFaults{"spot"},
+		"autoscaler adds 2 small nodes":              standIn{"small", true, 2},
+		"autoscaler removes 1 small node":            standIn{"small", false, 1},
+	}
+}
+
+func invalidSteps() map[string]string {
+	const tail = `expected "are STATE", "within DURATION" and "for DURATION" in that order, or the end of the step, found `
+	return map[string]string{
+		"":                                         "expected assert, create, change, delete, scale, wait, fault or autoscaler, but the step ends",
+		"assert -1 pods":                           `expected a number from 0 to 100000, found "-1"`,
+		"create 100001 web pods":                   `expected a number from 0 to 100000, found "100001"`,
+		"create api web pods":                      `expected a number from 0 to 100000, found "api"`,
+		"assert 1":                                 "expected a class, pods or nodes, but the step ends",
+		"assert 1 web deployment":                  `expected pods or nodes, found "deployment"`,
+		"assert 1 node is Running":                 `expected Ready or NotReady, found "Running"`,
+		"assert 1 pod is within 5s":                `expected Pending, Running, Succeeded, Failed or Unknown, found "within"`,
+		"assert 1 pod within 5 seconds":            `expected a duration in one word, such as 45s or 1m30s, found "5"`,
+		"assert 1 pod within 5s please":            tail + `"please"`,
+		"assert 1 pod for 5s within 5s":            tail + `"within"`,
+		"delete 1 pod":                             `expected a class, found "pod"`,
+		"delete 1 web pod right now":               `expected the end of the step, found "right"`,
+		"create 1 instance of":                     "expected the path of a manifest, but the step ends",
+		"change 1 a node from Running to Failed":   `expected pods, found "node"`,
+		"change 1 a pod out-of Running to Failed":  `expected "from", found "out-of"`,
+		"change 1 web pod from Running to running": "expected two different phases",
+		"scale job web to 1":                       `expected group or deployment, found "job"`,
+		"wait -1s":                                 `expected a duration in one word, such as 45s or 1m30s, found "-1s"`,
+		"fault add spot slow":                      `expected "by", but the step ends`,
+		"fault add spot slow by 0s":                "expected a delay above zero",
+		"fault add spot join 0 times":              "expected at least 1 time",
+	}
+}
+
+func TestValidSteps(t *testing.T) {
+	for text, want := range validSteps() {
+		got, err := parseStep(text)
+		if diff := cmp.Diff(want, got, everyField()); err != nil || diff != "" {
+			t.Errorf("%q: %v\n%s", text, err, diff)
+		}
+	}
+}
+
+func TestInvalidSteps(t *testing.T) {
+	for text, want := range invalidSteps() {
+		if _, err := parseStep(text); err == nil || err.Error() != want {
+			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func FuzzParseStep(f *testing.F) {
+	for text := range validSteps() {
+		f.Add(text)
+	}
+	for text := range invalidSteps() {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := parseStep(text)
+		if err != nil {
+			if parsed != nil || !strings.HasPrefix(err.Error(), "expected ") {
+				t.Fatalf("got %#v with the error %q", parsed, err)
+			}
+			return
+		}
+		respaced, err := parseStep(" " + strings.Join(strings.Fields(text), "\t ") + " ")
+		if parsed == nil || !cmp.Equal(parsed, respaced, everyField()) {
+			t.Fatalf("got %#v, but with other spaces %#v, %v", parsed, respaced, err)
+		}
+		switch parsed.(type) {
+		case createInstances, deleteInstances:
+		default:
+			if _, err := parseStep(text + " two more"); err == nil {
+				t.Fatal("two more words are ignored")
+			}
+		}
+	})
+}

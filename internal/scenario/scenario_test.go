@@ -1,0 +1,90 @@
+package scenario
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// load reads a scenario that lies beside the files of testdata.
+func load(t *testing.T, text string) (*Scenario, error) {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	files := Files{Scenario: filepath.Join(dir, "s.yaml"), Nodes: "testdata/nodes.yaml", Pods: "testdata/pods.yaml"}
+	must(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
+	return Load(files)
+}
+
+func TestLoadRefuses(t *testing.T) {
+	for _, test := range []struct{ name, text, want string }{
+		{"an empty file", "", `s.yaml:1: expected a key: "steps"`},
+		{"a bare list", "# steps\n- wait 1s", `s.yaml:2: expected a key: "steps"`},
+		{"no steps", "step: [wait 1s]", `s.yaml:1: expected "steps", with a list`},
+		{"broken YAML", "steps:\n- wait 1s\n\t- wait 2s", "s.yaml: yaml: line"},
+		{"a step that is a mapping", "steps:\n- wait: 1s", "s.yaml:2: expected one line of text"},
+		{"a later bad step too", "steps:\n- wait\n- wait 1s\n\n- jump", `s.yaml:5: "jump": expected assert,`},
+		{"an unknown class", "steps: [create 1 tiny node]", "expected one of the node classes big, plain"},
+		{"a missing manifest", "steps: [create 1 instance of gone.yaml]", "gone.yaml"},
+		{"a file that is no manifest", "steps: [create 1 instance of pods.yaml]", "pods.yaml: document 1: not a Kubernetes object"},
+		{"deleting what it did not create", "steps: [delete 1 instance of Job.yaml]", "deletes only what it created"},
+		{"deleting real nodes", "steps: [delete 1 small node]", "deletes only what it created"},
+		{"a class declared twice", "steps: [wait 1s]\nnodeClasses: [{name: BIG}]", `class "Big" is declared twice`},
+		{"a class that cannot be a name", "nodeClasses: [{name: a_b}]", "expected a name of letters"},
+		{"a bad label", "nodeClasses: [{name: a, labels: {a b: c}}]", `class "a": labels: Invalid value: "a b"`},
+		{"a pod class without containers", "podClasses: [{name: a}]", "at least one container"},
+		{"a huge file", strings.Repeat("#", maxFileMiB<<20+1), "larger than the limit"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			if _, err := load(t, test.text); err == nil || !strings.Contains(err.Error(), test.want) {
+				t.Errorf("got %v, want %q", err, test.want)
+			}
+		})
+	}
+}
+
+func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
+	const clean = "name: café\nsteps:\n- create 1 own node\nnodeClasses:\n- name: own\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	must(t, err)
+	for name, text := range map[string]string{
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "byte order mark": "\ufeff" + clean, "UTF-16": utf16,
+		"unknown keys": clean + "owner: me\n", "a second document": clean + "---\nsteps: [jump]\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, err := load(t, text)
+			must(t, err)
+			want := []step{{line: 3, text: "create 1 own node", action: createNodes{1, "own"}}}
+			if diff := cmp.Diff(want, s.steps, everyField()); diff != "" || s.name != "café" {
+				t.Errorf("name %q, steps %s", s.name, diff)
+			}
+		})
+	}
+}
+
+func TestNodeOfAClass(t *testing.T) {
+	s, err := load(t, "steps: [wait 1s]")
+	must(t, err)
+	node := s.classes.nodes["big"].node(2)
+
+	want := map[string]string{"np.class": "Big", "kubernetes.io/hostname": "big-2", "spot": "true", "rack": "7", "version": "1.30"}
+	if diff := cmp.Diff(want, node.Labels); diff != "" {
+		t.Error(diff)
+	}
+	capacity, allocatable := node.Status.Capacity, node.Status.Allocatable
+	got := []string{capacity.Cpu().String(), capacity.Memory().String(), allocatable.Cpu().String(), allocatable.Memory().String(), allocatable.Pods().String()}
+	if diff := cmp.Diff([]string{"4", "8Gi", "3500m", "128Gi", "110"}, got); diff != "" {
+		t.Errorf("allocatable starts from the defaults, not from the capacity: %s", diff)
+	}
+}
