@@ -77,7 +77,9 @@ func TestOptionsGoOnlyToReleasesThatTakeThemSafely(t *testing.T) {
 	p := newFakeProvider(config.NodeGroup{Name: "small", Autoscaling: &config.Autoscaling{ScaleDownUtilizationThreshold: 0.8}})
 	client := pb.NewCloudProviderClient(serve(t, p, pki.Autoscaler))
 	old, current := &pb.KubernetesDuration{Duration: int64(time.Minute)}, durationpb.New(time.Minute)
-	for release, test := range map[string]struct{ defaults, want *pb.NodeGroupAutoscalingOptions }{
+	for release, test := range map[string]struct {
+		defaults, want *pb.NodeGroupAutoscalingOptions
+	}{
 		"no defaults": {},
 		"1.28":        {defaults: &pb.NodeGroupAutoscalingOptions{ScaleDownUnneededTime: old, ScaleDownUnreadyTime: old}},
 		"1.35": {defaults: &pb.NodeGroupAutoscalingOptions{

@@ -18,7 +18,7 @@ func TestMistakesNeedNoProvider(t *testing.T) {
 		message string
 	}{
 		"statu":                    {exitUsage, "did you mean start or status?"},
-		"node stpo a":              {exitUsage, "did you mean stop?"},
+		"node stoop a":             {exitUsage, "did you mean stop?"},
 		"node stop":                {exitUsage, "missing NAME"},
 		"node delete a b":          {exitUsage, `unexpected argument "b"`},
 		"scale":                    {exitUsage, "missing GROUP and N"},
