@@ -24,7 +24,7 @@ build: ## Build bin/multipass-autoscaler
 
 tools: .tools/installed ## Put etcd, Kubernetes, grpcurl and the linters in .tools/bin
 
-.tools/installed: tools/install/pins.go
+.tools/installed: $(wildcard tools/install/*.go)
 	go -C tools run ./install "$(CURDIR)/.tools"
 	@touch $@
 

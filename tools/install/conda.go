@@ -9,18 +9,19 @@ import (
 	"slices"
 )
 
-// installFromConda makes a new environment, and links our programs from it into bin.
+// installFromConda makes or updates an environment, and links our programs from it into bin.
 func installFromConda(conda, environment, bin string) error {
-	if err := os.RemoveAll(environment); err != nil {
-		return err
+	verb := "create"
+	if _, err := os.Stat(filepath.Join(environment, "conda-meta")); err == nil {
+		verb = "install"
 	}
 	packages := condaPackages()
-	args := []string{"create", "--yes", "--quiet", "--prefix", environment, "--override-channels", "--channel", "conda-forge"}
+	args := []string{verb, "--yes", "--quiet", "--prefix", environment, "--override-channels", "--channel", "conda-forge"}
 	fmt.Fprintln(os.Stderr, "Installing programs from conda-forge into", environment)
 	cmd := exec.Command(conda, append(args, slices.Sorted(maps.Keys(packages))...)...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s create: %w", conda, err)
+		return fmt.Errorf("%s %s: %w", conda, verb, err)
 	}
 	for _, programs := range packages {
 		for _, program := range programs {

@@ -10,6 +10,7 @@ const (
 	grpcurlVersion    = "1.9.3"
 	bufVersion        = "1.66.0"
 	linterVersion     = "2.12.2"
+	pySpyVersion      = "0.4.2"
 	etcdVersion       = "3.6.5"
 	// conda-forge has no newer etcd.
 	condaEtcdVersion = "3.4.16"
@@ -26,7 +27,7 @@ func serverPrograms() []string {
 
 // condaPackages maps each package to the programs that we take from it and from what it depends on.
 func condaPackages() map[string][]string {
-	return map[string][]string{
+	packages := map[string][]string{
 		"kubernetes-server=" + kubernetesVersion: serverPrograms(),
 		"kubernetes-client=" + kubernetesVersion: {"kubectl"},
 		"etcd=" + condaEtcdVersion:               {"etcd"},
@@ -34,6 +35,11 @@ func condaPackages() map[string][]string {
 		"buf=" + bufVersion:                      {"buf"},
 		"golangci-lint=" + linterVersion:         {"golangci-lint"},
 	}
+	if runtime.GOOS == "linux" {
+		// Only the end-to-end tests need it. Without conda, they ask for `pip install py-spy`.
+		packages["py-spy="+pySpyVersion] = []string{"py-spy"}
+	}
+	return packages
 }
 
 // releases lists the makers' own downloads for Linux.
