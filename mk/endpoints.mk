@@ -10,6 +10,9 @@ image: ## Build the sidecar's image as an archive for `image load`; needs no Doc
 	go -C tools run ./image "$(CURDIR)/bin/linux-$(IMAGE_ARCH)/multipass-autoscaler" $(IMAGE_ARCH) $(IMAGE) "$(abspath $(IMAGE_ARCHIVE))"
 	@echo 'Next: multipass-autoscaler image load $(IMAGE_ARCHIVE)'
 
+# The test builds the image again, but the rig has no network to fetch modules from.
+e2e: image
+
 bench-endpoints: tools ## Measure the host endpoint loop against a real API server; needs no root
 	@mkdir -p out
 	go test -run '^$$' -bench Endpoints -benchtime 1x -timeout 30m ./internal/endpoints -figures "$(CURDIR)/out/bench-endpoints.json"

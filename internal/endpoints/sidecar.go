@@ -12,21 +12,24 @@ import (
 	"multipass-autoscaler/internal/config"
 )
 
-// sidecarPort is clear of the autoscaler's 8085 and the provider's 8086.
-const sidecarPort = 8087
+const (
+	// sidecarHost is the node's loopback, as the autoscaler's pod is on the host's network.
+	sidecarHost = "127.0.0.1"
+	// sidecarPort is clear of the autoscaler's 8085 and the provider's 8086.
+	sidecarPort = 8087
+)
 
-// Sidecar returns the container that runs the loop in another program's pod, and all that the pod must be allowed for it.
+// Sidecar returns the container that runs the loop in the autoscaler's pod, and all that the pod must be allowed for it.
 //
-// It has no readiness probe, so that trouble with Calico does not hold up the rollout of that program.
+// It has no readiness probe, so that trouble with Calico does not hold up the autoscaler's rollout.
 func Sidecar(settings config.Endpoints) (corev1.Container, []rbacv1.PolicyRule) {
 	container := corev1.Container{
 		Name:            "endpoints",
 		Image:           settings.Image,
 		ImagePullPolicy: corev1.PullIfNotPresent,
 		Args:            sidecarArgs(settings),
-		Ports:           []corev1.ContainerPort{{Name: "endpoints", ContainerPort: sidecarPort}},
 		LivenessProbe: &corev1.Probe{
-			ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: livePath, Port: intstr.FromInt32(sidecarPort)}},
+			ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Host: sidecarHost, Path: livePath, Port: intstr.FromInt32(sidecarPort)}},
 			TimeoutSeconds:   5,
 			FailureThreshold: 6,
 		},
@@ -54,7 +57,7 @@ func Sidecar(settings config.Endpoints) (corev1.Container, []rbacv1.PolicyRule) 
 
 // sidecarArgs carries the settings on the command line, so that a change of them restarts the pod.
 func sidecarArgs(settings config.Endpoints) []string {
-	args := []string{"endpoints", fmt.Sprintf("--listen=:%d", sidecarPort), "--resync=" + settings.Resync.String()}
+	args := []string{"endpoints", fmt.Sprintf("--listen=%s:%d", sidecarHost, sidecarPort), "--resync=" + settings.Resync.String()}
 	if settings.Preset != "" {
 		args = append(args, "--preset="+settings.Preset)
 	}
