@@ -61,6 +61,12 @@ func (f fakeMachines) begin(operation, name string, takes time.Duration, effect 
 	switch next := f.nextTrouble(operation); next {
 	case refuse:
 		result <- errors.Join(failure, ErrNotCreated)
+	case squat:
+		// Only a process that dies before it can store this answer cannot tell the VM from its own.
+		if !f.diskFull {
+			f.vms[name], f.lifeLeft = &fakeVM{power: PowerRunning}, 0
+		}
+		result <- ErrNameTaken
 	case hang:
 	case lie:
 		result <- nil
@@ -116,11 +122,7 @@ func (f fakeMachines) List(ctx context.Context) (map[string]Power, error) {
 
 func (fakeMachines) Recipe(group config.NodeGroup) string { return group.Image }
 
-func (f fakeMachines) create(name string, t trouble, vm fakeVM) error {
-	if t == squat {
-		f.vms[name] = &fakeVM{power: PowerRunning}
-		f.lifeLeft = 0 // only a kill between the refusal and the next commit is beyond our promise
-	}
+func (f fakeMachines) create(name string, vm fakeVM) error {
 	if f.vms[name] != nil {
 		return ErrNameTaken
 	}
@@ -131,22 +133,22 @@ func (f fakeMachines) create(name string, t trouble, vm fakeVM) error {
 func (f fakeMachines) Launch(ctx context.Context, name string, group config.NodeGroup) error {
 	f.locked(func() { f.booting++; f.peakBooting = max(f.peakBooting, f.booting) })
 	defer f.locked(func() { f.booting-- })
-	return f.call(ctx, "launch", name, bootTime, func(t trouble) error {
+	return f.call(ctx, "launch", name, bootTime, func(trouble) error {
 		vm := fakeVM{ours: true, power: PowerRunning, shape: group.Shape}
 		if !group.Join {
 			vm.registration = &Registration{Shape: group.Shape}
 		}
-		return f.create(name, t, vm)
+		return f.create(name, vm)
 	})
 }
 
 func (f fakeMachines) Clone(ctx context.Context, template, name string) error {
-	return f.call(ctx, "clone", name, time.Second, func(t trouble) error {
+	return f.call(ctx, "clone", name, time.Second, func(trouble) error {
 		source := f.vms[template]
 		if source == nil || source.power != PowerStopped {
 			return ErrNotCreated
 		}
-		return f.create(name, t, fakeVM{ours: true, power: PowerStopped, shape: source.shape, installed: source.installed && source.sealed})
+		return f.create(name, fakeVM{ours: true, power: PowerStopped, shape: source.shape, installed: source.installed && source.sealed})
 	})
 }
 

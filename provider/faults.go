@@ -99,6 +99,7 @@ func (p *Provider) applyFaults(in *instance, r *request) {
 	}
 	if fault, hit := p.faults.take(in.Group, FaultSlow); hit {
 		r.notBefore = p.clock.now + fault.Delay
+		time.AfterFunc(fault.Delay, p.wake.send)
 		r.waitingFor = fmt.Sprintf("delayed by %s (a rehearsed fault)", fault.Delay)
 	}
 	_, r.sabotaged = p.faults.take(in.Group, FaultJoin)

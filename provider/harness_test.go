@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -47,7 +48,22 @@ type harness struct {
 	process *process
 	ctx     context.Context
 	exited  chan struct{}
-	events  []Event
+
+	// story has a lock of its own, so that a test can fail while it holds the world's.
+	storyMu sync.Mutex
+	story   []string
+}
+
+func (h *harness) observe(event Event) {
+	h.storyMu.Lock()
+	defer h.storyMu.Unlock()
+	h.story = append(h.story, fmt.Sprintf("%s %s %s: %s", event.Reason, event.ID, event.Name, event.Message))
+}
+
+func (h *harness) events() []string {
+	h.storyMu.Lock()
+	defer h.storyMu.Unlock()
+	return slices.Clone(h.story)
 }
 
 var smallShape = config.Shape{CPUs: 2, Memory: 2 * config.GiB, Disk: 10 * config.GiB}
@@ -117,8 +133,7 @@ func (h *harness) open() {
 	h.locked(func() { records = maps.Clone(h.disk) })
 	cfg := *h.config
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	observe := func(event Event) { h.locked(func() { h.events = append(h.events, event) }) }
-	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Machines: fakeMachines{h.process}, Observe: observe}, h.process, records)
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Machines: fakeMachines{h.process}, Observe: h.observe}, h.process, records)
 	h.must(err)
 	h.p = p
 }
@@ -159,13 +174,8 @@ func (h *harness) must(err error) {
 
 func (h *harness) fatalf(format string, args ...any) {
 	h.t.Helper()
-	var story strings.Builder
-	h.locked(func() {
-		for _, event := range h.events[max(len(h.events)-60, 0):] {
-			fmt.Fprintf(&story, "\n  %s %s %s: %s", event.Reason, event.ID, event.Name, event.Message)
-		}
-	})
-	h.t.Fatalf("%s\nevents:%s", fmt.Sprintf(format, args...), story.String())
+	events := h.events()
+	h.t.Fatalf("%s\nevents:\n%s", fmt.Sprintf(format, args...), strings.Join(events[max(len(events)-60, 0):], "\n"))
 }
 
 // ask makes a request, which must be answered in time.
@@ -280,7 +290,7 @@ func (h *harness) checkPromises() {
 	status := h.p.Status()
 	var violations []string
 	h.locked(func() {
-		if strings.Contains(fmt.Sprint(status, h.events), fakeToken) {
+		if strings.Contains(fmt.Sprint(status, h.events()), fakeToken) {
 			h.violate("promise 6: the token is in the status or an event")
 		}
 		violations = h.violations

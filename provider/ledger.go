@@ -63,9 +63,13 @@ func (l *ledger) header() *header { return l.headers.get("") }
 
 func (l *ledger) editHeader() *header { return l.headers.edit("") }
 
-func (l *ledger) write() error {
+func (l *ledger) changes() (map[string][]byte, error) {
 	changes := map[string][]byte{}
-	err := errors.Join(l.headers.encodeChanges(changes), l.instances.encodeChanges(changes), l.vms.encodeChanges(changes))
+	return changes, errors.Join(l.headers.encodeChanges(changes), l.instances.encodeChanges(changes), l.vms.encodeChanges(changes))
+}
+
+func (l *ledger) write() error {
+	changes, err := l.changes()
 	if err == nil {
 		err = l.storage.Write(changes)
 	}
@@ -89,6 +93,7 @@ func (l *ledger) finish(keep bool) {
 func (p *Provider) update(change func() error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.clock.advance()
 	if err := change(); err != nil {
 		p.finish(false)
 		return err

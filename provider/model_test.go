@@ -122,6 +122,7 @@ func (m model) addTrouble(t *rapid.T) {
 	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
+	calls = append(calls, call{"launch", squat}, call{"clone", squat})
 	next := rapid.SampledFrom(calls).Draw(t, "trouble")
 	m.trouble(next.operation, next.trouble)
 }

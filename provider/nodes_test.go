@@ -1,9 +1,6 @@
 package provider
 
 import (
-	"archive/tar"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -124,43 +121,5 @@ func TestANodeThatRegistersAfterItsVMIsGoneIsSwept(t *testing.T) {
 		h.locked(func() { h.nodes[in.Name], h.nodes[foreign.Name] = newFakeNode(in.Name, registration), foreign })
 		h.wait(time.Minute)
 		h.equal("stray and foreign Node", []bool{h.node(in.Name) != nil, h.node(foreign.Name) != nil}, []bool{false, true})
-	})
-}
-
-func writeArchive(t *testing.T, entry, content string) string {
-	t.Helper()
-	file, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	archive := tar.NewWriter(file)
-	defer archive.Close()
-	if err := archive.WriteHeader(&tar.Header{Name: entry, Size: int64(len(content))}); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := archive.Write([]byte(content)); err != nil {
-		t.Fatal(err)
-	}
-	return file.Name()
-}
-
-func TestLoadedImagesReachNodesOldAndNew(t *testing.T) {
-	app, notAnImage := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`), writeArchive(t, "notes.txt", "hello")
-	run(t, withPool(config.Standby{Stopped: 1}), func(h *harness) {
-		old := h.grow(1)[0]
-		h.refuses(h.p.LoadImage(h.ctx, notAnImage), ErrInvalid)
-		h.trouble("image", refuse)
-		h.contains(h.p.LoadImage(h.ctx, app).Error(), old.Name)
-		h.must(h.p.LoadImage(h.ctx, app))
-		h.must(h.p.LoadImage(h.ctx, app))
-		kept, _ := filepath.Glob(filepath.Join(h.stateDir, Files()[1]))
-		h.equal("archives kept, and loads", []int{len(kept), len(h.vm(old.Name).images)}, []int{1, 2})
-
-		h.start()
-		h.wait(time.Minute)
-		h.untilPool(config.Standby{Stopped: 1})
-		h.equal("operations", h.operationsUntilReady(), "[start join]")
-		h.equal("images of the new node", h.vm(h.untilPhases(Running, Running)[1].Name).images, kept)
 	})
 }

@@ -36,15 +36,18 @@ func (h *harness) named(role Role) (names []string) {
 func (h *harness) operationsUntilReady() (operations []string) {
 	h.locked(func() { h.calls = nil })
 	h.increase("small", 1)
-	for !h.p.Status().Instances[len(h.p.Status().Instances)-1].Ready {
+	h.until("the node is Ready", func(s Status) bool {
+		if s.Instances[len(s.Instances)-1].Ready {
+			return true
+		}
 		h.locked(func() {
 			operations = nil
 			for _, call := range h.calls {
 				operations = append(operations, strings.Fields(call)[0])
 			}
 		})
-		h.wait(100 * time.Millisecond)
-	}
+		return false
+	})
 	return slices.DeleteFunc(operations, func(operation string) bool { return operation == "list" })
 }
 

@@ -79,7 +79,9 @@ func HasStore(stateDir string) bool {
 }
 
 // Files returns patterns for all that a provider writes in its state directory.
-func Files() []string { return []string{storeFile, imagesDir + "/" + imagePattern} }
+func Files() []string {
+	return []string{storeFile, storeFile + ".new-*", imagesDir + "/" + imagePattern}
+}
 
 // Open locks and reads the store. Nothing happens to any VM until Run.
 func Open(options Options) (*Provider, error) {

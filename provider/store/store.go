@@ -4,11 +4,13 @@ package store
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"os"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -43,6 +45,14 @@ type Store struct {
 
 // Open locks the file, making it if there is none, and returns all its records.
 func Open(path string) (*Store, map[string][]byte, error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := create(path); err != nil {
+			return nil, nil, err
+		}
+	case err == nil && info.Size() == 0:
+		return nil, nil, fmt.Errorf("%w: it is empty", ErrDamaged)
+	}
 	store := &Store{}
 	records, err := store.load(path)
 	if err != nil {
@@ -52,6 +62,33 @@ func Open(path string) (*Store, map[string][]byte, error) {
 		return nil, nil, err
 	}
 	return store, records, nil
+}
+
+// create makes the file appear whole or not at all, so that anything less is damage.
+func create(path string) error {
+	draft := path + ".new-" + rand.Text()
+	defer os.Remove(draft)
+	db, err := bolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(db.Update(format), db.Close()); err != nil {
+		return err
+	}
+	// Unlike a rename, a link does not replace the store of a process that was quicker.
+	if err := os.Link(draft, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func format(tx *bolt.Tx) error {
+	meta, err := tx.CreateBucket([]byte(metaBucket))
+	if err != nil {
+		return err
+	}
+	_, err = tx.CreateBucket([]byte(recordsBucket))
+	return errors.Join(err, meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))))
 }
 
 func (s *Store) load(path string) (records map[string][]byte, err error) {
@@ -82,17 +119,14 @@ func (s *Store) load(path string) (records map[string][]byte, err error) {
 
 func read(tx *bolt.Tx) (map[string][]byte, error) {
 	records := map[string][]byte{}
-	if first, _ := tx.Cursor().First(); first == nil {
-		return records, nil
-	}
 	meta, bucket := tx.Bucket([]byte(metaBucket)), tx.Bucket([]byte(recordsBucket))
 	if meta == nil {
 		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
 	}
-	switch format, _ := strconv.Atoi(string(meta.Get([]byte(formatKey)))); {
-	case format > Format:
-		return nil, fmt.Errorf("%w (format %d; this release reads %d)", ErrNewer, format, Format)
-	case format < 1 || bucket == nil:
+	switch found, _ := strconv.Atoi(string(meta.Get([]byte(formatKey)))); {
+	case found > Format:
+		return nil, fmt.Errorf("%w (format %d; this release reads %d)", ErrNewer, found, Format)
+	case found < 1 || bucket == nil:
 		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
 	}
 	err := bucket.ForEach(func(key, sealed []byte) error {
@@ -111,12 +145,10 @@ func read(tx *bolt.Tx) (map[string][]byte, error) {
 // Write saves all the changes, or none. A nil value deletes its key.
 func (s *Store) Write(changes map[string][]byte) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		bucket, err := recordsOf(tx)
-		if err != nil {
-			return err
-		}
+		bucket := tx.Bucket([]byte(recordsBucket))
 		count := bucket.Sequence()
 		for name, value := range changes {
+			var err error
 			key := []byte(name)
 			if bucket.Get(key) != nil {
 				count--
@@ -139,20 +171,6 @@ func (s *Store) Write(changes map[string][]byte) error {
 // Close unlocks the file.
 func (s *Store) Close() error {
 	return s.db.Close()
-}
-
-func recordsOf(tx *bolt.Tx) (*bolt.Bucket, error) {
-	if bucket := tx.Bucket([]byte(recordsBucket)); bucket != nil {
-		return bucket, nil
-	}
-	meta, err := tx.CreateBucket([]byte(metaBucket))
-	if err != nil {
-		return nil, err
-	}
-	if err := meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))); err != nil {
-		return nil, err
-	}
-	return tx.CreateBucket([]byte(recordsBucket))
 }
 
 // seal puts a checksum before the value, because bbolt has none for data pages.

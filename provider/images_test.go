@@ -1,0 +1,65 @@
+package provider
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func archiveOf(t testing.TB, entry, content string) []byte {
+	t.Helper()
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	headerErr := archive.WriteHeader(&tar.Header{Name: entry, Size: int64(len(content))})
+	_, err := archive.Write([]byte(content))
+	if err := errors.Join(headerErr, err, archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return buffer.Bytes()
+}
+
+func writeArchive(t *testing.T, entry, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "image.tar")
+	if err := os.WriteFile(path, archiveOf(t, entry, content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestLoadedImagesReachNodesOldAndNew(t *testing.T) {
+	app, notAnImage := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`), writeArchive(t, "notes.txt", "hello")
+	run(t, withPool(config.Standby{Stopped: 1}), func(h *harness) {
+		old := h.grow(1)[0]
+		h.refuses(h.p.LoadImage(h.ctx, notAnImage), ErrInvalid)
+		h.trouble("image", refuse)
+		h.contains(h.p.LoadImage(h.ctx, app).Error(), old.Name)
+		h.must(h.p.LoadImage(h.ctx, app))
+		h.must(h.p.LoadImage(h.ctx, app))
+		kept, _ := filepath.Glob(filepath.Join(h.stateDir, imagesDir, imagePattern))
+		h.equal("archives kept, and loads", []int{len(kept), len(h.vm(old.Name).images)}, []int{1, 2})
+
+		h.start()
+		h.wait(time.Minute)
+		h.untilPool(config.Standby{Stopped: 1})
+		h.equal("operations", h.operationsUntilReady(), "[start join]")
+		h.equal("images of the new node", h.vm(h.untilPhases(Running, Running)[1].Name).images, kept)
+	})
+}
+
+func FuzzImageTags(f *testing.F) {
+	f.Add(archiveOf(f, "manifest.json", `[{"RepoTags":["b:1","a:1"]}]`))
+	f.Add(archiveOf(f, "./index.json", `{}`))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		if tags, err := imageTags(bytes.NewReader(archive)); err == nil && (!bytes.Contains(archive, []byte("json")) || !slices.IsSorted(tags)) {
+			t.Errorf("accepted, with the tags %q", tags)
+		}
+	})
+}
