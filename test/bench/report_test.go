@@ -8,35 +8,26 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"text/tabwriter"
+
+	"multipass-autoscaler/test/testbed"
 )
 
-type spread struct {
-	Median float64 `json:"median"`
-	Min    float64 `json:"min"`
-	Max    float64 `json:"max"`
-}
-
-func spreadOf(samples []sample, value func(sample) float64) spread {
+func spreadOf(samples []sample, value func(sample) float64) testbed.Spread {
 	values := make([]float64, len(samples))
 	for i, s := range samples {
 		values[i] = value(s)
 	}
-	slices.Sort(values)
-	n := len(values)
-	return spread{Median: (values[(n-1)/2] + values[n/2]) / 2, Min: values[0], Max: values[n-1]}
+	return testbed.SpreadOf(values)
 }
-
-func (s spread) String() string { return fmt.Sprintf("%.2f (%.2f-%.2f)", s.Median, s.Min, s.Max) }
 
 // row holds seconds.
 type row struct {
 	benchCase
-	Ready           spread  `json:"ready"`
-	Pod             spread  `json:"pod"`
-	ReadyToPod      spread  `json:"readyToPod"`
-	CommandsPerNode float64 `json:"commandsPerNode"`
+	Ready           testbed.Spread `json:"ready"`
+	Pod             testbed.Spread `json:"pod"`
+	ReadyToPod      testbed.Spread `json:"readyToPod"`
+	CommandsPerNode float64        `json:"commandsPerNode"`
 	// These compare medians of Ready, and are absent where there is nothing to compare with.
 	TimesSerial *float64 `json:"timesFasterThanSerial,omitempty"`
 	OverFloor   *float64 `json:"overFloor,omitempty"`
@@ -50,7 +41,7 @@ type report struct {
 }
 
 func summarize(cases []benchCase, samples map[benchCase][]sample) report {
-	ready := func(c benchCase) spread {
+	ready := func(c benchCase) testbed.Spread {
 		return spreadOf(samples[c], func(s sample) float64 { return s.ready.Seconds() })
 	}
 	r := report{Cores: runtime.NumCPU(), Repetitions: *repetitions}

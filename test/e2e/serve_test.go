@@ -65,6 +65,7 @@ func TestServe(t *testing.T) {
 		{"standby VMs take few commands", c.standbyCommandCounts},
 		{"requests survive SIGKILL", c.surviveKills},
 		{"the host keeps no token", c.hostKeepsNoToken},
+		{"down removes only what is ours", c.downRemovesOnlyOurs},
 		{"bystanders are untouched", func(t *testing.T) { bystandersAreUntouched(t, host.Commands()[setUp:]) }},
 		{"containerd 1.x", c.installOnContainerd1},
 	} {

@@ -1,5 +1,3 @@
-//go:build e2e
-
 package testbed
 
 import (
@@ -31,12 +29,12 @@ type CLI struct {
 	binary string
 }
 
-// NewCLI writes a config file, which should end in rig.Settings.
-func (h *Host) NewCLI(t testing.TB, configuration string) *CLI {
+// NewCLI writes the config file.
+func NewCLI(t testing.TB, binary, configuration string) *CLI {
 	t.Helper()
 	dir := t.TempDir()
 	c := &CLI{
-		Dir: dir, StateDir: filepath.Join(dir, "state"), binary: h.Binary,
+		Dir: dir, StateDir: filepath.Join(dir, "state"), binary: binary,
 		Env: append(os.Environ(), "HOME="+dir, "KUBECONFIG=", "XDG_STATE_HOME="),
 	}
 	c.Configure(t, configuration)

@@ -1,16 +1,13 @@
 //go:build e2e
 
-// Package testbed drives the real program on the rig, for the end-to-end tests and the benchmark.
 package testbed
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"multipass-autoscaler/internal/config"
@@ -49,6 +46,12 @@ func (h *Host) Use(t testing.TB) {
 	})
 }
 
+// NewCLI takes a configuration that ends in rig.Settings.
+func (h *Host) NewCLI(t testing.TB, configuration string) *CLI {
+	t.Helper()
+	return NewCLI(t, h.Binary, configuration)
+}
+
 // VMs lists the host's VMs.
 func (h *Host) VMs(t testing.TB) map[string]multipass.State {
 	t.Helper()
@@ -80,23 +83,4 @@ func (h *Host) TryShell(ctx context.Context, vm, script string) (string, error) 
 		return "", err
 	}
 	return Output(cmd)
-}
-
-// Output returns a command's stdout, and puts its stderr in the error.
-func Output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
-	}
-	return string(stdout), err
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
