@@ -57,6 +57,13 @@ func TestFrozenGuestHangsOnlyPlainList(t *testing.T) {
 	succeed(t, "", "delete", "--purge", "a")
 }
 
+func TestPurgeEndsAFrozenContainer(t *testing.T) {
+	launch(t, "a", "")
+	asRoot(t, "a", `cd /sys/fs/cgroup/freezer && mkdir container && systemd-run --unit container sleep 600 &&
+		systemctl show --value -p MainPID container >container/cgroup.procs && echo FROZEN >container/freezer.state`)
+	succeed(t, "", "delete", "--purge", "a")
+}
+
 func TestLaunchSucceedsThoughPurged(t *testing.T) {
 	resetAfter(t)
 	dir, err := theRig.VisibleDir()

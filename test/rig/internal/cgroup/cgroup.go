@@ -95,6 +95,16 @@ func (g Group) Join() error {
 	return nil
 }
 
+// ThawAll thaws the group and those below it in the v1 freezer. It skips groups that go meanwhile.
+func (g Group) ThawAll() {
+	_ = filepath.WalkDir(g["freezer"], func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "freezer.state" {
+			_ = os.WriteFile(path, []byte("THAWED"), 0)
+		}
+		return nil
+	})
+}
+
 // Remove deletes the group and those below it, giving their last processes a minute to exit.
 func (g Group) Remove() error {
 	deadline := time.Now().Add(time.Minute)

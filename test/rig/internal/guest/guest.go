@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,7 +62,15 @@ func (g *Guest) PowerOff() {
 	// Either fails only if the guest is off already. A frozen nsenter would never reap its killed child.
 	_ = g.init.Kill()
 	_ = g.cgroup.Set(cgroup.Unified, "cgroup.freeze", "0")
-	<-g.off
+	for {
+		select {
+		case <-g.off:
+			return
+		case <-time.After(100 * time.Millisecond):
+			// runc freezes a container while it sets it up, and a process that is frozen that way cannot die.
+			g.cgroup.ThawAll()
+		}
+	}
 }
 
 // PowerWasCut tells PowerOff from a shutdown.
