@@ -2,9 +2,11 @@ package masterkube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
 )
 
@@ -21,7 +24,12 @@ const apiServerTimeout = 5 * time.Minute
 
 // wake starts the VMs of a cluster that has any. The provider must not be running yet.
 func (s *setup) wake(ctx context.Context) error {
-	if s.record.ControlPlane == "" {
+	machines := s.server.Provider().Status().Machines
+	isControlPlane := func(m provider.MachineStatus) bool { return m.Name == s.record.ControlPlane }
+	if s.record.Address.IsValid() && !slices.ContainsFunc(machines, isControlPlane) {
+		return s.controlPlaneLost()
+	}
+	if len(machines) == 0 {
 		return nil
 	}
 	return s.Report.Step("Starting the VMs", func() (remark string, err error) {
@@ -43,17 +51,22 @@ func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
 		return "", err
 	}
 	if vm != s.record.ControlPlane && s.record.Address.IsValid() {
-		return "", fmt.Errorf("the VM %s is gone, and the cluster's data with it; run `multipass-autoscaler down` and then `up`", s.record.ControlPlane)
+		return "", s.controlPlaneLost()
 	}
 	s.record.ControlPlane = vm
 	s.record.fix(machineSettings(s.Config))
 	if err := s.save(); err != nil {
 		return "", err
 	}
-	if s.address, err = guestAddress(ctx, s, vm); err != nil {
-		return "", err
+	s.address, err = guestAddress(ctx, s, vm)
+	if errors.Is(err, multipass.ErrNotFound) {
+		return "", s.controlPlaneLost()
 	}
-	return vm + " at " + s.address.Addr().String(), nil
+	return vm + " at " + s.address.Addr().String(), err
+}
+
+func (s *setup) controlPlaneLost() error {
+	return fmt.Errorf("the control plane's VM %s is gone from Multipass or from the store; run `multipass-autoscaler down` and then `up`", s.record.ControlPlane)
 }
 
 // reportActivity shows what the provider does, as the first VM takes minutes.

@@ -35,8 +35,12 @@ func (c Cluster) Down(ctx context.Context) (found bool, err error) {
 	if err := c.removeProbe(ctx); err != nil {
 		return false, err
 	}
-	if r == nil && !provider.HasStore(c.Dir) {
+	switch hasStore := provider.HasStore(c.Dir); {
+	case !hasStore && r == nil:
 		return false, nil
+	case !hasStore && r.ControlPlane != "":
+		return true, fmt.Errorf("the store is lost, so nothing proves which VMs are ours; put it back, "+
+			"or delete %s and the cluster's other VMs with `multipass delete --purge`, and remove %s", r.ControlPlane, c.Dir)
 	}
 	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) error { return c.destroy(ctx, p, r == nil) })
 	if err != nil {
@@ -85,10 +89,11 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool)
 
 // removeFiles goes by name, and removes only empty directories: the user may keep other things there.
 func (c Cluster) removeFiles(r *record) error {
-	patterns := slices.Concat(server.Files(), kubeadm.Files(), provider.Files())
+	var patterns []string
 	if r != nil {
-		patterns = append(patterns, filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile)
+		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile}
 	}
+	patterns = slices.Concat(patterns, server.Files(), kubeadm.Files(), provider.Files())
 	for _, pattern := range patterns {
 		// A crash can leave the temporary file of a replacement.
 		for _, pattern := range []string{path.Join(path.Dir(pattern), "."+path.Base(pattern)+"-[0-9]*"), pattern} {

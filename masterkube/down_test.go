@@ -81,6 +81,16 @@ func TestDownLeavesTheUsersFiles(t *testing.T) {
 	}
 }
 
+func TestDownDoesNotClaimSuccessWithoutTheStore(t *testing.T) {
+	c := newCluster(t, "")
+	must(t, c.writeRecord(&record{Format: recordFormat, ControlPlane: "dev-cp"}))
+	_, err := c.Down(t.Context())
+	wantError(t, err, "delete dev-cp and the cluster's other VMs")
+	if diff := cmp.Diff([]string{recordFile}, filesIn(t, c.Dir)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDownPurgesNoVMThatAStrangeFileNames(t *testing.T) {
 	c := newCluster(t, "")
 	write(t, c.path(probeFile), "bystander")

@@ -50,7 +50,7 @@ func (c Cluster) readRecord() (*record, error) {
 	}
 	var r record
 	if json.Unmarshal(data, &r) != nil || r.Format != recordFormat {
-		return nil, fmt.Errorf("%s is damaged, or was not written by this release; check --state-dir", path)
+		return nil, fmt.Errorf("%s is damaged, or was not written by this release; check --state-dir, or remove the file and run `multipass-autoscaler down`", path)
 	}
 	return &r, nil
 }

@@ -68,8 +68,7 @@ func (c *Client) Apply(ctx context.Context, objects ...Object) error {
 }
 
 func (c *Client) apply(ctx context.Context, object Object) error {
-	c.awaitKind(ctx, object.GroupVersionKind())
-	resource, err := c.resource(object)
+	resource, err := c.Resource(ctx, object)
 	if err != nil {
 		return err
 	}
@@ -89,6 +88,12 @@ func (c *Client) Delete(ctx context.Context, objects ...Object) error {
 		}
 	}
 	return nil
+}
+
+// Resource returns the client for an object's kind and namespace. It waits for a new kind to be served.
+func (c *Client) Resource(ctx context.Context, object Object) (dynamic.ResourceInterface, error) {
+	c.awaitKind(ctx, object.GroupVersionKind())
+	return c.resource(object)
 }
 
 // awaitKind returns no error, because the lookup that follows it gives a better one.
