@@ -86,7 +86,11 @@ autoscaler: {deploy: %t, flags: {scale-down-unneeded-time: 20s, scale-down-delay
 // bringUp runs up or start, and connects to wherever the cluster is then.
 func (c *upCluster) bringUp(t *testing.T, args ...string) {
 	t.Helper()
-	decodeJSON(t, c.cli.Run(t, append(args, "-o", "json")...), &c.summary)
+	cmd := c.cli.Command(t.Context(), append(args, "-o", "json")...)
+	cmd.Stderr = t.Output()
+	stdout, err := cmd.Output()
+	testbed.Must(t, err)
+	decodeJSON(t, string(stdout), &c.summary)
 	c.Cluster = testbed.Connect(t, statedir.Kubeconfig(c.cli.StateDir))
 }
 
