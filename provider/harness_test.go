@@ -197,8 +197,8 @@ func (h *harness) wait(duration time.Duration) {
 	synctest.Wait()
 }
 
-// until waits for a condition, and returns how long that took.
-func (h *harness) until(what string, holds func(Status) bool) time.Duration {
+// until waits for a condition.
+func (h *harness) until(what string, holds func(Status) bool) {
 	h.t.Helper()
 	began := time.Now()
 	for synctest.Wait(); !holds(h.p.Status()); h.wait(100 * time.Millisecond) {
@@ -206,7 +206,6 @@ func (h *harness) until(what string, holds func(Status) bool) time.Duration {
 			h.fatalf("never saw that %s: %+v", what, h.p.Status())
 		}
 	}
-	return time.Since(began)
 }
 
 // untilPhases waits until these are the phases of all instances, oldest first.

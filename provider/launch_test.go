@@ -86,7 +86,7 @@ func TestAFailedLaunchAffectsOnlyItselfAndLeavesNothing(t *testing.T) {
 				h.contains(failure.Message, test.cause)
 
 				h.wait(lateBy + time.Minute)
-				h.equal("target until the autoscaler deletes it", h.target("small"), 2)
+				h.equal("target until the autoscaler deletes it", h.target(), 2)
 				h.locked(func() {
 					h.equal("VMs, Nodes, tokens", []int{len(h.ourVMs()), len(h.nodes), len(h.tokens)}, []int{1, 1, 0})
 				})

@@ -50,7 +50,7 @@ func TestADeleteWaitsForTheBootToEnd(t *testing.T) {
 		h.increase("small", 1)
 		h.wait(bootTime / 2)
 		h.remove(h.p.Status().Instances[0])
-		h.equal("target", h.target("small"), 0)
+		h.equal("target", h.target(), 0)
 		h.wait(bootTime / 4)
 		h.equal("deletions during the boot", h.count("delete"), 0)
 		h.settle()
@@ -70,7 +70,7 @@ func TestStopAndStart(t *testing.T) {
 		h.must(h.p.StopNode(nodes[1].ID))
 		h.untilPhases(Stopped, Stopped, Stopped)
 		h.wait(time.Hour)
-		h.equal("target, and power cuts", []int{h.target("small"), h.count("cutpower")}, []int{3, 1})
+		h.equal("target, and power cuts", []int{h.target(), h.count("cutpower")}, []int{3, 1})
 		for _, in := range nodes {
 			node := h.node(in.Name)
 			h.equal("held", []any{node.Spec.Unschedulable, node.Annotations[ScaleDownDisabled]}, []any{true, "true"})

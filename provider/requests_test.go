@@ -9,9 +9,9 @@ import (
 	"multipass-autoscaler/internal/config"
 )
 
-func (h *harness) target(group string) int {
+func (h *harness) target() int {
 	h.t.Helper()
-	found, err := h.p.Group(group)
+	found, err := h.p.Group("small")
 	h.must(err)
 	return found.Target
 }
@@ -29,7 +29,7 @@ func TestIncreaseIsOneCommitAndShowsAtOnce(t *testing.T) {
 		before := h.commits
 		h.increase("small", 100)
 		h.equal("commits", h.commits-before, 1)
-		h.equal("target", h.target("small"), 100)
+		h.equal("target", h.target(), 100)
 		instances, _ := h.p.Instances("small")
 		group, ours := h.p.GroupOf(instances[99].ID)
 		h.equal("group", []any{group.Name, group.Max, ours}, []any{"small", 100, true})
@@ -67,7 +67,7 @@ func TestDecreaseCancelsOnlyWhatNeverRegistered(t *testing.T) {
 		h.wait(time.Second)
 		h.increase("small", 2)
 		h.must(h.ask(func() error { return h.p.DecreaseTarget("small", -4) }))
-		h.equal("target", h.target("small"), 2)
+		h.equal("target", h.target(), 2)
 		h.untilPhases(Running, Joining)
 	})
 }
@@ -118,7 +118,7 @@ func TestRequestsAreAnsweredWhileEverythingHangs(t *testing.T) {
 		h.remove(node)
 		h.wait(30 * time.Second)
 		h.increase("other", 1)
-		h.equal("target", h.target("small"), 3)
+		h.equal("target", h.target(), 3)
 		err := h.ask(func() error {
 			_, err := h.p.Scale(h.ctx, "small", 0, false)
 			return err
@@ -133,7 +133,7 @@ func TestAFullDiskRefusesRequestsAndLosesNothing(t *testing.T) {
 		h.wait(time.Second)
 		h.locked(func() { h.diskFull = true })
 		h.contains(h.ask(func() error { return h.p.Increase("small", 1) }).Error(), "no space left")
-		h.equal("target", h.target("small"), 1)
+		h.equal("target", h.target(), 1)
 		h.wait(time.Minute)
 		h.equal("problems", h.p.Status().Problems, []string{"writing the store: no space left on device"})
 		h.locked(func() { h.diskFull = false })
