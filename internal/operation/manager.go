@@ -108,7 +108,7 @@ func (m *Manager) claimStale() (stale []string) {
 		case !n.Running() && len(c.held) > 0:
 			c.held = nil // A power cut may lose what was written last.
 		case !n.Running() || m.known == nil || c.syncing:
-		case c.held == nil || !maps.Equal(c.held, wanted):
+		case c.held == nil || c.failure != nil || !maps.Equal(c.held, wanted):
 			c.syncing = true
 			stale = append(stale, n.Name)
 		}

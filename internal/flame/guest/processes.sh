@@ -3,6 +3,10 @@
 # on the node, the PID in the container, 1 for Python, CPU ticks, resident KiB and the command line.
 # Needs the node's PID namespace, and no more than BusyBox has.
 
+for tool in awk grep gzip; do
+  command -v $tool >/dev/null || { echo "the image has no $tool" >&2; exit 1; }
+done
+
 describe() {
   dir=$2
   stat=$(cat "$dir/stat") && status=$(cat "$dir/status") || return

@@ -173,7 +173,7 @@ def main() -> None:
                 install(root / name, files)
         if not call:
             sweep(root, set(operations))
-    json.dump(run((root / call["name"] / call["entry"]).resolve(), call) if call else {}, sys.stdout)
+    json.dump(run(root / call["name"] / call["entry"], call) if call else {}, sys.stdout)
 
 
 main()
