@@ -8,10 +8,11 @@ func (p *Provider) StopNode(name string) error {
 		if !in.established() {
 			return fmt.Errorf("%w: %s is %s, and only a running node can be stopped", ErrInvalid, name, in.phase())
 		}
-		if in.Waking {
+		if in.Waking && p.vm(in.Machine).guest.busy() {
 			return fmt.Errorf("%w: %s is still starting; try again once it runs", ErrInvalid, name)
 		}
-		p.instances.edit(in.ID).Parked = true
+		in = p.instances.edit(in.ID)
+		in.Parked, in.Waking = true, false
 		return nil
 	})
 }

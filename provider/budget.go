@@ -66,7 +66,7 @@ func (p *Provider) used() share {
 // lasting is the part of a machine's share that work under way will not give back.
 func (p *Provider) lasting(m *machine, d demand) share {
 	switch in := p.instances.get(m.Instance); {
-	case m.Doomed, in != nil && in.phase() == Draining:
+	case m.Doomed, in != nil && in.phase() == Draining && !p.drainStuck(m.Name):
 		return share{}
 	case m.Role == RoleTemplate && d.recipes[m.Recipe]:
 		return share{Disk: m.Shape.Disk}

@@ -7,6 +7,7 @@ const (
 	tick = time.Second
 	// longestStride is the most that a gap between two readings counts for.
 	longestStride = 5 * tick
+	shortestNap   = time.Minute
 
 	firstBackoff   = 10 * time.Second
 	longestBackoff = 5 * time.Minute
@@ -17,10 +18,16 @@ const (
 type awakeClock struct {
 	now  time.Duration
 	read time.Time
+	// naps counts the times that the host has slept.
+	naps int
 }
 
 func (c *awakeClock) advance() {
 	c.now += min(time.Since(c.read), longestStride)
+	// Only the wall clock runs during sleep on every system.
+	if time.Since(c.read.Round(0)) > shortestNap {
+		c.naps++
+	}
 	c.read = time.Now()
 }
 

@@ -34,7 +34,7 @@ func (p *Provider) launchStep(m machine, group *groupPlan) step {
 		}),
 		failed: func(err error) {
 			p.disown(m.Name, err)
-			p.machineFailed(m.Name, launchFailure(err))
+			p.stepFailed(m.Name, launchFailure(err))
 		},
 	}
 }

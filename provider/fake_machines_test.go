@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	fetchTime   = 2 * time.Second
 	bootTime    = 10 * time.Second
 	installTime = 40 * time.Second
 	commandTime = 500 * time.Millisecond
@@ -74,8 +75,10 @@ func (f fakeMachines) begin(operation, name string, takes time.Duration, effect 
 		result <- failure
 		f.after(lateBy, func() { _ = effect(next) })
 	case crash:
+		f.fetching[name] = f.fetching[name] || operation == "launch"
 		f.after(takes, func() { result <- errors.Join(failure, effect(next)) })
 	default:
+		f.fetching[name] = f.fetching[name] || operation == "launch"
 		f.after(takes, func() { result <- effect(next) })
 	}
 }
@@ -84,6 +87,8 @@ func (f fakeMachines) begin(operation, name string, takes time.Duration, effect 
 func (f fakeMachines) on(ctx context.Context, operation, name string, power Power, takes time.Duration, effect func(*fakeVM, trouble) error) error {
 	return f.call(ctx, operation, name, takes, func(t trouble) error {
 		switch vm := f.vms[name]; {
+		case f.fetching[name]:
+			return ErrStillCreating
 		case vm == nil:
 			return ErrNoSuchVM
 		case power != "" && vm.power != power:
@@ -130,16 +135,27 @@ func (f fakeMachines) create(name string, vm fakeVM) error {
 	return nil
 }
 
+// Launch fetches the image, during which there is no VM, and then boots one whose state is unknown.
 func (f fakeMachines) Launch(ctx context.Context, name string, group config.NodeGroup) error {
 	f.locked(func() { f.booting++; f.peakBooting = max(f.peakBooting, f.booting) })
 	defer f.locked(func() { f.booting-- })
-	return f.call(ctx, "launch", name, bootTime, func(trouble) error {
-		vm := fakeVM{ours: true, power: PowerRunning, shape: group.Shape}
-		if !group.Join {
-			vm.registration = &Registration{Shape: group.Shape}
+	err := f.call(ctx, "launch", name, fetchTime, func(trouble) error {
+		delete(f.fetching, name)
+		if err := f.create(name, fakeVM{ours: true, power: PowerUnknown, shape: group.Shape}); err != nil {
+			return err
 		}
-		return f.create(name, vm)
+		vm := f.vms[name]
+		f.after(bootTime/2, func() {
+			if vm.power = PowerRunning; !group.Join {
+				vm.registration = &Registration{Shape: group.Shape}
+			}
+		})
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return sleep(ctx, bootTime-fetchTime)
 }
 
 func (f fakeMachines) Clone(ctx context.Context, template, name string) error {
@@ -209,6 +225,9 @@ func (f fakeMachines) Reregister(ctx context.Context, name string) error {
 
 func (f fakeMachines) Start(ctx context.Context, name string) error {
 	return f.on(ctx, "start", name, "", bootTime/2, func(vm *fakeVM, _ trouble) error {
+		if vm.power == PowerUnknown {
+			return errors.New("the VM is in an unknown state")
+		}
 		vm.boot()
 		return nil
 	})

@@ -42,10 +42,11 @@ type world struct {
 	background sync.WaitGroup
 	ended      context.Context
 
-	vms    map[string]*fakeVM
-	nodes  map[string]*corev1.Node
-	tokens map[string]bool
-	disk   map[string][]byte
+	vms      map[string]*fakeVM
+	nodes    map[string]*corev1.Node
+	tokens   map[string]bool
+	fetching map[string]bool
+	disk     map[string][]byte
 
 	driver                                        string
 	uid                                           string

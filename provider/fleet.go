@@ -11,9 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// latecomerPatience is how long Destroy waits for a VM that Multipass may still be preparing.
-const latecomerPatience = time.Minute
-
 // Park powers off every running VM, the control plane last. Run must not be running.
 func (p *Provider) Park(ctx context.Context) error {
 	awake := func(m *machine) bool {
@@ -32,9 +29,9 @@ func (p *Provider) Park(ctx context.Context) error {
 func (p *Provider) Resume(ctx context.Context) error {
 	return p.watchingHost(ctx, func() error {
 		return p.each(ctx, p.powerOn, func(m *machine) bool {
-			in, power := p.instances.get(m.Instance), p.vm(m.Name).power
+			in := p.instances.get(m.Instance)
 			wanted := m.Role == RoleControlPlane || in != nil && !in.Parked
-			return wanted && m.exists() && !m.Doomed && (power == PowerStopped || power == PowerSuspended)
+			return wanted && m.exists() && !m.Doomed && p.vm(m.Name).power.startable()
 		})
 	})
 }
@@ -53,14 +50,12 @@ func (p *Provider) Destroy(ctx context.Context, cluster Cluster) error {
 		if err := p.update(p.dismissAll); err != nil {
 			glog.Warningf("going on although the store cannot be written: %v", err)
 		}
-		err := p.each(ctx, p.deleteVM, func(m *machine) bool { return !m.Gone || p.vm(m.Name).power != PowerAbsent })
+		err := p.each(ctx, p.deletePatiently, func(m *machine) bool { return !m.Gone || !m.Unseen.IsZero() })
 		if ours {
 			forget := func(ctx context.Context, name string) error { return p.forget(ctx, cluster, name) }
 			err = errors.Join(err, p.each(ctx, forget, func(m *machine) bool { return m.Gone && m.Exposed }))
 		}
-		return errors.Join(err, p.each(ctx, p.deleteLatecomer, func(m *machine) bool {
-			return m.Stage == creating && !m.Unseen.IsZero() && time.Since(m.Created) < p.config.Multipass.Timeouts.Launch
-		}))
+		return err
 	})
 }
 
@@ -74,15 +69,22 @@ func (p *Provider) dismissAll() error {
 	return nil
 }
 
-// deleteLatecomer waits for a VM whose creation was cut short: Multipass carries on without its
-// client, and shows nothing while it fetches the image.
-func (p *Provider) deleteLatecomer(ctx context.Context, name string) error {
-	wait, cancel := context.WithTimeout(ctx, latecomerPatience)
-	defer cancel()
-	if err := p.awaitPower(wait, name, func(power Power) bool { return power != PowerAbsent }); err != nil {
-		return fmt.Errorf("the VM has not appeared, but Multipass may still be fetching its image; try again in a few minutes: %w", err)
+// deletePatiently waits for a launch that has outlived its client, since it cannot be cancelled.
+func (p *Provider) deletePatiently(ctx context.Context, name string) error {
+	err := p.deleteVM(ctx, name)
+	if !errors.Is(err, ErrStillCreating) {
+		return err
 	}
-	return p.deleteVM(ctx, name)
+	glog.Infof("%s: waiting to delete it: %v", name, err)
+	for errors.Is(err, ErrStillCreating) {
+		select {
+		case <-time.After(retryListInterval):
+			err = p.deleteVM(ctx, name)
+		case <-ctx.Done():
+			return fmt.Errorf("%w; try again later", err)
+		}
+	}
+	return err
 }
 
 // watchingHost runs work after a good listing, while listings go on.

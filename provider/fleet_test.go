@@ -58,7 +58,7 @@ func TestControlPlaneSaysWhyItFailed(t *testing.T) {
 func TestDestroyWaitsForALaunchThatIsStillOnItsWay(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		h.increase("small", 1)
-		h.wait(time.Second)
+		h.wait(fetchTime / 4)
 		h.open()
 		h.locked(func() { h.requesting = true })
 		h.must(h.p.Destroy(h.ctx, nil))

@@ -83,7 +83,7 @@ func testConfig() *config.Config {
 func newHarness(t reporter, cfg *config.Config) *harness {
 	w := &world{
 		vms:   map[string]*fakeVM{"primary": {power: PowerRunning}, "dev-small-aaaa-aaaaa": {power: PowerStopped}},
-		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, disk: map[string][]byte{},
+		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, fetching: map[string]bool{}, disk: map[string][]byte{},
 		driver: "qemu", uid: "uid-1", canClone: true,
 		troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
 		promises: promises{ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{}},

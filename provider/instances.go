@@ -6,12 +6,8 @@ import (
 	"time"
 )
 
-const (
-	// multipassPatience lets a request outlast a restart of the daemon.
-	multipassPatience = time.Minute
-	// deadAfter keeps a moment's NotReady, as after a host's sleep, from overriding a disruption budget.
-	deadAfter = time.Minute
-)
+// multipassPatience lets a request outlast a restart of the daemon.
+const multipassPatience = time.Minute
 
 func (p *Provider) reviewInstance(in *instance) {
 	m := p.vms.get(in.Machine)
@@ -23,7 +19,7 @@ func (p *Provider) reviewInstance(in *instance) {
 	case Draining:
 		if m == nil {
 			p.removeInstance(in)
-		} else if p.nodes[m.Name] == nil || p.dead(in) {
+		} else if !m.Exposed || p.vm(m.Name).power == PowerStopped {
 			p.doom(m)
 		}
 	case Failed:
@@ -37,7 +33,7 @@ func (p *Provider) reviewInstance(in *instance) {
 
 func (p *Provider) request(in *instance) *request {
 	if p.requests[in.ID] == nil {
-		p.requests[in.ID] = &request{since: p.clock.now}
+		p.requests[in.ID] = &request{since: p.clock.now, naps: p.clock.naps}
 	}
 	return p.requests[in.ID]
 }
@@ -56,7 +52,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 		p.measure(m, node)
 		delete(p.backoffs, backoffKey{RoleNode, in.Group})
 	case in.phase() == Pending && group.retired:
-		p.fail(in, Failure{LaunchFailed, "its group is no longer in the config"})
+		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})
 	case waited > p.config.Multipass.Timeouts.Launch:
 		p.giveUp(in, m, Failure{TimedOut, fmt.Sprintf("not Ready within %s (multipass.timeouts.launch): %s",
 			p.config.Multipass.Timeouts.Launch, p.launchDetail(in))})
@@ -67,7 +63,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 
 // giveUp fails an instance. If it may have a Node, the API server is asked first: the watch can be behind.
 func (p *Provider) giveUp(in *instance, m *machine, failure Failure) {
-	if m == nil || !m.Exposed {
+	if m == nil || !m.Exposed || m.Stage == planned {
 		p.fail(in, failure)
 	} else if vm := p.vm(m.Name); !NodeReady(p.nodes[m.Name]) {
 		vm.suspicion = cmp.Or(vm.suspicion, &failure)
@@ -97,16 +93,6 @@ func (p *Provider) followPower(in *instance) {
 	case vm.power == PowerRunning && in.Waking:
 		p.instances.edit(in.ID).Waking = false
 	}
-}
-
-// dead reports whether a drain would wait for a kubelet that is not there.
-func (p *Provider) dead(in *instance) bool {
-	vm := p.vm(in.Machine)
-	if vm.power == PowerStopped {
-		return true
-	}
-	everReady := vm.readyUntil > 0 || in.History[len(in.History)-2].Phase == Running
-	return !NodeReady(p.nodes[in.Machine]) && (!everReady || p.clock.now-vm.readyUntil > deadAfter)
 }
 
 func (p *Provider) removeInstance(in *instance) {

@@ -14,7 +14,7 @@ const reregisterPause = 30 * time.Second
 
 func (p *Provider) joinStep(in *instance, m *machine) step {
 	vm, group, cluster, name, id := p.vm(m.Name), p.groups[m.Group], p.cluster, m.Name, in.ID
-	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || vm.suspicion != nil || p.nodes[name] != nil {
+	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || p.nodes[name] != nil {
 		return step{}
 	}
 	sabotaged := p.request(in).sabotaged
@@ -61,7 +61,7 @@ func invite(ctx context.Context, cluster Cluster, vm string) (Invitation, error)
 func (p *Provider) upkeepStep(in *instance, m *machine) step {
 	name, power, node := m.Name, p.vm(m.Name).power, p.nodes[m.Name]
 	switch {
-	case in.Waking && (power == PowerStopped || power == PowerSuspended):
+	case in.Waking && power.startable():
 		return p.startStep(name)
 	case in.Parked && in.phase() == Running && power != PowerStopped:
 		if node != nil && !secured(node) {
@@ -124,8 +124,12 @@ func (p *Provider) verdictStep(name string) step {
 			return err
 		}
 		if NodeReady(node) {
-			p.note(func() { vm.suspicion = nil })
-			return nil
+			return p.record(ctx, name, func(m *machine) {
+				if vm.suspicion = nil; m.Stage.progress() < installed.progress() {
+					m.Stage = installed
+					p.warn(m, "VMFailed", "the node is Ready in spite of this: "+failure.Message)
+				}
+			})
 		}
 		// One attempt only: a verdict that had to wait for the disk would be out of date.
 		return p.update(func() error {

@@ -158,7 +158,7 @@ func TestARequestPastTheBudgetFailsUnlessADeletionMakesRoom(t *testing.T) {
 		h.locked(func() { h.budgeted[instances[0].Name] = true })
 		h.remove(instances[0])
 		h.increase("other", 2)
-		h.wait(time.Minute)
+		h.wait(stuckAfter / 2)
 		h.equal("detail", h.untilPhases(Draining, Running, Pending, Failed)[2].Detail, "waiting for room in the host budget")
 		h.locked(func() { clear(h.budgeted) })
 		h.untilPhases(Running, Running, Failed)
@@ -198,4 +198,16 @@ func TestRehearsedFaults(t *testing.T) {
 		_, err := h.p.AddFault(Fault{Group: "small", Kind: FaultSlow})
 		h.refuses(err, ErrInvalid)
 	})
+}
+
+func TestANodeThatJoinedByItselfOutlivesItsLaunch(t *testing.T) {
+	for _, mishap := range []func(*harness){(*harness).start, func(h *harness) { h.trouble("install", refuse, refuse) }} {
+		run(t, func(c *config.Config) { c.NodeGroups[0].Join = false }, func(h *harness) {
+			h.increase("small", 1)
+			h.wait(bootTime - time.Second)
+			name := h.p.Status().Instances[0].Name
+			mishap(h)
+			h.equal("node", h.untilPhases(Running)[0].Name, name)
+		})
+	}
 }

@@ -46,7 +46,8 @@ type Machines interface {
 	PowerOff(ctx context.Context, vm string) error
 	// CutPower stops a VM at once.
 	CutPower(ctx context.Context, vm string) error
-	// Delete removes a VM for good, in any state. It returns ErrNoSuchVM if there is none.
+	// Delete removes a VM for good, in any state. It returns ErrNoSuchVM if there is none, and
+	// ErrStillCreating if one is on its way.
 	Delete(ctx context.Context, vm string) error
 }
 
@@ -58,6 +59,8 @@ var (
 	ErrNotCreated = errors.New("no VM was created")
 	// ErrNoSuchVM means that the VM does not exist.
 	ErrNoSuchVM = errors.New("no such VM")
+	// ErrStillCreating means that a launch goes on, and its VM cannot be deleted yet.
+	ErrStillCreating = errors.New("the VM's image is still being fetched")
 	// ErrHostFull means that the host has no memory or disk for the VM.
 	ErrHostFull = errors.New("the host is full")
 )
@@ -84,6 +87,8 @@ const (
 	// PowerAbsent is a VM that the last listing did not show. List never returns it.
 	PowerAbsent Power = "absent"
 )
+
+func (p Power) startable() bool { return p == PowerStopped || p == PowerSuspended }
 
 // Registration is what a kubelet says about itself. The Node takes the VM's name.
 type Registration struct {

@@ -27,6 +27,7 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 			})
 			m.endFaults()
 			m.settle()
+			m.provideOnceMore()
 			m.checkPromises()
 		})
 	})
@@ -46,6 +47,7 @@ func drawConfig(t *rapid.T) *config.Config {
 	small.Labels = map[string]string{"node-role.kubernetes.io/worker": ""}
 	small.Mounts = map[string]string{"/src": "/src"}
 	cfg.NodeGroups[1].Image = rapid.SampledFrom([]string{"24.04", "26.04"}).Draw(t, "image")
+	cfg.NodeGroups[1].Join = rapid.Bool().Draw(t, "join")
 	cfg.NodeGroups = cfg.NodeGroups[:rapid.IntRange(1, 2).Draw(t, "groups")]
 	return cfg
 }
@@ -147,6 +149,7 @@ func (m model) byHand(t *rapid.T) {
 		"delete Node": func(*fakeVM) { delete(m.nodes, name) },
 		"stop":        func(vm *fakeVM) { vm.power = PowerStopped },
 		"start":       (*fakeVM).boot,
+		"blur":        func(vm *fakeVM) { vm.power = PowerUnknown },
 		"freeze":      func(vm *fakeVM) { vm.frozen = true },
 		"budget":      func(*fakeVM) { m.budgeted[name] = true },
 		"restart the daemon": func(*fakeVM) {
@@ -189,10 +192,23 @@ func (m model) endFaults() {
 	m.revive()
 	m.wait(lateBy + 8*time.Minute)
 	m.locked(func() {
+		// Nodes are the user's to bring back. The provider must get over the rest by itself.
 		for _, vm := range m.vms {
-			if vm.frozen = false; vm.power == PowerSuspended {
-				vm.power = PowerRunning
+			if vm.registration != nil && vm.power != PowerStopped {
+				vm.frozen, vm.power = false, PowerRunning
 			}
 		}
 	})
+}
+
+// provideOnceMore shows that nothing is stuck: with all nodes gone, a new one can be had.
+func (m model) provideOnceMore() {
+	for _, in := range m.p.Status().Instances {
+		m.remove(in)
+	}
+	m.settle()
+	if m.target() == 0 {
+		m.harness.increase("small", 1)
+	}
+	m.untilPhases(Running)
 }

@@ -123,3 +123,26 @@ func TestANodeThatRegistersAfterItsVMIsGoneIsSwept(t *testing.T) {
 		h.equal("stray and foreign Node", []bool{h.node(in.Name) != nil, h.node(foreign.Name) != nil}, []bool{false, true})
 	})
 }
+
+func TestAStaleWatchOverridesNoDisruptionBudget(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() { h.budgeted[in.Name], h.vms[in.Name].frozen = true, true })
+		h.remove(in)
+		h.wait(nodeGracePeriod + 5*time.Second)
+		h.locked(func() { h.watchStalled, h.vms[in.Name].frozen = true, false })
+		h.wait(time.Hour)
+		h.equal("deletions", h.count("delete"), 0)
+	})
+}
+
+func TestTheNameOfAVMThatIsGoneIsNoLongerOurs(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() { h.taken[in.Name] = true; delete(h.vms, in.Name) })
+		h.untilPhases()
+		h.locked(func() { h.vms[in.Name] = &fakeVM{power: PowerRunning} })
+		h.wait(time.Hour)
+		h.equal("the user's VM", h.vm(in.Name) != nil, true)
+	})
+}

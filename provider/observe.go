@@ -42,7 +42,8 @@ func (h *host) answers() bool { return h.listing != nil && h.err == nil }
 type liveVM struct {
 	guest, api turn
 
-	power Power
+	power      Power
+	powerSince time.Duration
 	// knownAfter is the last listing that is older than what a step has told us of the power.
 	knownAfter   int
 	misses       int
@@ -59,7 +60,7 @@ func (vm *liveVM) busy() bool { return vm.guest.busy() || vm.api.busy() }
 
 func (p *Provider) vm(name string) *liveVM {
 	if p.live[name] == nil {
-		p.live[name] = &liveVM{power: PowerUnknown}
+		p.live[name] = &liveVM{power: PowerUnknown, powerSince: p.clock.now}
 	}
 	return p.live[name]
 }
@@ -67,7 +68,7 @@ func (p *Provider) vm(name string) *liveVM {
 // setPower takes a step's word over that of any listing that is already under way.
 func (p *Provider) setPower(name string, power Power) {
 	vm := p.vm(name)
-	vm.power, vm.knownAfter, vm.misses = power, p.host.attempts, 0
+	vm.power, vm.powerSince, vm.knownAfter, vm.misses = power, p.clock.now, p.host.attempts, 0
 	if power == PowerUnknown {
 		p.relist.send()
 	}
@@ -188,8 +189,9 @@ func (p *Provider) takeListing(listing map[string]Power, attempt int) {
 		if !listed {
 			power = PowerAbsent
 		}
-		changed = changed || power != vm.power
-		vm.power = power
+		if power != vm.power {
+			changed, vm.power, vm.powerSince = true, power, p.clock.now
+		}
 		if !m.exists() || power != PowerAbsent && power != PowerDeleted {
 			vm.misses = 0
 		} else if vm.misses++; vm.misses == 1 {

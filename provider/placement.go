@@ -67,7 +67,7 @@ func (p *Provider) takeReadiest(pools map[string][]*machine, group string) *mach
 		m := pools[group][0]
 		pools[group] = pools[group][1:]
 		vm := p.vm(m.Name)
-		if !m.Doomed && p.groups[group].fits(m) && (!m.exists() || vm.guest.busy() || vm.power == PowerRunning || vm.power == PowerStopped) {
+		if !m.Doomed && p.groups[group].fits(m) && (!m.exists() || vm.guest.busy() || vm.power == PowerRunning || vm.power.startable()) {
 			return m
 		}
 	}

@@ -178,3 +178,38 @@ func TestAnIdleProviderOnlyListsEveryTenSeconds(t *testing.T) {
 		})
 	})
 }
+
+func TestAHalfMadeTemplateThatStallsIsReplaced(t *testing.T) {
+	for _, power := range []Power{PowerUnknown, PowerSuspended} {
+		run(t, withPool(config.Standby{}), func(h *harness) {
+			h.wait(bootTime + time.Second)
+			h.kill()
+			h.locked(func() { setPowers(h, power) })
+			h.start()
+			h.wait(stalledAfter)
+			h.grow(1)
+			h.settle()
+		})
+	}
+}
+
+func TestASuspendedStandbyVMIsLeftUntilItIsNeeded(t *testing.T) {
+	run(t, func(c *config.Config) { c.NodeGroups[0].Standby.Running = 1 }, func(h *harness) {
+		h.untilPool(config.Standby{Running: 1})
+		h.locked(func() { setPowers(h, PowerSuspended) })
+		h.wait(time.Hour)
+		h.equal("starts and deletions", h.count("start")+h.count("delete"), 0)
+		h.equal("operations", h.operationsUntilReady(), "[start join]")
+	})
+}
+
+func TestNobodyWaitsLongForADrainThatIsStuck(t *testing.T) {
+	run(t, func(c *config.Config) { c.Budget.Memory, c.NodeGroups[0].Standby.Running = 4*config.GiB, 1 }, func(h *harness) {
+		in := h.grow(1)[0]
+		h.untilPool(config.Standby{Running: 1})
+		h.locked(func() { h.budgeted[in.Name] = true })
+		h.remove(in)
+		h.increase("other", 2)
+		h.equal("code", h.untilPhases(Draining, Running, Failed)[2].Failure.Code, OutOfResources)
+	})
+}

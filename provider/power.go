@@ -39,20 +39,16 @@ func (p *Provider) powerOff(ctx context.Context, name string) error {
 	if err := p.machines.PowerOff(ctx, name); err != nil {
 		return p.notePower(name, PowerUnknown, err)
 	}
-	wait, cancel := context.WithTimeout(ctx, shutdownPatience)
-	defer cancel()
-	if err := p.awaitPower(wait, name, func(power Power) bool { return power == PowerStopped }); err != nil {
-		return fmt.Errorf("the guest did not shut down: %w", err)
-	}
-	return nil
-}
 
-// awaitPower has listings come quickly until one shows the VM as wanted.
-func (p *Provider) awaitPower(ctx context.Context, name string, wanted func(Power) bool) error {
 	p.note(func() { p.host.eager++ })
 	defer p.note(func() { p.host.eager-- })
 	p.relist.send()
-	return p.await(ctx, func() bool { return wanted(p.vm(name).power) })
+	wait, cancel := context.WithTimeout(ctx, shutdownPatience)
+	defer cancel()
+	if err := p.await(wait, func() bool { return p.vm(name).power == PowerStopped }); err != nil {
+		return fmt.Errorf("the guest did not shut down: %w", err)
+	}
+	return nil
 }
 
 // stop cuts the power of a guest that will not shut down.

@@ -24,7 +24,7 @@ func (p *Provider) nextGuestStep(m *machine, d demand) step {
 	case in == nil:
 	case in.established():
 		return p.upkeepStep(in, m)
-	case in.launching():
+	case in.launching() && p.vm(m.Name).suspicion == nil:
 		if next := p.prepareStep(m, requestLane); next.run != nil {
 			return next
 		}
@@ -47,7 +47,7 @@ func (p *Provider) prepareStep(record *machine, l lane) step {
 	case m.Stage == sealed:
 		next = p.advance(m, "powering off", prepared, func(ctx context.Context) error { return p.powerOff(ctx, m.Name) })
 	case !m.exists(), m.Stage == prepared && m.Role == RoleTemplate, p.asleep(&m):
-	case power == PowerStopped:
+	case power == PowerStopped, power == PowerSuspended && m.Role == RoleNode:
 		next = p.startStep(m.Name)
 	case power != PowerRunning:
 	case m.Stage == launched:
@@ -90,7 +90,7 @@ func launchFailure(err error) Failure {
 
 // stepFailed gives a machine up, but not before the API server has said that it is no Ready node.
 func (p *Provider) stepFailed(name string, failure Failure) {
-	if m := p.vms.get(name); m.Exposed && m.exists() {
+	if m := p.vms.get(name); m.Exposed && m.Stage != planned {
 		p.vm(name).suspicion = &failure
 	} else {
 		p.machineFailed(name, failure)

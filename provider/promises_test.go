@@ -68,7 +68,7 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 func (w *world) checkDoom(name string) {
 	node, vm := w.nodes[name], w.vms[name]
 	alive := vm != nil && vm.power == PowerRunning && NodeReady(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
-	if alive && !w.released[node.Spec.ProviderID] {
+	if alive && !w.released[node.Spec.ProviderID] && !w.released[decode[machine](w.disk["machine/"+name]).Instance] {
 		w.violate("promise 4: gave up the Ready node %s, and nobody asked for that", name)
 	}
 }

@@ -101,7 +101,8 @@ type machine struct {
 	// Doomed machines are to be deleted, and Gone ones have been.
 	Doomed bool `json:"doomed,omitempty"`
 	Gone   bool `json:"gone,omitempty"`
-	// Unseen is when a deletion found no VM. The record stays, because one can still appear.
+	// Unseen is when a deletion found no VM after a creation that was never answered. The record
+	// stays, because the daemon may not have got to that command yet.
 	Unseen time.Time `json:"unseen,omitzero"`
 }
 

@@ -100,9 +100,10 @@ func TestANodeThatTheWatchMissedIsNotFailed(t *testing.T) {
 
 func TestAHostThatSleptMissesNoDeadline(t *testing.T) {
 	run(t, nil, func(h *harness) {
+		h.trouble("install", crash)
 		h.increase("small", 1)
 		h.wait(bootTime + time.Second)
-		// For as long as the host sleeps, nothing runs and the clock is not read.
+		// While the host sleeps the clock is not read, and the command under way breaks.
 		h.p.note(func() { h.p.clock.read = h.p.clock.read.Add(-8 * time.Hour) })
 		h.untilPhases(Running)
 	})

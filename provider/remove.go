@@ -13,18 +13,42 @@ const (
 	drainActivity = "draining"
 	// drainAttempt is short, so that the status soon says what a drain waits for, and --force soon counts.
 	drainAttempt = 4 * time.Second
+	stuckAfter   = time.Minute
+	// deadAfter keeps a moment's NotReady, as after a host's sleep, from overriding a disruption budget.
+	deadAfter = time.Minute
 )
 
 func (p *Provider) drainStep(in *instance) step {
-	cluster, name, force := p.cluster, in.Machine, in.Force
+	cluster, name, force, seemsDead := p.cluster, in.Machine, in.Force, p.seemsDead(in)
 	return step{activity: drainActivity, lane: drainLane, pause: tick, run: func(ctx context.Context) error {
 		attempt, cancel := context.WithTimeout(ctx, drainAttempt)
 		defer cancel()
+		if seemsDead {
+			// The watch can be behind, and only a node that is really dead may lose its pods unasked.
+			if node, err := cluster.Node(attempt, name); err != nil {
+				return err
+			} else if !NodeReady(node) {
+				return p.record(ctx, name, p.doom)
+			}
+		}
 		if err := cluster.Drain(attempt, name, force); err != nil {
 			return err
 		}
 		return p.record(ctx, name, p.doom)
 	}}
+}
+
+// seemsDead reports whether a drain would wait for a kubelet that is not there.
+func (p *Provider) seemsDead(in *instance) bool {
+	vm := p.vm(in.Machine)
+	everReady := vm.readyUntil > 0 || in.History[len(in.History)-2].Phase == Running
+	return !NodeReady(p.nodes[in.Machine]) && (!everReady || p.clock.now-vm.readyUntil > deadAfter)
+}
+
+// drainStuck reports whether a drain has been held up for so long that nobody should wait for it.
+func (p *Provider) drainStuck(name string) bool {
+	api := &p.vm(name).api
+	return api.last == drainActivity && api.retry.failures >= int(stuckAfter/(drainAttempt+tick))
 }
 
 func (p *Provider) deleteStep(m *machine) step {
@@ -37,15 +61,16 @@ func (p *Provider) deleteStep(m *machine) step {
 
 func (p *Provider) deleteVM(ctx context.Context, name string) error {
 	err := p.machines.Delete(ctx, name)
-	unseen := errors.Is(err, ErrNoSuchVM)
-	if err != nil && !unseen {
+	missing := errors.Is(err, ErrNoSuchVM)
+	if missing {
+		err = p.checkDriver(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	return p.record(ctx, name, func(m *machine) {
-		m.Doomed, m.Gone = true, true
-		if !unseen {
-			m.Unseen = time.Time{}
-		} else if m.Unseen.IsZero() {
+		m.Doomed, m.Gone, m.Unseen = true, true, time.Time{}
+		if missing && m.Stage == creating {
 			m.Unseen = time.Now()
 		}
 		p.setPower(name, PowerAbsent)

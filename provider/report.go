@@ -136,7 +136,7 @@ func (p *Provider) launchDetail(in *instance) string {
 		return "waiting for the kubelet to register"
 	case m.Stage == planned && template != nil && template.Stage != prepared:
 		return "waiting for the template: " + cmp.Or(p.vm(template.Name).guest.activity, "queued")
-	case m.exists() && vm.power != PowerRunning && vm.power != PowerStopped:
+	case m.exists() && vm.power != PowerRunning && !vm.power.startable():
 		return "the VM is " + string(vm.power)
 	}
 	return cmp.Or(vm.guest.retry.lastError, "queued")

@@ -106,6 +106,8 @@ func (p *Provider) dismiss(in *instance, force bool, why string) {
 type request struct {
 	// since starts again with the process, because nothing could be done while it was down.
 	since time.Duration
+	// naps is the clock's count when the instance last got another chance.
+	naps int
 	// notBefore and sabotaged are the work of rehearsed faults.
 	notBefore time.Duration
 	sabotaged bool

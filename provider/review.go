@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// unseenLifetime is how long we look out for a VM that was not there to be deleted.
-const unseenLifetime = 30 * 24 * time.Hour
+const (
+	// unseenLifetime is how long we look out for a VM that was not there to be deleted.
+	unseenLifetime = 30 * 24 * time.Hour
+	// stalledAfter is long enough for a daemon to restart and resume its VMs.
+	stalledAfter = 5 * time.Minute
+)
 
 // reviewMachine dooms a machine that is of no more use, and drops the record of one that is gone.
 func (p *Provider) reviewMachine(m *machine) {
@@ -17,20 +21,34 @@ func (p *Provider) reviewMachine(m *machine) {
 			p.bury(m)
 		}
 	case vm.guest.busy():
+	case m.Stage == creating && m.Exposed && (p.cluster == nil || vm.suspicion != nil):
+		// An image that joins by itself may be a node already, which only the cluster can say.
+	case m.Stage == creating && m.Exposed && p.nodes[m.Name] != nil:
+		p.vms.edit(m.Name).Stage = launched
 	case m.Stage == creating:
 		// The command may yet run in the daemon, so asking again under this name could make two VMs.
 		p.replace(m, "its creation was interrupted")
 	case m.Role == RoleControlPlane && m.Stage == prepared:
 		// Only Destroy removes the cluster's data.
 	case p.lost(m.Name) && (p.cluster != nil || !m.Exposed):
-		p.lose(m, "VMLost", "its VM was deleted outside multipass-autoscaler")
+		p.lose(m, "VMLost", "its VM is not there; was it deleted by hand?")
 	case m.Role == RoleTemplate && m.Stage == prepared && vm.power == PowerRunning:
 		p.replace(m, "the template was booted, so its clones would share an identity")
+	case m.Role != RoleNode && p.stalled(m):
+		p.replace(m, "it has been "+string(vm.power)+" for "+stalledAfter.String())
 	case p.cluster != nil && m.spare() && p.outdated(m):
 		p.doom(m)
 	case !m.Exposed && !m.spare() && !p.groups[m.Group].fits(m):
 		p.replace(m, "the config changed while it was being made")
 	}
+}
+
+// stalled reports whether a machine will never be of use as it is. Multipass can leave a VM
+// unknown for good, and nothing resumes one that is half made. Nodes are never judged so.
+func (p *Provider) stalled(m *machine) bool {
+	vm := p.vm(m.Name)
+	return m.exists() && p.host.answers() && p.clock.now-vm.powerSince > stalledAfter &&
+		(vm.power == PowerUnknown || vm.power == PowerSuspended && (m.Stage != prepared || m.Role == RoleTemplate))
 }
 
 // fits reports whether the group would make this same machine today.
@@ -114,6 +132,10 @@ func (p *Provider) machineFailed(name string, failure Failure) {
 		p.doom(m)
 	case !in.launching():
 		// It has become a node meanwhile, or has been told to go.
+	case p.request(in).naps < p.clock.naps:
+		// Sleep breaks connections and, on Windows, runs out every command's time.
+		p.request(in).naps = p.clock.naps
+		p.replace(m, "the host slept: "+failure.Message)
 	case m.FromPool && failure.Code != TimedOut && !p.request(in).sabotaged:
 		p.backOff(backoffKey{RoleStandby, m.Group}, failure.Message)
 		p.replace(m, failure.Message)
