@@ -84,6 +84,12 @@ func TestTheServerNamesTheDialedAddressAndTheGivenHosts(t *testing.T) {
 	}
 }
 
+func TestOnASocketTheServerHasTheNameThatTheAutoscalerExpects(t *testing.T) {
+	if err := serverTemplate(&net.UnixAddr{}, nil).VerifyHostname("unix"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAGuestWhoseClockLagsTrustsTheServer(t *testing.T) {
 	authority, _ := open(t, t.TempDir())
 	server, client := configs(t, authority)

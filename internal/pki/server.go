@@ -37,8 +37,11 @@ func serverTemplate(dialed net.Addr, hosts []string) *x509.Certificate {
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		DNSNames:    []string{"localhost"},
 	}
-	if tcp, ok := dialed.(*net.TCPAddr); ok {
-		template.IPAddresses = append(template.IPAddresses, tcp.IP)
+	switch dialed := dialed.(type) {
+	case *net.TCPAddr:
+		template.IPAddresses = append(template.IPAddresses, dialed.IP)
+	case *net.UnixAddr: // The autoscaler takes all before the colon of unix:///path for the host.
+		template.DNSNames = append(template.DNSNames, "unix")
 	}
 	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {
