@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bufio"
 	_ "embed"
+	"errors"
 	"os"
+	"regexp"
 	"text/template"
 
 	"github.com/spf13/cobra"
@@ -46,13 +49,24 @@ cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C
 }
 
 func printSandboxWelcome(cmd *cobra.Command, g *globals, options sandbox.Options, box *sandbox.Sandbox) error {
-	self := multipass.Quote(os.Args[0])
+	self := shellWord(os.Args[0])
 	if g.stateDirFlag != "" || g.configFlag != "" {
-		self += " --state-dir " + multipass.Quote(options.StateDir)
+		self += " --state-dir " + shellWord(options.StateDir)
 	}
 	group := options.Config.NodeGroups[0]
-	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": multipass.Quote}).Parse(sandboxWelcome))
-	return welcome.Execute(cmd.OutOrStdout(), map[string]any{
+	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(sandboxWelcome))
+	// One write, or the provider's log could land in the middle of a command.
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	err := welcome.Execute(out, map[string]any{
 		"Self": self, "Sandbox": box, "Autoscaler": options.Autoscaler, "Group": group, "Size": min(group.Min+1, group.Max),
 	})
+	return errors.Join(err, out.Flush())
+}
+
+// shellWord quotes only where it must, as a person is to read the command.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(text) {
+		return text
+	}
+	return multipass.Quote(text)
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,10 @@ import (
 
 func newScenarioCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "scenario", Short: "Run scripted tests of scheduling and autoscaling"}
+	cmd.PersistentPreRun = func(*cobra.Command, []string) {
+		// A closed pipe, as after `| head`, must not end the program before it has cleaned up.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	}
 	cmd.AddCommand(newScenarioRunCommand(g), newScenarioHoldCommand(g))
 	return cmd
 }

@@ -1,19 +1,18 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	yaml "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // classLabel is how steps find the objects of a class.
@@ -41,49 +40,33 @@ type podClass struct {
 
 func (c *classes) load(paths ...string) error {
 	c.nodes, c.pods = map[string]nodeClass{}, map[string]podClass{}
-	for _, path := range slices.Compact(slices.DeleteFunc(paths, func(path string) bool { return path == "" })) {
+	for i, path := range paths {
+		if path == "" || slices.Contains(paths[:i], path) {
+			continue
+		}
 		document, err := readDocument(path)
 		if err != nil {
 			return err
 		}
-		if err := c.add(document); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+		if err := errors.Join(forEachClass(path, document, "nodeClasses", c.addNodeClass), forEachClass(path, document, "podClasses", c.addPodClass)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// add decodes as Kubernetes does, which ignores the case of keys and takes true or 4 as text.
-func (c *classes) add(document *yaml.Node) error {
-	quoteDecimals(document)
-	text, err := yaml.Marshal(document)
-	if err != nil {
-		return err
+func (c *classes) addNodeClass(class nodeClass) error {
+	if class.Count < 0 || class.Count > maxCount {
+		return fmt.Errorf("class %q: expected a count from 0 to %d", class.Name, maxCount)
 	}
-	var content struct {
-		NodeClasses []nodeClass
-		PodClasses  []podClass
+	return addClass(c.nodes, class.Name, class.Labels, class)
+}
+
+func (c *classes) addPodClass(class podClass) error {
+	if len(class.Spec.Containers) == 0 {
+		return fmt.Errorf("class %q: expected a spec with at least one container", class.Name)
 	}
-	if err := kubeyaml.Unmarshal(text, &content); err != nil {
-		return err
-	}
-	for _, class := range content.NodeClasses {
-		if class.Count < 0 || class.Count > maxCount {
-			return fmt.Errorf("class %q: expected a count from 0 to %d", class.Name, maxCount)
-		}
-		if err := addClass(c.nodes, class.Name, class.Labels, class); err != nil {
-			return err
-		}
-	}
-	for _, class := range content.PodClasses {
-		if len(class.Spec.Containers) == 0 {
-			return fmt.Errorf("class %q: expected a spec with at least one container", class.Name)
-		}
-		if err := addClass(c.pods, class.Name, class.Labels, class); err != nil {
-			return err
-		}
-	}
-	return nil
+	return addClass(c.pods, class.Name, class.Labels, class)
 }
 
 func addClass[Class any](known map[string]Class, name string, labels map[string]string, class Class) error {

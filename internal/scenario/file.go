@@ -1,11 +1,18 @@
 package scenario
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
+	"github.com/golang/glog"
 	yaml "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 const maxFileMiB = 4
@@ -30,21 +37,75 @@ func readDocument(path string) (*yaml.Node, error) {
 		return nil, err
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
+	// Decoding it as a value finds repeated keys, and aliases that loop or explode.
+	if err := cmp.Or(yaml.Unmarshal(data, new(any)), yaml.Unmarshal(data, &document)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
 		return nil, fmt.Errorf(`%s:%d: expected a key: "steps", "nodeClasses" or "podClasses"`, path, max(1, document.Line))
 	}
+	normalize(&document)
 	return document.Content[0], nil
 }
 
-// quoteDecimals keeps a label such as 1.30 from becoming 1.3. No field of a class is a float.
-func quoteDecimals(node *yaml.Node) {
-	if node.Kind == yaml.ScalarNode && node.Tag == "!!float" {
+// normalize lets any part of a document be written out by itself, and keeps a label such as 1.30
+// from becoming 1.3. No field of a class is a float.
+func normalize(node *yaml.Node) {
+	if node.Kind == yaml.AliasNode {
+		*node = *node.Alias
+		return
+	}
+	node.Anchor = ""
+	if node.Tag == "!!float" {
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		quoteDecimals(child)
+		normalize(child)
 	}
+}
+
+// forEachClass decodes the items of the list under a key, in whatever case it is written.
+func forEachClass[Class any](path string, document *yaml.Node, key string, add func(Class) error) error {
+	var problems []error
+	for pair := range slices.Chunk(document.Content, 2) {
+		list := pair[1]
+		if !strings.EqualFold(pair[0].Value, key) || list.Tag == "!!null" {
+			continue
+		}
+		if list.Kind != yaml.SequenceNode {
+			return fmt.Errorf("%s:%d: expected a list under %s", path, list.Line, key)
+		}
+		for _, item := range list.Content {
+			place := fmt.Sprintf("%s:%d", path, item.Line)
+			var class Class
+			err := decodeClass(place, item, &class)
+			if err == nil {
+				err = add(class)
+			}
+			if err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", place, err))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// decodeClass reads as Kubernetes does, which ignores the case of keys and takes true or 4 as text.
+func decodeClass(place string, item *yaml.Node, class any) error {
+	text, err := yaml.Marshal(item)
+	if err != nil {
+		return err
+	}
+	strict := kubeyaml.UnmarshalStrict(text, class)
+	if strict == nil {
+		return nil
+	}
+	err = kubeyaml.Unmarshal(text, class)
+	switch {
+	case errors.Is(err, resource.ErrFormatWrong), errors.Is(err, resource.ErrSuffix):
+		return errors.New("expected each resource to be a quantity, such as 2, 500m or 8Gi")
+	case err == nil:
+		glog.Warningf("%s: ignoring what a class does not have: %v", place, strict)
+	}
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -76,8 +78,10 @@ func (r *runner) removeLater(group string, sizeBefore int, added []string) {
 		surplus := len(members) - r.firstSizes[group]
 		for _, instance := range members {
 			if surplus > 0 && slices.Contains(added, instance.Id) {
-				_, failure := r.target.Admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id})
-				err = errors.Join(err, failure)
+				// The provider may have removed a failed one meanwhile.
+				if _, failure := r.target.Admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id}); grpcstatus.Code(failure) != codes.NotFound {
+					err = errors.Join(err, failure)
+				}
 				surplus--
 			}
 		}

@@ -44,6 +44,10 @@ func TestLoadRefuses(t *testing.T) {
 		{"a class that cannot be a name", "nodeClasses: [{name: a_b}]", "expected a name of letters"},
 		{"a bad label", "nodeClasses: [{name: a, labels: {a b: c}}]", `class "a": labels: Invalid value: "a b"`},
 		{"a pod class without containers", "podClasses: [{name: a}]", "at least one container"},
+		{"a bad quantity", "nodeClasses:\n- name: a\n- {name: b, resources: {capacity: {memory: 8GB}}}", "s.yaml:3: expected each resource to be a quantity"},
+		{"classes that are no list", "podClasses: {name: a}", "s.yaml:1: expected a list under podClasses"},
+		{"a repeated key", "steps: [wait 1s]\nsteps: [wait 2s]", `line 2: mapping key "steps" already defined`},
+		{"an alias that loops", "podClasses: &a [*a]", "contains itself"},
 		{"a huge file", strings.Repeat("#", maxFileMiB<<20+1), "larger than the limit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -60,6 +64,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	must(t, err)
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "byte order mark": "\ufeff" + clean, "UTF-16": utf16,
+		"an alias":     "name: café\nsteps:\n- create 1 own node\nbase: &base {name: own}\nnodeClasses: [{<<: *base}]",
 		"unknown keys": clean + "owner: me\n", "a second document": clean + "---\nsteps: [jump]\n",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,76 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/testbed"
+)
+
+func (b *box) children(t testing.TB) []*process.Process {
+	t.Helper()
+	children, err := (&process.Process{Pid: int32(b.process.PID())}).Children()
+	testbed.Must(t, err)
+	if len(children) < 4 {
+		t.Fatalf("the sandbox has only %d child processes", len(children))
+	}
+	return children
+}
+
+func allEnded(processes []*process.Process) error {
+	for _, p := range processes {
+		if status, err := p.Status(); err == nil && !slices.Contains(status, process.Zombie) {
+			return fmt.Errorf("process %d is still %s", p.Pid, status)
+		}
+	}
+	return nil
+}
+
+func TestEachRunStartsEmptyAndLeavesNoProcess(t *testing.T) {
+	t.Parallel()
+	cli := newCLI(t, generalPool)
+	killed := start(t, cli)
+	refuses(t, cli, "a sandbox already runs", "sandbox")
+	cli.Run(t, "scale", "small", "1", "--wait")
+	children := killed.children(t)
+	killed.process.Kill()
+	sandboxtest.Eventually(t, func() error { return allEnded(children) })
+
+	interrupted := start(t, cli)
+	if instances, nodes := cli.Status(t).GetInstances(), interrupted.nodes(t); len(instances)+len(nodes) > 0 {
+		t.Errorf("the second run starts with %v and %v", instances, nodes)
+	}
+	children = interrupted.children(t)
+	testbed.Must(t, interrupted.process.Interrupt())
+	testbed.Must(t, allEnded(children))
+}
+
+func TestAFailedStartSaysWhyAndSpoilsNoLaterOne(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	testbed.Must(t, err)
+	defer taken.Close()
+	cli := newCLI(t, "listen: "+taken.Addr().String())
+	refuses(t, cli, taken.Addr().String(), "sandbox")
+
+	cli.Configure(t, generalPool)
+	broken := filepath.Join(cli.Dir, "autoscaler")
+	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+broken)
+	refuses(t, cli, "$CLUSTER_AUTOSCALER names no program", "sandbox")
+
+	testbed.Must(t, os.Symlink(filepath.Join(sandboxtest.Tools(t), "grpcurl"), broken))
+	refuses(t, cli, "cluster-autoscaler ended (exit status 2)", "sandbox")
+
+	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"=", "PATH=")
+	refuses(t, cli, "etcd is not installed: in the source tree, run `make tools`", "sandbox")
+}
