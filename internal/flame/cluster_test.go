@@ -96,17 +96,18 @@ func TestDebugPodIsRemovedOnEveryWayOut(t *testing.T) {
 				ended <- err
 			}()
 			sandboxtest.Eventually(t, func() error {
-				for _, pod := range debugPods() {
-					if test.status == nil {
-						interrupt()
-						return nil
-					}
-					pod.Status = *test.status
-					_, err := pods.UpdateStatus(t.Context(), &pod, metav1.UpdateOptions{})
-					return err
+				if len(debugPods()) == 0 {
+					return errors.New("there is no debug pod")
 				}
-				return errors.New("there is no debug pod")
+				return nil
 			})
+			if pod := debugPods()[0]; test.status == nil {
+				interrupt()
+			} else {
+				pod.Status = *test.status
+				_, err := pods.UpdateStatus(t.Context(), &pod, metav1.UpdateOptions{})
+				must(t, err)
+			}
 			if err := <-ended; err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v", err)
 			}

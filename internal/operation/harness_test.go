@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -115,7 +116,7 @@ func (h *harness) awaitRest(m *Manager) {
 		defer m.mu.Unlock()
 		for vm, c := range m.copies {
 			if c.syncing || c.held == nil && m.guests.Node(vm).Running() {
-				return fmt.Errorf("%s is not at rest: %v", vm, c.failure)
+				return fmt.Errorf("%s is not at rest: %w", vm, c.failure)
 			}
 		}
 		if m.known == nil {
@@ -132,11 +133,11 @@ func document(name, processor string) []byte {
 func script(text string) string { return fmt.Sprintf("{scriptRunner: {script: %q}}", text) }
 
 func function(runtime string, namesAndContents ...string) string {
-	source := ""
+	var source strings.Builder
 	for pair := range slices.Chunk(namesAndContents, 2) {
-		source += fmt.Sprintf("%q: %q, ", pair[0], pair[1])
+		fmt.Fprintf(&source, "%q: %q, ", pair[0], pair[1])
 	}
-	return fmt.Sprintf("{function: {runtime: %s, codeSource: {%s}}}", runtime, source)
+	return fmt.Sprintf("{function: {runtime: %s, codeSource: {%s}}}", runtime, &source)
 }
 
 func (h *harness) apply(name, processor string) {
