@@ -57,7 +57,7 @@ spec:
   - type: Resource
     resource:
       name: cpu
-      target: {type: Utilization, averageUtilization: 30}
+      target: {type: Utilization, averageUtilization: 20}
   behavior:
     # The default is five minutes.
     scaleDown: {stabilizationWindowSeconds: 30}
