@@ -52,8 +52,11 @@ func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	s.machines, s.group = testbed.Machines(b, rig.Containerd2)
 	testbed.Must(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
 	testbed.Must(b, s.machines.Install(b.Context(), floorTemplate, s.group))
-	// What the maker of an image does last. It leaves no more to copy than a template has.
-	host.Shell(b, floorTemplate, "apt-get clean; rm -r /var/lib/apt/lists/*; cloud-init clean; : >/etc/machine-id; sync -f /; fstrim / || true")
+	// The prepared image has no more to copy than a template, but all of cloud-init, as launch requires.
+	testbed.Must(b, s.machines.Seal(b.Context(), floorTemplate))
+	host.Shell(b, floorTemplate, `rm /etc/cloud/cloud.cfg.d/99-multipass-autoscaler.cfg
+		systemctl unmask cloud-config cloud-final
+		cloud-init clean`)
 	host.PowerOff(b, s.machines, floorTemplate)
 	testbed.Must(b, host.SaveImage(floorTemplate, preparedImage))
 

@@ -71,8 +71,8 @@ func BenchmarkNewNodes(b *testing.B) {
 	testbed.Must(b, err)
 	host.Use(b)
 	cluster := host.ExistingCluster(b)
-	baselines, provider := newBaselines(b, cluster), newProvider(b, cluster)
-	drivers := map[string]driver{serial: baselines, floor: baselines, provided: provider}
+	baselines, serve := newBaselines(b, cluster), newProvider(b, cluster)
+	drivers := map[string]driver{serial: baselines, floor: baselines, provided: serve}
 
 	samples := map[benchCase][]sample{}
 	for repetition := range *repetitions {
@@ -84,7 +84,7 @@ func BenchmarkNewNodes(b *testing.B) {
 	}
 	report := summarize(cases(selected), samples)
 	if selected.MatchString("idle") {
-		report.Idle = provider.idle(b)
+		report.Idle = serve.idle(b)
 	}
 	report.print(os.Stdout)
 	if *figuresPath != "" {

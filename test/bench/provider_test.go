@@ -13,6 +13,7 @@ import (
 
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/proto/externalgrpc"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -24,30 +25,20 @@ const (
 	scanInterval = 2 * time.Second
 )
 
-// served is the real program's serve command.
+// served is the real program's serve command, with a group for each of its paths.
 type served struct {
-	cluster *testbed.Cluster
 	cli     *testbed.CLI
 	process *testbed.Process
 	client  externalgrpc.CloudProviderClient
 }
 
 func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
-	s := &served{cluster: cluster, cli: host.NewCLI(b, "")}
-	s.restart(b, "")
-	return s
-}
-
-// restart gives the one group a standby pool, and waits until that is full.
-func (s *served) restart(b *testing.B, standby string) {
-	if s.process != nil {
-		testbed.Must(b, s.process.Interrupt())
+	configuration := fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 64Gi, disk: 500Gi}\nnodeGroups:\n", cluster.Kubeconfig)
+	for path, standby := range map[string]string{clone: "", stopped: "stopped: 3", running: "running: 3"} {
+		configuration += fmt.Sprintf("- {name: %s, max: %d, labels: {%s: 'yes'}, standby: {%s}, cloudInit: {write_files: [%s]}}\n",
+			path, idleNodes, poolLabel, standby, testbed.PodNetwork)
 	}
-	s.cli.Configure(b, fmt.Sprintf(`kubeconfig: %s
-budget: {memory: 64Gi}
-nodeGroups:
-- {name: pool, max: %d, labels: {%s: "yes"}, standby: {%s}, cloudInit: {write_files: [%s]}}
-`, s.cluster.Kubeconfig, idleNodes, poolLabel, standby, testbed.PodNetwork)+testbed.Preload+rig.Settings(rig.Containerd2))
+	s := &served{cli: host.NewCLI(b, configuration+testbed.Preload+rig.Settings(rig.Containerd2))}
 	s.process = s.cli.Serve(b)
 
 	conn, err := server.DialAutoscaler(s.cli.StateDir)
@@ -55,25 +46,27 @@ nodeGroups:
 	b.Cleanup(func() { conn.Close() })
 	s.client = externalgrpc.NewCloudProviderClient(conn)
 	s.scan(b)
-	s.cli.Settle(b)
+	s.settle(b)
+	return s
+}
+
+// settle keeps the refill of a standby pool out of the next measurement.
+func (s *served) settle(b *testing.B) {
+	for _, machine := range s.cli.Settle(b).GetMachines() {
+		if machine.GetPower() == string(provider.PowerRunning) {
+			awaitBoot(b, machine.GetName())
+		}
+	}
 }
 
 func (s *served) arrange(b *testing.B, c benchCase) (func(context.Context) error, func()) {
-	if c.Path != clone {
-		s.restart(b, fmt.Sprintf("%s: %d", c.Path, c.Nodes))
-		for _, machine := range s.cli.Status(b).GetMachines() {
-			if machine.GetPower() == running {
-				awaitBoot(b, machine.GetName())
-			}
-		}
-	}
 	request := func(ctx context.Context) error {
-		_, err := s.client.NodeGroupIncreaseSize(ctx, &externalgrpc.NodeGroupIncreaseSizeRequest{Id: "pool", Delta: int32(c.Nodes)})
+		_, err := s.client.NodeGroupIncreaseSize(ctx, &externalgrpc.NodeGroupIncreaseSizeRequest{Id: c.Path, Delta: int32(c.Nodes)})
 		return err
 	}
 	return request, func() {
-		s.cli.Run(b, "scale", "pool", "0")
-		s.restart(b, "")
+		s.cli.Run(b, "scale", c.Path, "0")
+		s.settle(b)
 	}
 }
 
@@ -81,15 +74,18 @@ func (s *served) arrange(b *testing.B, c benchCase) (func(context.Context) error
 func (s *served) scan(b *testing.B) {
 	_, err := s.client.Refresh(b.Context(), &externalgrpc.RefreshRequest{})
 	testbed.Must(b, err)
-	_, err = s.client.NodeGroups(b.Context(), &externalgrpc.NodeGroupsRequest{})
+	groups, err := s.client.NodeGroups(b.Context(), &externalgrpc.NodeGroupsRequest{})
 	testbed.Must(b, err)
-	_, err = s.client.NodeGroupTargetSize(b.Context(), &externalgrpc.NodeGroupTargetSizeRequest{Id: "pool"})
-	testbed.Must(b, err)
-	instances, err := s.client.NodeGroupNodes(b.Context(), &externalgrpc.NodeGroupNodesRequest{Id: "pool"})
-	testbed.Must(b, err)
-	for _, instance := range instances.GetInstances() {
-		_, err = s.client.NodeGroupForNode(b.Context(), &externalgrpc.NodeGroupForNodeRequest{Node: &externalgrpc.ExternalGrpcNode{ProviderID: instance.GetId()}})
+	for _, group := range groups.GetNodeGroups() {
+		_, err = s.client.NodeGroupTargetSize(b.Context(), &externalgrpc.NodeGroupTargetSizeRequest{Id: group.GetId()})
 		testbed.Must(b, err)
+		instances, err := s.client.NodeGroupNodes(b.Context(), &externalgrpc.NodeGroupNodesRequest{Id: group.GetId()})
+		testbed.Must(b, err)
+		for _, instance := range instances.GetInstances() {
+			node := &externalgrpc.ExternalGrpcNode{ProviderID: instance.GetId()}
+			_, err = s.client.NodeGroupForNode(b.Context(), &externalgrpc.NodeGroupForNodeRequest{Node: node})
+			testbed.Must(b, err)
+		}
 	}
 }
 
@@ -98,6 +94,8 @@ type idleCost struct {
 	Nodes   int     `json:"nodes"`
 	Seconds float64 `json:"seconds"`
 	RSSMiB  float64 `json:"rssMiB"`
+	// MappedMiB is the part of that which is pages of the program's file.
+	MappedMiB float64 `json:"mappedMiB"`
 	// CPUPercent is of one core, and leaves out the multipass program.
 	CPUPercent float64 `json:"cpuPercent"`
 	Commands   int     `json:"commands"`
@@ -105,7 +103,7 @@ type idleCost struct {
 
 // idle measures the process that made the nodes.
 func (s *served) idle(b *testing.B) *idleCost {
-	s.cli.Run(b, "scale", "pool", strconv.Itoa(idleNodes), "--wait")
+	s.cli.Run(b, "scale", clone, strconv.Itoa(idleNodes), "--wait")
 	s.cli.Settle(b)
 	serve, err := process.NewProcess(int32(s.process.PID()))
 	testbed.Must(b, err)
@@ -119,11 +117,11 @@ func (s *served) idle(b *testing.B) *idleCost {
 	for tick := time.Tick(scanInterval); time.Since(start) < idleWindow; <-tick {
 		s.scan(b)
 	}
-	memory, err := serve.MemoryInfo()
+	memory, err := serve.MemoryInfoEx()
 	testbed.Must(b, err)
 	seconds := time.Since(start).Seconds()
 	return &idleCost{
-		Nodes: idleNodes, Seconds: seconds, RSSMiB: float64(memory.RSS) / (1 << 20),
+		Nodes: idleNodes, Seconds: seconds, RSSMiB: float64(memory.RSS) / (1 << 20), MappedMiB: float64(memory.Shared) / (1 << 20),
 		CPUPercent: 100 * (cpuSeconds() - cpu) / seconds, Commands: len(host.Commands()) - commands,
 	}
 }

@@ -74,8 +74,8 @@ func (r report) print(w io.Writer) {
 	}
 	table.Flush()
 	if idle := r.Idle; idle != nil {
-		fmt.Fprintf(w, "\nserve, idle with %d nodes for %.0f s: %.1f MiB resident, %.2f%% of a core, %d Multipass commands\n\n",
-			idle.Nodes, idle.Seconds, idle.RSSMiB, idle.CPUPercent, idle.Commands)
+		fmt.Fprintf(w, "\nserve, idle with %d nodes for %.0f s: %.1f MiB resident (%.1f of it the program's file), %.2f%% of a core, %d Multipass commands\n\n",
+			idle.Nodes, idle.Seconds, idle.RSSMiB, idle.MappedMiB, idle.CPUPercent, idle.Commands)
 	}
 }
 

@@ -166,6 +166,8 @@ func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 			t.Errorf("a node of %s took %q, want %q", group, got, want)
 		}
 	}
+	// The stopped one skipped cloud-init for the boot that was waited for, and for that boot only.
+	host.Shell(t, c.onlyNode(t, "cold").Name, "[[ ! -e /run/cloud-init/status.json && ! -e /etc/cloud/cloud-init.disabled ]]")
 	c.cli.Run(t, "scale", "warm", "0")
 	c.cli.Run(t, "scale", "cold", "0")
 	c.agree(t)

@@ -65,7 +65,7 @@ configure_kernel() {
 configure_containerd() {
   local pause=$1 generation=2
   [[ ! $(containerd --version) =~ \ v?1\. ]] || generation=1
-  mkdir -p /etc/containerd/conf.d
+  mkdir -p /etc/containerd/{conf.d,certs.d}
   sed -e "s|@PAUSE@|$pause|" -e "s|@SYSTEMD_CGROUP@|$SYSTEMD_CGROUP|" \
     -e "s|@CNI_DIR@|$CNI_DIR|" -e "s|@CNI_TEMPLATE@|$CNI_TEMPLATE|" \
     "containerd-$generation.toml" >/etc/containerd/config.toml

@@ -13,8 +13,17 @@ systemctl mask {apt-daily,apt-daily-upgrade,man-db,motd-news,fwupd-refresh,updat
 # Each Multipass command is a login, which computes a message of the day that nobody sees.
 chmod -f a-x /etc/update-motd.d/* || true
 
+# power-off.sh tells a clone from its template by this name, and may turn cloud-init off for one boot.
+echo "$HOSTNAME" >/etc/cloud/template-name
+echo 'r! /etc/cloud/cloud-init.disabled' >/etc/tmpfiles.d/multipass-autoscaler.conf
+
+# Multipass answers nobody while it copies a disk, so drop packages, logs and layers that are unpacked.
 apt-get clean
 find /var/lib/apt/lists -type f -delete
+systemctl start containerd
+ctr -n k8s.io content prune references || true
+journalctl --relinquish-var
+rm -rf /var/log/journal/*
 
 # Clones that share a machine ID can be given the same DHCP lease.
 : >/etc/machine-id
