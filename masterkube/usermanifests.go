@@ -24,6 +24,9 @@ func readManifests(ctx context.Context, sources []string) ([]manifest.Object, er
 	var objects []manifest.Object
 	for i, source := range sources {
 		found, err := readManifest(ctx, source)
+		if err == nil && len(found) == 0 {
+			err = errors.New("it holds no objects; check it, or take it off the list")
+		}
 		if err != nil {
 			// By its index, because a URL can hold a token.
 			return nil, fmt.Errorf("manifests[%d]: %w", i, err)

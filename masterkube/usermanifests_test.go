@@ -60,6 +60,13 @@ func TestAMisspeltFieldFailsWithoutRetries(t *testing.T) {
 	}
 }
 
+func TestAnEmptyManifestIsRefused(t *testing.T) {
+	path := newCluster(t, "").path("empty.yaml")
+	write(t, path, "# to do\n")
+	_, err := readManifests(t.Context(), []string{path})
+	wantError(t, err, "manifests[0]: it holds no objects")
+}
+
 func TestAFailedDownloadDoesNotShowTheURLsToken(t *testing.T) {
 	_, err := readManifests(t.Context(), []string{serveWidgets(t) + "/missing.yaml?token=hunter2"})
 	wantError(t, err, "answered 404 Not Found")

@@ -2,10 +2,10 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,8 +20,13 @@ type Object = *unstructured.Unstructured
 
 // Parse reads YAML or JSON documents. It skips empty ones and unpacks lists.
 func Parse(data []byte) ([]Object, error) {
-	text := transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	decoder := utilyaml.NewYAMLOrJSONDecoder(text, 4096)
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	if err != nil {
+		return nil, err
+	}
+	// The decoder finds the end of a document only after a line feed.
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	var objects []Object
 	for number := 1; ; number++ {
 		found, err := parseNext(decoder)

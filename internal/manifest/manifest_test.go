@@ -43,6 +43,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"CRLF":            strings.ReplaceAll(twoObjects, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(twoObjects, "\n", "\r"),
 		"byte order mark": "\ufeff" + twoObjects,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# nothing\n---\n" + twoObjects + "---\n",
