@@ -26,6 +26,7 @@ var (
 	ErrNotRunning = errors.New("the VM is not running")
 	ErrNoRoute    = errors.New("the guest is unreachable")
 
+	errNotStopped  = errors.New("the VM is not stopped")
 	errMounted     = errors.New("the directory is already mounted")
 	errMountSource = errors.New("the directory cannot be read")
 )
@@ -39,7 +40,7 @@ var symptoms = []struct {
 	{ErrNotAuthenticated, regexp.MustCompile(`is not authenticated|socket access denied`)},
 	{ErrNotFound, regexp.MustCompile(`[Ii]nstance ["'][\w-]+["'] does not exist|reason: No such instance`)},
 	{ErrDeleted, regexp.MustCompile(`[Ii]nstance ["'][\w-]+["'] is deleted`)},
-	{ErrExists, regexp.MustCompile(`instance "[\w-]+" (already exists|is being prepared)`)},
+	{ErrExists, regexp.MustCompile(`instance "[\w-]+" (already exists|is being prepared)|reason: instance is being prepared`)},
 	{ErrNotRunning, regexp.MustCompile(`instance "[\w-]+" is not running|in (an )?unknown state`)},
 	{ErrNoRoute, regexp.MustCompile(`ssh connection failed|No route to host`)},
 	{ErrHostFull, regexp.MustCompile(`(?i)cannot allocate memory|no space left on device|not enough memory|available disk .* below minimum`)},
@@ -47,6 +48,7 @@ var symptoms = []struct {
 	{ErrRefused, regexp.MustCompile(`Invalid arguments supplied|Invalid destination instance name|Could not load cloud-init` +
 		`|Unable to find an image|Remote .* is (not found|unknown or unreachable)|Custom image .* does not exist` +
 		`|Requested disk .* below minimum|can only clone stopped`)},
+	{errNotStopped, regexp.MustCompile(`must be stopped for modification`)},
 	{errMounted, regexp.MustCompile(`is already mounted in`)},
 	{errMountSource, regexp.MustCompile(`Source path .* (does not exist|is not readable)`)},
 }

@@ -71,9 +71,19 @@ func (c *Client) ForceStop(ctx context.Context, vm string) error {
 	return c.change(ctx, vm, "stop", "--force", vm)
 }
 
-// Purge removes one VM for good, in any state.
+// Purge removes one VM for good, in any state. ErrNotFound means that there is none and that none
+// is on its way. ErrExists means that a launch is still fetching its image: try again later.
 func (c *Client) Purge(ctx context.Context, vm string) error {
-	return c.change(ctx, vm, "delete", "--purge", vm)
+	err := c.change(ctx, vm, "delete", "--purge", vm)
+	if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	// Of the commands that create nothing, only set tells those two cases apart.
+	err = c.SetCPUs(ctx, vm, 1)
+	if err == nil || errors.Is(err, ErrExists) || errors.Is(err, errNotStopped) {
+		return &Error{Verb: "delete", Kind: ErrExists, Detail: vm + " is still being created"}
+	}
+	return err
 }
 
 // Mount shares an absolute host directory with a VM. It succeeds if guestDir is a mount already.

@@ -55,7 +55,7 @@ func (m *Machines) Backend(ctx context.Context) (provider.Backend, error) {
 	case version.Daemon == "":
 		return provider.Backend{}, &multipass.Error{Verb: "version", Kind: multipass.ErrDaemonDown}
 	case !version.Supported():
-		return provider.Backend{}, fmt.Errorf("release %s of Multipass is too old; upgrade to 1.15 or newer", version.Daemon)
+		return provider.Backend{}, fmt.Errorf("release %s of Multipass is too old; upgrade to 1.14 or newer", version.Daemon)
 	}
 	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver)}, nil
 }
@@ -155,7 +155,11 @@ func (m *Machines) CutPower(ctx context.Context, vm string) error {
 
 // Delete implements provider.Machines.
 func (m *Machines) Delete(ctx context.Context, vm string) error {
-	return vmError(m.client.Purge(ctx, vm))
+	err := m.client.Purge(ctx, vm)
+	if errors.Is(err, multipass.ErrExists) {
+		return markedError{err, provider.ErrStillCreating}
+	}
+	return vmError(err)
 }
 
 // do runs a script that has no output.

@@ -5,6 +5,7 @@ package kubeadm
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/multipass/multipasstest"
 	"multipass-autoscaler/provider"
 )
@@ -63,6 +65,23 @@ func TestWhatAFailureProves(t *testing.T) {
 			if err == nil || errors.Is(err, mark) != slices.Contains(want, mark) {
 				t.Errorf("%s: %v: is %q = %v", transcript, err, mark, errors.Is(err, mark))
 			}
+		}
+	}
+}
+
+func TestDeleteOfAnUnlistedVM(t *testing.T) {
+	for transcript, want := range map[string]error{
+		"missing/set":     provider.ErrNoSuchVM,
+		"preparing/set":   provider.ErrStillCreating,
+		"set/on-running":  provider.ErrStillCreating,
+		"nodaemon/launch": multipass.ErrDaemonDown,
+	} {
+		purge := multipasstest.Replay(t, multipasstest.Recorded(t, "missing/delete-purge"))
+		set := multipasstest.Replay(t, multipasstest.Recorded(t, transcript))
+		program := multipasstest.Script(t, fmt.Sprintf("#!/bin/sh\n[ $1 = set ] && exec '%s'\nexec '%s'", set, purge))
+		err := machinesOf(t, program).Delete(t.Context(), "a")
+		if !errors.Is(err, want) || errors.Is(err, provider.ErrNoSuchVM) != errors.Is(want, provider.ErrNoSuchVM) {
+			t.Errorf("%s: got %v, want %v", transcript, err, want)
 		}
 	}
 }
@@ -180,6 +199,19 @@ func TestFirstBootDecidesForAnImageThatJoinsByItself(t *testing.T) {
 		err := machinesOf(t, guest).Install(t.Context(), "a", group)
 		if (err != nil) != fails || strings.Contains(guest.Read(t, "calls"), ".install.") {
 			t.Errorf("status %s: got %v after\n%s", status, err, guest.Read(t, "calls"))
+		}
+	}
+}
+
+func TestClockIsSetOnlyWhenItIsOff(t *testing.T) {
+	for behind, wantSet := range map[int]bool{0: false, -300: false, 60: true, -7200: true} {
+		runner, guest := newGuest(t)
+		stub(t, guest, "date", `echo "$*" >"$0.args"`)
+		hostTime, err := runner.Run(t.Context(), "a", Script{
+			Name: "clock", Body: fmt.Sprintf(`HOST_TIME=$((EPOCHSECONDS + %d)); set_clock; echo "$HOST_TIME"`, behind),
+		})
+		if args := guest.Read(t, "bin/date.args"); err != nil || (args == "--set @"+string(hostTime)) != wantSet {
+			t.Errorf("%d s behind: ran date %q: %v", behind, args, err)
 		}
 	}
 }

@@ -33,12 +33,12 @@ type served struct {
 }
 
 func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
-	configuration := fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 64Gi, disk: 500Gi}\nnodeGroups:\n", cluster.Kubeconfig)
-	for path, standby := range map[string]string{clone: "", stopped: "stopped: 3", running: "running: 3"} {
-		configuration += fmt.Sprintf("- {name: %s, max: %d, labels: {%s: 'yes'}, standby: {%s}, cloudInit: {write_files: [%s]}}\n",
+	group := func(path, standby string) string {
+		return fmt.Sprintf("- {name: %s, max: %d, labels: {%s: 'yes'}, standby: {%s}, cloudInit: {write_files: [%s]}}\n",
 			path, idleNodes, poolLabel, standby, testbed.PodNetwork)
 	}
-	s := &served{cli: host.NewCLI(b, configuration+testbed.Preload+rig.Settings(rig.Containerd2))}
+	s := &served{cli: host.NewCLI(b, "kubeconfig: "+cluster.Kubeconfig+"\nbudget: {memory: 64Gi}\nnodeGroups:\n"+
+		group(clone, "")+group(stopped, "stopped: 3")+group(running, "running: 3")+testbed.Preload+rig.Settings(rig.Containerd2))}
 	s.process = s.cli.Serve(b)
 
 	conn, err := server.DialAutoscaler(s.cli.StateDir)

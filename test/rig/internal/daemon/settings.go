@@ -69,6 +69,9 @@ func (d *Daemon) findSetting(key, verb string) (vm *instance, property string, e
 	if match == nil {
 		return nil, "", refuse("Unrecognized settings key: '%s'", key)
 	}
+	if _, preparing := d.preparing.Load(match[1]); preparing && verb == "update" {
+		return nil, "", settingsRefusal(verb, match[1], "instance is being prepared")
+	}
 	if vm = d.instances[match[1]]; vm == nil {
 		return nil, "", settingsRefusal(verb, match[1], "No such instance")
 	}
