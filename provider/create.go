@@ -68,7 +68,7 @@ func (p *Provider) cloneStep(m, template machine) step {
 // create writes down that the VM may exist before it asks for it.
 func (p *Provider) create(name string, ask func(context.Context) error, created func(*machine)) func(context.Context) error {
 	return func(ctx context.Context) error {
-		if err := p.record(ctx, name, func(m *machine) { m.Stage = creating }); err != nil {
+		if err := p.record(ctx, name, func(m *machine) { m.Stage, m.Exposed = creating, !p.groups[m.Group].Join }); err != nil {
 			return err
 		}
 		if err := ask(ctx); err != nil {
@@ -81,7 +81,8 @@ func (p *Provider) create(name string, ask func(context.Context) error, created 
 // disown takes that back if Multipass made no VM, so that nothing of this name is ever deleted.
 func (p *Provider) disown(name string, err error) {
 	if refused(err) {
-		p.vms.edit(name).Stage = planned
+		m := p.vms.edit(name)
+		m.Stage, m.Exposed = planned, false
 	}
 }
 

@@ -125,7 +125,7 @@ func (f fakeMachines) List(ctx context.Context) (map[string]Power, error) {
 	return listing, f.call(ctx, "list", "", 50*time.Millisecond, func(trouble) error { return nil })
 }
 
-func (fakeMachines) Recipe(group config.NodeGroup) string { return group.Image }
+func (fakeMachines) Recipe(group config.NodeGroup) string { return fmt.Sprint(group.Image, group.Join) }
 
 func (f fakeMachines) create(name string, vm fakeVM) error {
 	if f.vms[name] != nil {

@@ -63,7 +63,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 
 // giveUp fails an instance. If it may have a Node, the API server is asked first: the watch can be behind.
 func (p *Provider) giveUp(in *instance, m *machine, failure Failure) {
-	if m == nil || !m.Exposed || m.Stage == planned {
+	if m == nil || !m.Exposed {
 		p.fail(in, failure)
 	} else if vm := p.vm(m.Name); !NodeReady(p.nodes[m.Name]) {
 		vm.suspicion = cmp.Or(vm.suspicion, &failure)

@@ -78,7 +78,6 @@ func (p *Provider) bind(in *instance, m *machine) {
 	m = p.vms.edit(m.Name)
 	m.FromPool = m.Role == RoleStandby
 	m.Role, m.Instance, m.Dormant = RoleNode, in.ID, false
-	m.Exposed = !p.groups[in.Group].Join
 	p.instances.edit(in.ID).Machine = m.Name
 }
 

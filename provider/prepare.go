@@ -90,7 +90,7 @@ func launchFailure(err error) Failure {
 
 // stepFailed gives a machine up, but not before the API server has said that it is no Ready node.
 func (p *Provider) stepFailed(name string, failure Failure) {
-	if m := p.vms.get(name); m.Exposed && m.Stage != planned {
+	if p.vms.get(name).Exposed {
 		p.vm(name).suspicion = &failure
 	} else {
 		p.machineFailed(name, failure)

@@ -99,7 +99,7 @@ func (p *Provider) stray(node *corev1.Node) bool {
 		return false
 	}
 	return p.cluster != nil && p.host.answers() && p.host.listing[node.Name] == "" && !NodeReady(node) &&
-		strings.HasPrefix(node.Spec.ProviderID, providerIDScheme) && strings.Contains(node.Name, "-"+p.header().ID+"-")
+		strings.Contains(node.Name, "-"+p.header().ID+"-")
 }
 
 func (p *Provider) sweepStep(name string) step {

@@ -21,10 +21,12 @@ func (p *Provider) reviewMachine(m *machine) {
 			p.bury(m)
 		}
 	case vm.guest.busy():
-	case m.Stage == creating && m.Exposed && (p.cluster == nil || vm.suspicion != nil):
-		// An image that joins by itself may be a node already, which only the cluster can say.
-	case m.Stage == creating && m.Exposed && p.nodes[m.Name] != nil:
-		p.vms.edit(m.Name).Stage = launched
+	case m.Stage == creating && m.Exposed && vm.power != PowerAbsent && vm.power != PowerDeleted:
+		// An image that joins by itself may be a node already.
+		if vm.power != PowerUnknown {
+			p.vms.edit(m.Name).Stage = launched
+		}
+	case m.Stage == creating && vm.suspicion != nil:
 	case m.Stage == creating:
 		// The command may yet run in the daemon, so asking again under this name could make two VMs.
 		p.replace(m, "its creation was interrupted")
@@ -102,7 +104,7 @@ func (p *Provider) unbind(m *machine) {
 
 // bury finishes with a doomed machine once it has left no VM, Node or token.
 func (p *Provider) bury(m *machine) {
-	if m.Stage != planned && !m.Gone || m.Exposed && m.Stage != planned {
+	if m.Stage != planned && !m.Gone || m.Exposed {
 		return
 	}
 	if in := p.instances.get(m.Instance); in != nil && in.phase() == Draining {
@@ -115,7 +117,7 @@ func (p *Provider) bury(m *machine) {
 	case power != PowerAbsent && p.host.listing[m.Name] == power:
 		p.warn(m, "VMAppeared", "deleting a VM that appeared after it was given up")
 		m = p.vms.edit(m.Name)
-		m.Gone, m.Unseen, m.Exposed = false, time.Time{}, !p.groups[m.Group].Join
+		m.Gone, m.Unseen, m.Exposed = false, time.Time{}, true
 	case power == PowerAbsent && time.Since(m.Unseen) > unseenLifetime:
 		p.vms.put(m.Name, nil)
 	}
