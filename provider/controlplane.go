@@ -29,7 +29,7 @@ func (p *Provider) ControlPlane(ctx context.Context) (name string, err error) {
 }
 
 func (p *Provider) controlPlane() *machine {
-	return p.find(func(m *machine) bool { return m.Role == RoleControlPlane })
+	return p.findFixture(func(m *machine) bool { return m.Role == RoleControlPlane })
 }
 
 func (p *Provider) placeControlPlane() {

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,12 +38,8 @@ func (l *ledger) load(file storage, records map[string][]byte, cluster string) e
 	l.storage = file
 	err := errors.Join(
 		l.headers.load("header", records, nil),
-		l.instances.load("instance/", records, func(a, b *instance) int {
-			return cmp.Or(a.requested().Compare(b.requested()), cmp.Compare(a.Index, b.Index), cmp.Compare(a.ID, b.ID))
-		}),
-		l.vms.load("machine/", records, func(a, b *machine) int {
-			return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
-		}),
+		l.instances.load("instance/", records, instanceOrder),
+		l.vms.load("machine/", records, machineOrder),
 	)
 	switch {
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -126,7 +127,7 @@ func (p *Provider) list(ctx context.Context) (map[string]Power, error) {
 	}
 	p.mu.Lock()
 	doubtful := p.host.backend.Driver == "" || p.host.err != nil ||
-		p.find(func(m *machine) bool { return m.exists() && listing[m.Name] == "" }) != nil
+		slices.ContainsFunc(p.vms.all(), func(m *machine) bool { return m.exists() && !m.Doomed && listing[m.Name] == "" })
 	p.mu.Unlock()
 	if doubtful {
 		err = p.checkDriver(ctx)

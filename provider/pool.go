@@ -84,7 +84,7 @@ func (p *Provider) lacksTemplate(group *groupPlan) bool {
 }
 
 func (p *Provider) templateFor(recipe string) *machine {
-	return p.find(func(m *machine) bool { return m.Role == RoleTemplate && m.Recipe == recipe })
+	return p.findFixture(func(m *machine) bool { return m.Role == RoleTemplate && m.Recipe == recipe })
 }
 
 func (p *Provider) templateWanted(m *machine) bool {

@@ -3,8 +3,13 @@ package provider
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
+)
+
+const (
+	restPerPass = 10
+	// longestPass keeps a pass that the host held up from counting as work.
+	longestPass = 5 * time.Millisecond
 )
 
 // Run does the provider's work until ctx ends. It leaves every VM as it is.
@@ -14,7 +19,8 @@ func (p *Provider) Run(ctx context.Context) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		p.reconcile(ctx)
+		// A pass looks at every record, so in a large cluster it lets changes gather in between.
+		time.Sleep(restPerPass * p.reconcile(ctx))
 		select {
 		case <-p.wake:
 		case <-ticker.C:
@@ -24,14 +30,16 @@ func (p *Provider) Run(ctx context.Context) error {
 	return nil
 }
 
-// reconcile decides, commits, and only then starts the steps that the records call for.
-func (p *Provider) reconcile(ctx context.Context) {
+// reconcile decides, commits, and only then starts the steps that the records call for. It
+// returns how long the last part took.
+func (p *Provider) reconcile(ctx context.Context) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clock.advance()
 	p.decide()
 	// After a failed commit the records are as they were: deletions go on, and may free the disk.
 	_ = p.commit()
+	committed := time.Now()
 	p.dispatch(ctx)
 
 	maps.DeleteFunc(p.live, func(name string, vm *liveVM) bool {
@@ -41,6 +49,7 @@ func (p *Provider) reconcile(ctx context.Context) {
 		in := p.instances.get(id)
 		return in == nil || !in.launching()
 	})
+	return min(time.Since(committed), longestPass)
 }
 
 // decide changes records, and nothing outside them.
@@ -110,11 +119,15 @@ func (p *Provider) demand() demand {
 	return d
 }
 
-// find returns the oldest machine that matches and is not doomed, or nil.
-func (p *Provider) find(matches func(*machine) bool) *machine {
-	all := p.vms.all()
-	if i := slices.IndexFunc(all, func(m *machine) bool { return !m.Doomed && matches(m) }); i >= 0 {
-		return all[i]
+// findFixture returns the template or control plane that matches and is not doomed, or nil.
+func (p *Provider) findFixture(matches func(*machine) bool) *machine {
+	for _, m := range p.vms.all() {
+		if !m.fixture() {
+			break
+		}
+		if !m.Doomed && matches(m) {
+			return m
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,6 +53,10 @@ func (i *instance) established() bool { return i.phase() == Running || i.phase()
 
 func (i *instance) state() InstanceState {
 	return InstanceState{ID: i.ID, Phase: i.phase(), Failure: i.Failure}
+}
+
+func instanceOrder(a, b *instance) int {
+	return cmp.Or(a.requested().Compare(b.requested()), cmp.Compare(a.Index, b.Index), cmp.Compare(a.ID, b.ID))
 }
 
 // stage is how far the making of a VM has come.
@@ -112,4 +117,19 @@ func (m *machine) exists() bool { return m.Stage != planned && m.Stage != creati
 // spare reports whether nobody depends on the machine.
 func (m *machine) spare() bool {
 	return !m.Doomed && (m.Role == RoleStandby || m.Role == RoleTemplate)
+}
+
+// fixture reports whether the machine is one of the few on which others depend.
+func (m *machine) fixture() bool { return m.Role == RoleTemplate || m.Role == RoleControlPlane }
+
+// machineOrder has the fixtures first, and otherwise the oldest.
+func machineOrder(a, b *machine) int {
+	switch {
+	case a.fixture() == b.fixture():
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+	case a.fixture():
+		return -1
+	default:
+		return 1
+	}
 }
