@@ -71,7 +71,7 @@ func (f endpointsFlags) controller(cmd *cobra.Command, g *globals, output output
 	}
 	options.Report = func(change endpoints.Change) {
 		if output == outputJSON {
-			_ = writeJSON(cmd.OutOrStdout(), change, "") // a closed stdout must not stop the work
+			_ = writeJSON(cmd.OutOrStdout(), change, "") // a full disk must not stop the work
 		} else {
 			fmt.Fprintln(cmd.OutOrStdout(), change)
 		}

@@ -2,7 +2,6 @@ package endpoints
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/testbed"
 )
 
 var figuresFile = flag.String("figures", "", "write the benchmark's figures to this file, as JSON")
@@ -79,11 +79,7 @@ func BenchmarkEndpoints(b *testing.B) {
 		}
 	}
 	table.Flush()
-	if *figuresFile != "" {
-		data, err := json.MarshalIndent(figures, "", "  ")
-		c.must(err)
-		c.must(os.WriteFile(*figuresFile, data, 0o644))
-	}
+	testbed.SaveFigures(b, *figuresFile, figures)
 }
 
 // measureColdStarts has every node lack its endpoint. The API server is another process, so its work does not count.
@@ -155,13 +151,13 @@ func (c *cluster) measureArrivals(s samples) {
 			}
 			c.Fatalf("the watch ended before %s was %s", name, kind)
 		}
-		for range arrivals {
-			start := time.Now()
-			c.addNode("new", nil, "10.1.0.1")
-			await(watch.Added, "new-all")
+		for i := range arrivals {
+			node, start := fmt.Sprint("new-", i), time.Now()
+			c.addNode(node, nil, "10.1.0.1")
+			await(watch.Added, node+"-all")
 			s.add(arrivalTime, time.Since(start).Seconds()*1000)
-			c.deleteNode("new")
-			await(watch.Deleted, "new-all")
+			c.deleteNode(node)
+			await(watch.Deleted, node+"-all")
 		}
 	})
 }

@@ -19,7 +19,11 @@ func Beside(settings config.Endpoints, onByDefault bool, cluster *rest.Config, r
 		enabled = *settings.Enabled
 	}
 	return func(ctx context.Context) error {
-		if !enabled || settings.Sidecar {
+		if !enabled {
+			return nil
+		}
+		if settings.Sidecar {
+			glog.Info("Host endpoints are left to the sidecar in the autoscaler's pod")
 			return nil
 		}
 		controller, err := New(cluster, Options{Settings: settings, Report: func(change Change) { glog.Info(change) }})

@@ -55,7 +55,7 @@ func New(cluster *rest.Config, options Options) (*Controller, error) {
 		return nil, err
 	}
 	cluster = rest.CopyConfig(cluster)
-	// The number of workers bounds the load; a rate limit would only leave new nodes unprotected for longer.
+	// The workers and the pacer bound the load; a limit on all requests would only leave new nodes unprotected for longer.
 	cluster.QPS = -1
 	c := &Controller{options: options, rules: rules, status: newStatus(options.Settings.Resync)}
 	if c.core, err = corev1client.NewForConfig(cluster); err != nil {

@@ -1,11 +1,13 @@
 package endpoints
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -192,6 +194,25 @@ func TestAFailedWriteIsReportedAndTriedAgain(t *testing.T) {
 	c.fail.Store(nil)
 	c.awaitNames("a-all")
 	sandboxtest.Eventually(t, controller.status.ready)
+}
+
+func TestTwoLoopsWithDifferentRulesSlowDownAndSaySo(t *testing.T) {
+	c := newCluster(t)
+	c.addNode("a", nil)
+	start := time.Now()
+	first, second := c.run(noResync), c.run("{rules: [{name: other}], resync: 24h}")
+	sandboxtest.Eventually(t, func() error {
+		if !errors.Is(errors.Join(first.status.ready(), second.status.ready()), errContested) {
+			return errors.New("neither loop has noticed the other")
+		}
+		return nil
+	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	const loopsTimesEndpoints = 4
+	if limit := loopsTimesEndpoints * (writeBurst + 1 + int(time.Since(start)/writeInterval)); len(c.changes) > limit {
+		t.Errorf("%d changes, want at most %d", len(c.changes), limit)
+	}
 }
 
 func TestMissingPermissionsAreNamed(t *testing.T) {

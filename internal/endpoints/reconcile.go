@@ -28,7 +28,7 @@ func (r *round) reconcile(ctx context.Context, name string) error {
 		return nil
 	}
 	if !r.options.DryRun {
-		if err := r.api.write(ctx, action, endpoint); err != nil {
+		if err := r.writes.pace(name, func() error { return r.api.write(ctx, action, endpoint) }); err != nil {
 			return fmt.Errorf("%s host endpoint %s: %w", action, name, err)
 		}
 		r.status.wrote(action)

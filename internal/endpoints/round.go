@@ -25,6 +25,7 @@ type round struct {
 	nodes     cache.SharedIndexInformer
 	endpoints cache.SharedIndexInformer
 	queue     workqueue.TypedRateLimitingInterface[string]
+	writes    pacer
 }
 
 func (c *Controller) newRound(api calico) *round {
