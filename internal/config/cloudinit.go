@@ -9,7 +9,7 @@ import (
 
 // decodeCloudInit returns the value that cloud-init would read from n.
 func (p *problems) decodeCloudInit(key string, n node, depth int) any {
-	if n.null() {
+	if n.null() || p.rejectTag(key, n) {
 		return nil
 	}
 	if depth > maxCloudInitDepth {

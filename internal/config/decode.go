@@ -47,6 +47,9 @@ func (p *problems) decodeScalar(key string, n node, out reflect.Value) {
 		}
 		return
 	}
+	if p.rejectTag(key, n) {
+		return
+	}
 	text, ok := n.text()
 	if !ok {
 		p.rejectf(key, "is %s; write a single value, such as %s", n.describe(), example(out.Interface()))
@@ -58,6 +61,15 @@ func (p *problems) decodeScalar(key string, n node, out reflect.Value) {
 		return
 	}
 	out.Set(reflect.ValueOf(value))
+}
+
+// rejectTag reports whether it has refused the value.
+func (p *problems) rejectTag(key string, n node) bool {
+	lost := n.lostFirstWord()
+	if lost {
+		p.rejectf(key, "starts with !, which YAML takes for a tag; put the value in quotes")
+	}
+	return lost
 }
 
 // parseScalar reads text as a value of like's type, whether or not the file quotes it.

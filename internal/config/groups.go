@@ -30,6 +30,9 @@ func (p *problems) checkClusterName(name string) {
 }
 
 func (p *problems) checkGroups(c *Config) {
+	if len(c.NodeGroups) == 0 {
+		p.addf("nodeGroups", "is empty; add a group, with max: 0 if it is to have no nodes")
+	}
 	if len(c.NodeGroups) > MaxGroups {
 		p.addf("nodeGroups", "has %d groups; the limit is %d", len(c.NodeGroups), MaxGroups)
 		return

@@ -217,13 +217,15 @@ func TestWarnings(t *testing.T) {
 kubeconfig: testdata/absent
 manifests: [testdata/every-key.yaml, "https://example.com/a.yaml"]
 budget: {memory: 4Gi}
+endpoints: {sidecar: true}
+autoscaler: {deploy: false}
 nodeGroups: [{name: fits, min: 2}, {name: large, min: 3, mounts: {testdata: /a, absent: /b}}]`)
 	var keys []string
 	for _, warning := range cfg.Warnings() {
 		key, _, _ := strings.Cut(warning, ":")
 		keys = append(keys, key)
 	}
-	expect(t, []string{"kubeconfig", "nodeGroups[1].mounts", "nodeGroups[1]"}, keys)
+	expect(t, []string{"kubeconfig", "nodeGroups[1].mounts", "nodeGroups[1]", "endpoints.sidecar"}, keys)
 }
 
 // FuzzParse checks that no input panics, and that whatever is accepted is printed as a file that means the same.

@@ -63,14 +63,24 @@ func parseDocument(data []byte) (node, error) {
 
 func (n node) null() bool { return n.source == nil }
 
-// line is where the value starts. yaml.v2 tells that only in the error about a value of the wrong type.
-func (n node) line() int {
+// origin gives the value's first line and its tag. yaml.v2 tells them only in the error about a value of the wrong type.
+func (n node) origin() (line int, tag string) {
 	var mismatch *yaml.TypeError
-	var line int
 	if !n.null() && errors.As(n.unmarshal(new(chan struct{})), &mismatch) {
-		_, _ = fmt.Sscanf(mismatch.Errors[0], "line %d:", &line)
+		_, _ = fmt.Sscanf(mismatch.Errors[0], "line %d: cannot unmarshal %s", &line, &tag)
 	}
+	return line, tag
+}
+
+func (n node) line() int {
+	line, _ := n.origin()
 	return line
+}
+
+// lostFirstWord is true for text such as !gpu without quotes, whose first word YAML takes for a tag and drops.
+func (n node) lostFirstWord() bool {
+	_, tag := n.origin()
+	return strings.HasPrefix(tag, "!") && !strings.HasPrefix(tag, "!!")
 }
 
 // text returns a scalar as it was written. Null is the empty text.

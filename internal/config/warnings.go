@@ -29,6 +29,10 @@ func (c *Config) Warnings() []string {
 			warnings = append(warnings, fmt.Sprintf("%s: budget.%s is too small for %d of its nodes; raise it, or make the nodes smaller", key, resource, nodes))
 		}
 	}
+	if c.Endpoints.Sidecar && !c.Autoscaler.Deploy {
+		warnings = append(warnings, "endpoints.sidecar: with autoscaler.deploy: false, nothing keeps host endpoints "+
+			"until you apply what `multipass-autoscaler manifests` prints")
+	}
 	return warnings
 }
 
