@@ -19,12 +19,12 @@ const hotspotsShown = 5
 type flameCommand struct {
 	cluster           flameCluster
 	options           flame.Options
-	seconds, interval float64
+	seconds, interval seconds
 	idle              bool
 	// defaultStem is empty for a file name that is new each time.
 	defaultStem  string
 	file, format string
-	report       outputFormat
+	report       reportFormat
 }
 
 func newFlameCommand(g *globals) *cobra.Command {
@@ -38,18 +38,18 @@ func newFlameCommand(g *globals) *cobra.Command {
 }
 
 func (f *flameCommand) bind(cmd *cobra.Command) *cobra.Command {
+	f.interval, f.report = 0.01, reportFormat{outputText}
 	flags, o := cmd.Flags(), &f.options
 	flags.SortFlags = false
 	flags.StringVarP(&o.Pod, "pod", "p", "", "the `POD` to profile")
 	flags.StringVarP(&o.Container, "container", "c", "", "look in this `CONTAINER` only")
 	flags.StringVarP(&o.Choice.Match, "match", "m", "", "`TEXT` or regular expression in the process's command line")
 	flags.IntVar(&o.Choice.PID, "pid", 0, "the process's `PID` inside its container")
-	flags.Float64VarP(&f.seconds, "seconds", "s", f.seconds, "how many `SECONDS` to sample")
-	flags.Float64VarP(&f.interval, "interval", "r", 0.01, "`SECONDS` between samples")
+	flags.VarP(&f.seconds, "seconds", "s", "how many `SECONDS` to sample")
+	flags.VarP(&f.interval, "interval", "r", "`SECONDS` between samples")
 	flags.BoolVar(&f.idle, "idle", false, "also count threads that wait, or run native code without the GIL")
 	flags.StringVar(&f.file, "output", "", "write to `FILE`, or - for stdout (default "+cmp.Or(f.defaultStem, "POD-TIME")+".svg)")
 	flags.StringVar(&f.format, "format", "", "write `FORMAT` svg, speedscope or folded (default: by the file's extension)")
-	f.report = outputText
 	flags.VarP(&f.report, "report", "o", "print the summary as text or json; --output names the file")
 	flags.StringVar(&o.PySpy, "py-spy", "", "a Linux py-spy executable or wheel `FILE`, in place of the pinned release")
 	flags.StringVarP(&o.Image, "image", "i", "", "use a debug pod with this `IMAGE` (default: no pod on our VMs, elsewhere "+flame.DefaultImage+")")
@@ -66,7 +66,7 @@ func (f *flameCommand) run(cmd *cobra.Command) error {
 		return usageErrorf("missing -p POD")
 	}
 	var err error
-	if o.Sampling, err = flame.NewSampling(f.seconds, f.interval, f.idle); err != nil {
+	if o.Sampling, err = flame.NewSampling(float64(f.seconds), float64(f.interval), f.idle); err != nil {
 		return usageError{err}
 	}
 	stem := cmp.Or(f.defaultStem, path.Base(o.Pod)+time.Now().Format("-20060102-150405"))
@@ -84,6 +84,7 @@ func (f *flameCommand) run(cmd *cobra.Command) error {
 	}
 	defer hangUp()
 
+	outliveClosedPipes()
 	profile, err := flame.Capture(cmd.Context(), o)
 	if err != nil {
 		return err

@@ -37,6 +37,19 @@ type Options struct {
 // The arguments reach the script as they are.
 type Shell func(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error)
 
+// within returns a shell that gives each script this long.
+func (s Shell) within(limit time.Duration) Shell {
+	return func(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		output, err := s(ctx, script, args, stdin)
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil, fmt.Errorf("the node gave no answer in %v; if an Operation or another profile runs there, try again after it", limit)
+		}
+		return output, err
+	}
+}
+
 // Capture profiles one process, and leaves nothing behind in the cluster.
 func Capture(ctx context.Context, o Options) (_ *Profile, err error) {
 	client, err := kubernetes.NewForConfig(o.Cluster)

@@ -42,9 +42,7 @@ func (p Process) String() string { return fmt.Sprintf("PID %d of container %s", 
 
 // listProcesses returns the processes of these containers, the busiest first.
 func listProcesses(ctx context.Context, shell Shell, containers map[string]string) ([]Process, error) {
-	ctx, cancel := context.WithTimeout(ctx, scriptTimeout)
-	defer cancel()
-	listing, err := shell(ctx, processesScript, slices.Sorted(maps.Keys(containers)), nil)
+	listing, err := shell.within(scriptTimeout)(ctx, processesScript, slices.Sorted(maps.Keys(containers)), nil)
 	if err != nil {
 		return nil, fmt.Errorf("listing the pod's processes: %w", err)
 	}

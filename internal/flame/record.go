@@ -54,16 +54,14 @@ func (s Sampling) flags() []string {
 }
 
 func hasPySpy(ctx context.Context, shell Shell) bool {
-	_, err := shell(ctx, "command -v py-spy", nil, nil)
+	_, err := shell.within(scriptTimeout)(ctx, "command -v py-spy", nil, nil)
 	return err == nil
 }
 
 // record samples with the given py-spy or, if that is nil, with the one that the shell finds.
 func record(ctx context.Context, shell Shell, process Process, sampling Sampling, pySpy []byte) ([]Stack, error) {
-	ctx, cancel := context.WithTimeout(ctx, sampling.duration()+scriptTimeout)
-	defer cancel()
 	args := append([]string{process.containerID, strconv.Itoa(process.nodePID)}, sampling.flags()...)
-	output, err := shell(ctx, recordScript, args, pySpy)
+	output, err := shell.within(sampling.duration()+scriptTimeout)(ctx, recordScript, args, pySpy)
 	if err != nil {
 		return nil, fmt.Errorf("sampling %s: %w", process, err)
 	}

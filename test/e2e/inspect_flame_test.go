@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -143,10 +144,18 @@ func (in inspection) checkPyflame(t *testing.T) {
 	}
 	expectHotFunction(t, filepath.Join(dir, "pyflame.svg"))
 
+	// The reader leaves between the start of the debug pod and the sampling.
+	piped := pyflame("--output", "piped.svg")
+	progress, err := piped.StderrPipe()
+	testbed.Must(t, errors.Join(err, piped.Start()))
+	_, err = progress.Read(make([]byte, 1))
+	testbed.Must(t, errors.Join(err, progress.Close(), piped.Wait()))
+	expectHotFunction(t, filepath.Join(dir, "piped.svg"))
+
 	long := testbed.Start(t, pyflame("-s", "600", "-i", pythonImage))
 	in.awaitOutput(t, countPySpies, "1\n")
 	if pods := in.debugPods(t); len(pods) != 1 || pods[0].Spec.Containers[0].Image != pythonImage {
-		t.Errorf("want only the second run's debug pod, got %v", pods)
+		t.Errorf("want only the last run's debug pod, got %v", pods)
 	}
 	if long.Interrupt() == nil {
 		t.Error("an interrupted profile succeeded")
