@@ -85,8 +85,12 @@ func TestInspectionRefusesBadCommandLinesBeforeItConnects(t *testing.T) {
 	for line, want := range map[string]string{
 		"flame":                               "missing -p POD",
 		"flame -p a -r 100":                   "such as 0.01 for 100 a second",
+		"flame -p a -s 2h":                    "-s is 7200",
+		"flame -p a -s soon":                  "use a number of seconds",
+		"flame -p a -o a.svg":                 "name the file with --output",
 		"flame -p a -s 0":                     "from 1 to 3600",
 		"flame -p a --output missing/a.svg":   "name another file with --output",
+		"operation install --state-dir none":  "name the cluster with the config's key kubeconfig",
 		"operation run":                       "missing NAME",
 		"operation run a path":                `"path" is not KEY=VALUE`,
 		"operation run a k=1 k=2":             `the key "k" is given twice`,

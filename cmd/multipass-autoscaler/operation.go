@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,7 +11,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/operation"
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/proto/inspectpb"
 )
 
@@ -19,8 +22,31 @@ func newOperationCommand(g *globals) *cobra.Command {
 		Use:   "operation",
 		Short: "List and run the scripts and functions that are kept on every node",
 	}
-	cmd.AddCommand(newOperationListCommand(g), newOperationRunCommand(g))
+	cmd.AddCommand(newOperationInstallCommand(g), newOperationListCommand(g), newOperationRunCommand(g))
 	return cmd
+}
+
+func newOperationInstallCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "install",
+		Short: "Define Operations in the cluster of serve, unless KubeDiag has",
+		Args:  namedArgs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, stateDir, err := g.load()
+			if err != nil {
+				return err
+			}
+			cluster, err := nodes.RESTConfig(cmp.Or(cfg.Kubeconfig, statedir.Kubeconfig(stateDir)), cfg.Context)
+			if err != nil {
+				return fmt.Errorf("%w; name the cluster with the config's key kubeconfig", err)
+			}
+			if err := operation.Install(cmd.Context(), cluster); err != nil {
+				return err
+			}
+			cmd.PrintErrln("The cluster defines Operations. Add one with kubectl apply; examples/operations has three.")
+			return nil
+		},
+	}
 }
 
 func newOperationListCommand(g *globals) *cobra.Command {

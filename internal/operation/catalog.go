@@ -24,7 +24,7 @@ const (
 	maxNamesShown = 20
 )
 
-var errUndefined = errors.New("the cluster does not define Operations; run: multipass-autoscaler manifests | kubectl apply -f -")
+var errUndefined = errors.New("the cluster does not define Operations; run: multipass-autoscaler operation install")
 
 // catalog reads the Operations of a cluster.
 type catalog struct{ client dynamic.Interface }
