@@ -49,12 +49,16 @@ func newConfigCheckCommand(g *globals) *cobra.Command {
 		if cfg.Budget, err = cfg.Budget.OrHostDefault(); err != nil {
 			return err
 		}
-		for _, warning := range cfg.Warnings() {
-			cmd.PrintErrln("Warning:", warning)
-		}
+		printWarnings(cmd, cfg)
 		return printConfig(cmd, output, cfg)
 	}
 	return cmd
+}
+
+func printWarnings(cmd *cobra.Command, cfg *config.Config) {
+	for _, warning := range cfg.Warnings() {
+		cmd.PrintErrln("Warning:", warning)
+	}
 }
 
 func configPath(g *globals, args []string) string {

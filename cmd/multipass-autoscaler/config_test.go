@@ -58,3 +58,15 @@ func TestConfigCheckKeepsProblemsAndWarningsOffStdout(t *testing.T) {
 		}
 	}
 }
+
+func TestUpWarnsOfASidecarThatItDoesNotDeploy(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const text = "{endpoints: {sidecar: true}, autoscaler: {deploy: false}, multipass: {command: ./absent}}"
+	if err := os.WriteFile("c.yaml", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// With no cluster to resume, start ends before it makes anything.
+	if _, stderr, _ := runHere(t, "start", "--config", "c.yaml", "--state-dir", "state"); !strings.Contains(stderr, "Warning: endpoints.sidecar") {
+		t.Errorf("got %s", stderr)
+	}
+}

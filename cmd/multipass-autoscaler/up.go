@@ -47,6 +47,7 @@ func withBringUp(cmd *cobra.Command, g *globals, mode masterkube.Mode, detach *b
 		if *child {
 			return cluster.Serve(cmd.Context(), mode, cmd.InOrStdin(), cmd.OutOrStdout())
 		}
+		printWarnings(cmd, cluster.Config)
 		provider, err := cluster.Up(cmd.Context(), mode, []string{
 			cmd.Name(), "--" + childFlag, "--config=" + cluster.ConfigFile, "--state-dir=" + cluster.Dir, "-v=" + logging.Verbosity().String(),
 		})
