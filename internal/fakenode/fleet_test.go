@@ -32,11 +32,11 @@ func TestNextPhase(t *testing.T) {
 	}{
 		{name: "starts after the delay", options: nodus, phase: "Pending", want: "Running", after: time.Second},
 		{name: "runs for ever by default", phase: "Running"},
-		{name: "runs at least one tick", options: nodus, phase: "Running", want: "Succeeded", after: Tick},
-		{name: "an invalid label is the default", options: nodus, phase: "Running", duration: "soon", want: "Succeeded", after: Tick},
-		{name: "rounds up to a tick", phase: "Running", duration: "3s", want: "Succeeded", after: 4 * time.Second},
-		{name: "fails if told to", phase: "Running", duration: "2m", terminal: "Failed", want: "Failed", after: 2 * time.Minute},
-		{name: "but only in those letters", phase: "Running", duration: "2m", terminal: "failed", want: "Succeeded", after: 2 * time.Minute},
+		{name: "runs for one tick as nodus does", options: nodus, phase: "Running", want: "Succeeded", after: Tick - early},
+		{name: "an invalid label is the default", options: nodus, phase: "Running", duration: "soon", want: "Succeeded", after: Tick - early},
+		{name: "rounds up to a tick", phase: "Running", duration: "3s", want: "Succeeded", after: 2*Tick - early},
+		{name: "fails if told to", phase: "Running", duration: "2m", terminal: "Failed", want: "Failed", after: 2*time.Minute - early},
+		{name: "but only in those letters", phase: "Running", duration: "2m", terminal: "failed", want: "Succeeded", after: 2*time.Minute - early},
 		{name: "stays finished", options: nodus, phase: "Failed"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 
 // A node renews its Lease after one to two intervals. The controller manager allows 40 s or more.
 const (
-	leaseInterval = 10 * time.Second
+	leaseInterval = 15 * time.Second
 	leaseSeconds  = 40
 )
 

@@ -20,8 +20,12 @@ const (
 )
 
 // Tick is the step by which run times are rounded up. nodus looks at its pods this often, and
-// scenarios written for it count on a pod running at least that long.
+// scenarios written for it count on a pod running about that long.
 const Tick = 2 * time.Second
+
+// early is taken off each run time. The asserts of nodus poll, and so see a pod start this late on
+// average. Its scenarios count on that when they wait for no longer than the pod's run time.
+const early = 500 * time.Millisecond
 
 type sighting struct {
 	phase corev1.PodPhase
@@ -104,7 +108,7 @@ func (o Options) next(pod *corev1.Pod) (corev1.PodPhase, time.Duration) {
 			return "", 0
 		}
 	}
-	runTime = max(Tick, (runTime + Tick - 1).Truncate(Tick))
+	runTime = max(Tick, (runTime + Tick - 1).Truncate(Tick)) - early
 	if pod.Labels[TerminalPhaseLabel] == string(corev1.PodFailed) {
 		return corev1.PodFailed, runTime
 	}

@@ -10,16 +10,13 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"multipass-autoscaler/internal/admin"
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/scenario/report"
 	"multipass-autoscaler/proto/adminpb"
 )
 
-const (
-	cleanupTimeout = 5 * time.Minute
-	// An autoscaler that has been silent for this long is taken to be gone.
-	autoscalerSilence = time.Minute
-)
+const cleanupTimeout = 5 * time.Minute
 
 // Options says how to run a scenario.
 type Options struct {
@@ -97,7 +94,7 @@ func (r *runner) prepare(ctx context.Context) error {
 		for _, group := range status.Groups {
 			groups = append(groups, group.Name)
 		}
-		r.autoscalerRuns = time.Since(status.LastRefresh.AsTime()) < autoscalerSilence
+		r.autoscalerRuns = admin.AutoscalerRuns(status, time.Now())
 	}
 	if err := r.scenario.checkGroups(groups); err != nil {
 		return err

@@ -3,7 +3,7 @@
 package sandbox
 
 import (
-	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -46,11 +46,7 @@ func (f figures) report(b *testing.B, pairs map[string][2]string) {
 		fmt.Fprintf(table, "%s\t%.2fx\n", name, ratios[name])
 	}
 	table.Flush()
-	if *figuresFile != "" {
-		data, err := json.MarshalIndent(map[string]any{"cores": runtime.NumCPU(), "repetitions": *repetitions, "figures": spreads, "ratios": ratios}, "", "  ")
-		testbed.Must(b, err)
-		testbed.Must(b, os.WriteFile(*figuresFile, data, 0o644))
-	}
+	testbed.SaveFigures(b, *figuresFile, map[string]any{"cores": runtime.NumCPU(), "repetitions": *repetitions, "figures": spreads, "ratios": ratios})
 }
 
 // BenchmarkThereAndBack scales a new sandbox from 0 to n Ready nodes, and back until none is left.
@@ -58,15 +54,21 @@ func BenchmarkThereAndBack(b *testing.B) {
 	few, many := *percent, 10**percent
 	measured := figures{}
 	name := func(nodes int, measure string) string { return fmt.Sprintf("%d nodes: %s", nodes, measure) }
-	const seconds, own, all = "seconds there and back", "peak MiB of the provider and its simulated machines", "peak MiB with the control plane"
+	const (
+		seconds, cpu = "seconds there and back", "CPU seconds of the provider and its simulated machines"
+		own, all     = "peak MiB of the provider and its simulated machines", "peak MiB with the control plane"
+	)
 	for range *repetitions {
 		for _, nodes := range []int{few, many} {
 			box := start(b, newCLI(b, fmt.Sprintf("listen: 127.0.0.1:0\nnodeGroups: [{name: small, max: %d}]", nodes)))
-			peaks := watchMemory(&process.Process{Pid: int32(box.process.PID())}, box.children(b))
+			self := &process.Process{Pid: int32(box.process.PID())}
+			peaks := watchMemory(self, box.children(b))
 			there := box.timeScale(b, nodes)
 			back := box.timeScale(b, 0)
 			ownPeak, allPeak := peaks()
-			testbed.Must(b, box.process.Interrupt())
+			times, err := self.Times()
+			testbed.Must(b, errors.Join(err, box.process.Interrupt()))
+			measured.add(name(nodes, cpu), times.User+times.System)
 			measured.add(name(nodes, "seconds there"), there)
 			measured.add(name(nodes, seconds), there+back)
 			measured.add(name(nodes, own), ownPeak)
@@ -74,7 +76,7 @@ func BenchmarkThereAndBack(b *testing.B) {
 		}
 	}
 	pairs := map[string][2]string{}
-	for _, measure := range []string{seconds, own, all} {
+	for _, measure := range []string{seconds, cpu, own, all} {
 		pairs["ten times the nodes: "+measure] = [2]string{name(many, measure), name(few, measure)}
 	}
 	measured.report(b, pairs)

@@ -97,6 +97,11 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 		refuses(t, b.CLI, `s.yaml:3: "scale smal to 1": expected one of the node groups small`, "scenario", "run", write("scale small to 0", "scale smal to 1"))
 		isAsBefore(t)
 	})
+	t.Run("a node is preempted, and replaced once capacity is back", func(t *testing.T) {
+		b.Run(t, "scenario", "run", write("fault add small capacity", "fault add small preempt", "assert 0 small nodes within 2m",
+			"autoscaler adds 1 small node", "assert group small is failing within 2m", "autoscaler removes 1 small node",
+			"fault clear small", "autoscaler adds 1 small node", "assert 1 small node is Ready within 2m"))
+	})
 	t.Run("the ambient context is never used", func(t *testing.T) {
 		other := newCLI(t, "")
 		other.Env = append(other.Env, "KUBECONFIG="+statedir.Kubeconfig(b.StateDir))

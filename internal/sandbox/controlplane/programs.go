@@ -95,7 +95,8 @@ func controllerArgs() []string {
 
 func controllerManagerArgs() []string {
 	return append(controllerArgs(),
-		"--controllers=*,bootstrapsigner,tokencleaner",
+		// The ttl controller patches every Node as the cluster grows, for the sake of real kubelets.
+		"--controllers=*,bootstrapsigner,tokencleaner,-ttl",
 		"--service-account-private-key-file="+signingKeyFile,
 		"--root-ca-file="+certificateFile,
 		// It creates this directory, by default under /usr.
