@@ -34,7 +34,8 @@ func autoscalerImage(kubernetes string) (string, error) {
 	}
 	const newest = 36
 	minor := min(cluster.Minor(), newest)
-	patch := map[uint]int{33: 6, 34: 1, 35: 2, 36: 1}[minor]
+	// Not every tag of the autoscaler's repository has an image.
+	patch := map[uint]int{32: 5, 33: 3, 34: 1, 35: 2, 36: 1}[minor]
 	return fmt.Sprintf("registry.k8s.io/autoscaling/cluster-autoscaler:v1.%d.%d", minor, patch), nil
 }
 
