@@ -40,7 +40,10 @@ func planContext(cluster string, ca []byte) (*contextEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = os.Stat(file)
+	info, err := os.Stat(file)
+	if err == nil && !info.Mode().IsRegular() { // KUBECONFIG=/dev/null is a common way to have none.
+		return nil, fmt.Errorf("%s is not a regular file", file)
+	}
 	entry := &contextEntry{File: file, Name: "multipass-" + cluster, CA: ca, NewFile: errors.Is(err, fs.ErrNotExist)}
 	for n := 2; usesName(all, entry.Name); n++ {
 		entry.Name = "multipass-" + cluster + "-" + strconv.Itoa(n)

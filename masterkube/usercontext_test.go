@@ -133,3 +133,9 @@ func TestABrokenOrLockedKubeconfigIsNotWritten(t *testing.T) {
 		t.Errorf("it is now %q", got)
 	}
 }
+
+func TestTheNullDeviceTakesNoContext(t *testing.T) {
+	t.Setenv("KUBECONFIG", os.DevNull)
+	_, err := planContext("dev", nil)
+	wantError(t, err, "is not a regular file")
+}
