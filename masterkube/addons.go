@@ -35,6 +35,9 @@ func (s *setup) installAddOns(ctx context.Context) (remark string, err error) {
 
 // applyManifests waits for admission webhooks, which may have to wait for a new node.
 func (s *setup) applyManifests(ctx context.Context) (remark string, err error) {
+	if err := s.noteManifests(); err != nil {
+		return "", err
+	}
 	for _, object := range s.manifests {
 		s.Report.Working(object.GetKind() + " " + object.GetName())
 		err := retry(ctx, s.Config.Multipass.Timeouts.Launch, func(ctx context.Context) error {

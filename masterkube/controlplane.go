@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
@@ -22,25 +21,6 @@ import (
 
 const apiServerTimeout = 5 * time.Minute
 
-// wake starts the VMs of a cluster that has any. The provider must not be running yet.
-func (s *setup) wake(ctx context.Context) error {
-	machines := s.server.Provider().Status().Machines
-	isControlPlane := func(m provider.MachineStatus) bool { return m.Name == s.record.ControlPlane }
-	if s.record.Address.IsValid() && !slices.ContainsFunc(machines, isControlPlane) {
-		return s.controlPlaneLost()
-	}
-	if len(machines) == 0 {
-		return nil
-	}
-	return s.Report.Step("Starting the VMs", func() (remark string, err error) {
-		// One broken node must not keep the cluster down. A broken control plane fails the next step.
-		if err := s.server.Provider().Resume(ctx); err != nil && ctx.Err() == nil {
-			s.Report.Warn("Could not start " + err.Error())
-		}
-		return "", ctx.Err()
-	})
-}
-
 func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -55,6 +35,7 @@ func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
 	}
 	s.record.ControlPlane = vm
 	s.record.fix(machineSettings(s.Config))
+	s.noteDownloads()
 	if err := s.save(); err != nil {
 		return "", err
 	}

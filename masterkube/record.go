@@ -27,7 +27,11 @@ type record struct {
 	// Fixed holds the settings that went into the control plane, by their keys.
 	Fixed        map[string]string `json:"fixed,omitempty"`
 	ControlPlane string            `json:"controlPlane,omitempty"`
-	Ranges       ranges            `json:"ranges"`
+	// Downloads is a digest of the control plane's mirrors and proxy, which can hold passwords.
+	Downloads string `json:"downloads,omitempty"`
+	// Manifests names the user's objects, as of the last up.
+	Manifests []string `json:"manifests,omitempty"`
+	Ranges    ranges   `json:"ranges"`
 	// Address is the control plane's, and is set once kubeadm init has succeeded.
 	Address netip.Addr `json:"address"`
 	// Behind names the nodes that still know an earlier Address.

@@ -21,6 +21,7 @@ import (
 // fields what the later ones need.
 type setup struct {
 	Cluster
+	mode      Mode
 	server    *server.Server
 	guests    *kubeadm.Machines
 	inspect   func(context.Context, *rest.Config) error
@@ -55,7 +56,7 @@ func (s *setup) steps() []step {
 		{"Starting the provider", s.attach, always},
 		{"Starting the autoscaler", s.deployAutoscaler, func() bool { return s.Config.Autoscaler.Deploy }},
 		{"Removing the autoscaler", s.removeAutoscaler, func() bool { return !s.Config.Autoscaler.Deploy && s.record.Autoscaler }},
-		{"Applying your manifests", s.applyManifests, func() bool { return len(s.manifests) > 0 }},
+		{"Applying your manifests", s.applyManifests, func() bool { return s.mode == Create && len(s.manifests)+len(s.record.Manifests) > 0 }},
 		{"Updating your kubeconfig", s.addContext, always},
 	}
 }

@@ -1,6 +1,7 @@
 package masterkube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ const (
 	// Resume needs a complete cluster. It leaves out the user's manifests, and so works offline.
 	Resume
 )
+
+var errStopped = errors.New("another command has stopped the provider before the cluster was up")
 
 // Up checks the host, runs this program again with args, which must lead to Serve, and returns
 // once the cluster is up. The process ends with the context, or with this program unless detached.
@@ -84,14 +87,13 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 	if ctx.Err() != nil {
 		return nil
 	}
-	if err != nil {
-		parent.send(message{Error: err.Error()})
-	}
+	// The parent hears of it only if the cluster was not up yet.
+	parent.send(message{Error: cmp.Or(err, errStopped).Error()})
 	return err
 }
 
 func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err error) {
-	s := &setup{Cluster: c}
+	s := &setup{Cluster: c, mode: mode}
 	if mode == Create {
 		if s.manifests, err = readManifests(ctx, c.Config.Manifests); err != nil {
 			return err
@@ -105,6 +107,10 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err 
 	}
 	if err := server.Stop(ctx, c.Dir); err != nil {
 		return fmt.Errorf("taking over from the running provider: %w", err)
+	}
+	// If down has run meanwhile, the server's files would be left behind.
+	if _, err := c.readRecord(); err != nil {
+		return err
 	}
 	if s.server, err = server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: s.guests}); err != nil {
 		return err

@@ -34,7 +34,7 @@ func newSetup(t *testing.T, configText string) *setup {
 	cp := plane.Get(t)
 	objects, err := manifest.NewClient(cp.Config)
 	must(t, err)
-	return &setup{Cluster: newCluster(t, configText), api: cp.Config, client: cp.Client, objects: objects}
+	return &setup{Cluster: newCluster(t, configText), record: &record{Format: recordFormat}, api: cp.Config, client: cp.Client, objects: objects}
 }
 
 func TestAFileCanUseAKindThatAURLDefines(t *testing.T) {
