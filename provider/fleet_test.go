@@ -80,3 +80,16 @@ func TestUseTakesItsTurn(t *testing.T) {
 		h.untilPhases()
 	})
 }
+
+func TestParkLetsABootEndAndCutsNoPower(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.open()
+		h.locked(func() {
+			h.vms[in.Name].power = PowerUnknown
+			h.after(bootTime, func() { h.vms[in.Name].power = PowerRunning })
+		})
+		h.must(h.p.Park(h.ctx))
+		h.equal("power, and power cuts", []any{h.vm(in.Name).power, h.count("cutpower")}, []any{PowerStopped, 0})
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/golang/glog"
@@ -31,24 +32,34 @@ func (p *Provider) notePower(name string, power Power, err error) error {
 
 // powerOff shuts a guest down from inside, because Multipass's own stop blocks every other command.
 func (p *Provider) powerOff(ctx context.Context, name string) error {
-	var stopped bool
-	p.note(func() { stopped = p.vm(name).power == PowerStopped })
-	if stopped {
-		return nil
+	// A guest that is still booting would not hear the request.
+	power, err := p.awaitPower(ctx, name, func(power Power) bool { return power != PowerUnknown })
+	if err != nil || power == PowerStopped {
+		return err
 	}
 	if err := p.machines.PowerOff(ctx, name); err != nil {
 		return p.notePower(name, PowerUnknown, err)
 	}
+	_, err = p.awaitPower(ctx, name, func(power Power) bool { return power == PowerStopped })
+	return err
+}
 
+// awaitPower has listings come quickly until one shows the VM as wanted.
+func (p *Provider) awaitPower(ctx context.Context, name string, wanted func(Power) bool) (power Power, err error) {
 	p.note(func() { p.host.eager++ })
 	defer p.note(func() { p.host.eager-- })
-	p.relist.send()
 	wait, cancel := context.WithTimeout(ctx, shutdownPatience)
 	defer cancel()
-	if err := p.await(wait, func() bool { return p.vm(name).power == PowerStopped }); err != nil {
-		return fmt.Errorf("the guest did not shut down: %w", err)
+	hurry := sync.OnceFunc(p.relist.send)
+	if err := p.await(wait, func() bool {
+		if power = p.vm(name).power; !wanted(power) {
+			hurry()
+		}
+		return wanted(power)
+	}); err != nil {
+		return power, fmt.Errorf("the VM is still %s: %w", power, err)
 	}
-	return nil
+	return power, nil
 }
 
 // stop cuts the power of a guest that will not shut down.
