@@ -120,8 +120,5 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err 
 	if s.record, err = c.readRecord(); err != nil {
 		return err
 	}
-	if err := s.wake(ctx); err != nil {
-		return err
-	}
-	return s.server.Run(ctx, func(ctx context.Context) error { return s.run(ctx, isUp) })
+	return s.server.RunAfter(ctx, s.wake, func(ctx context.Context) error { return s.run(ctx, isUp) })
 }

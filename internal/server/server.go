@@ -144,6 +144,12 @@ func (s *Server) observe(event provider.Event) {
 // Run works until ctx ends or Shutdown is called, which is no error, or until a loop fails.
 // Calls are answered from now until Close.
 func (s *Server) Run(ctx context.Context, loops ...Loop) error {
+	return s.RunAfter(ctx, func(context.Context) error { return nil }, loops...)
+}
+
+// RunAfter is Run, but the provider and the loops wait until first has succeeded. Calls are answered
+// meanwhile, so that Shutdown can end it.
+func (s *Server) RunAfter(ctx context.Context, first Loop, loops ...Loop) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.shutdown, cancel)()
@@ -151,7 +157,6 @@ func (s *Server) Run(ctx context.Context, loops ...Loop) error {
 	glog.Infof("Serving cluster %s at %s; the autoscaler's --cloud-config is %s",
 		s.options.Config.Cluster, s.address, CloudConfigPath(s.options.StateDir))
 	own := []Loop{
-		s.provider.Run,
 		s.certificates.keepRenewed,
 		serving(s.adminServer.Serve, s.adminListener),
 		serving(s.cloudServer.Serve, s.cloudListener),
@@ -159,9 +164,18 @@ func (s *Server) Run(ctx context.Context, loops ...Loop) error {
 		func(ctx context.Context) error { return s.bridge.run(ctx, s.cloudServer.Serve) },
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	for _, loop := range append(own, loops...) {
-		group.Go(func() error { return loop(groupCtx) })
+	start := func(loops ...Loop) {
+		for _, loop := range loops {
+			group.Go(func() error { return loop(groupCtx) })
+		}
 	}
+	start(append(own, func(ctx context.Context) error {
+		if err := first(ctx); err != nil {
+			return err
+		}
+		start(append(loops, s.provider.Run)...)
+		return nil
+	})...)
 	if err := group.Wait(); ctx.Err() == nil || !errors.Is(err, context.Canceled) {
 		return err
 	}

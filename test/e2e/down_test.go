@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/testbed"
@@ -52,10 +54,17 @@ func (c *upCluster) belongings(t *testing.T) belongings {
 	return found
 }
 
-// downLeavesBelongings runs down with a worker, and with a dead API server.
+// downLeavesBelongings runs down with a worker, while start is booting the control plane.
 func (c *upCluster) downLeavesBelongings(t *testing.T) {
 	c.scale(t, 1)
 	testbed.Must(t, host.CutPower(c.summary.ControlPlane))
+	start := c.cli.Start(t, "start")
+	sandboxtest.Eventually(t, func() error {
+		if host.VMs(t)[c.summary.ControlPlane] == multipass.Stopped {
+			return fmt.Errorf("the control plane is still off:\n%s", start.Log())
+		}
+		return nil
+	})
 	c.cli.Run(t, "down")
 	if diff := cmp.Diff(c.before, c.belongings(t)); diff != "" {
 		t.Errorf("-before up +after down:\n%s", diff)
