@@ -64,3 +64,14 @@ func (c Cluster) openProvider() (*provider.Provider, error) {
 	}
 	return provider.Open(provider.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
 }
+
+// nodeNames returns the VMs that are workers, or are becoming ones. A Node has its VM's name.
+func nodeNames(p *provider.Provider) []string {
+	var names []string
+	for _, machine := range p.Status().Machines {
+		if machine.Role == provider.RoleNode {
+			names = append(names, machine.Name)
+		}
+	}
+	return names
+}

@@ -16,7 +16,6 @@ import (
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
-	"multipass-autoscaler/provider"
 )
 
 const apiServerTimeout = 5 * time.Minute
@@ -119,12 +118,7 @@ func (s *setup) prepareRecord() error {
 			return err
 		}
 	case s.record.Address != s.address.Addr():
-		s.record.Behind = nil
-		for _, machine := range s.server.Provider().Status().Machines {
-			if machine.Role == provider.RoleNode {
-				s.record.Behind = append(s.record.Behind, machine.Name)
-			}
-		}
+		s.record.Behind = nodeNames(s.server.Provider())
 	}
 	return s.save()
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/nodes"
@@ -80,7 +81,9 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool)
 		cluster, err = nodes.Connect(ctx, api, nodes.Options{Kubeadm: c.Config.Kubeadm})
 	}
 	if err != nil {
-		c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node -l %s", err, provider.GroupLabel))
+		if names := nodeNames(p); len(names) > 0 {
+			c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node --ignore-not-found %s", err, strings.Join(names, " ")))
+		}
 		return p.Destroy(ctx, nil)
 	}
 	defer cluster.Close()
