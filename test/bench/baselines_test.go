@@ -49,7 +49,7 @@ func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	testbed.Must(b, err)
 	b.Cleanup(s.nodes.Close)
 
-	s.machines, s.group = testbed.Machines(b, rig.Containerd2)
+	s.machines, s.group = testbed.Machines(b, rig.Settings(rig.Containerd2))
 	testbed.Must(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
 	testbed.Must(b, s.machines.Install(b.Context(), floorTemplate, s.group))
 	// The prepared image has no more to copy than a template, but all of cloud-init, as launch requires.

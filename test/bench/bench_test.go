@@ -87,7 +87,5 @@ func BenchmarkNewNodes(b *testing.B) {
 		report.Idle = serve.idle(b)
 	}
 	report.print(os.Stdout)
-	if *figuresPath != "" {
-		testbed.Must(b, report.save(*figuresPath))
-	}
+	testbed.SaveFigures(b, *figuresPath, report)
 }

@@ -3,10 +3,8 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"text/tabwriter"
 
@@ -84,12 +82,4 @@ func optional(format string, value *float64) string {
 		return "-"
 	}
 	return fmt.Sprintf(format, *value)
-}
-
-func (r report) save(path string) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, append(text, '\n'), 0o644)
 }

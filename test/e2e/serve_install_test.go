@@ -4,6 +4,10 @@ package e2e
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,11 +21,32 @@ import (
 	"multipass-autoscaler/test/testbed"
 )
 
+// installThroughProxy gives the mirrors a name that only the proxy knows.
+func installThroughProxy(t *testing.T) {
+	const vm = "proxied"
+	mirror, err := url.Parse(rig.Mirror)
+	testbed.Must(t, err)
+	listener, err := net.Listen("tcp", net.JoinHostPort(host.Bridge().String(), "0"))
+	testbed.Must(t, err)
+	proxy := &httptest.Server{Listener: listener, Config: &http.Server{Handler: httputil.NewSingleHostReverseProxy(mirror)}}
+	proxy.Start()
+	defer proxy.Close()
+
+	settings := strings.ReplaceAll(rig.Settings(rig.Containerd2), rig.Mirror, "http://mirror.test")
+	machines, group := testbed.Machines(t, settings+"proxy: {http: '"+proxy.URL+"'}\n")
+	testbed.Must(t, machines.Launch(t.Context(), vm, group))
+	testbed.Must(t, machines.Install(t.Context(), vm, group))
+	if images := host.Shell(t, vm, "ctr -n k8s.io images list --quiet"); !strings.Contains(images, testbed.Busybox) {
+		t.Errorf("the guest has only\n%s", images)
+	}
+	testbed.Must(t, machines.Delete(t.Context(), vm))
+}
+
 // installOnContainerd1 drives the guest scripts without a provider, and repeats each of them.
 func (c *servedCluster) installOnContainerd1(t *testing.T) {
 	const vm = "old-containerd"
 	ctx := t.Context()
-	machines, group := testbed.Machines(t, rig.Containerd1)
+	machines, group := testbed.Machines(t, rig.Settings(rig.Containerd1))
 	testbed.Must(t, machines.Launch(ctx, vm, group))
 
 	// As a new VM's own updates do.

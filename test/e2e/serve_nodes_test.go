@@ -73,6 +73,10 @@ func (c *servedCluster) nodesMatchGroups(t *testing.T) {
 	if has := batch.Status.Capacity; has.Cpu().Value() != 1 || has.Memory().Value() > 1<<30 || has.StorageEphemeral().Value() < 5<<30 {
 		t.Errorf("the clone was not resized: %v", has)
 	}
+	if has := small.Status; has.Capacity.Pods().Value() != 40 || has.Capacity.Memory().Value()-has.Allocatable.Memory().Value() != 200<<20 {
+		t.Errorf("kubeadm's patches or kubeletArgs are not in force: %v of %v", has.Allocatable, has.Capacity)
+	}
+	host.Shell(t, small.Name, "grep -q '^I.*Running general checks' /home/*/.multipass-autoscaler/join.log") // --v=5
 	for group, node := range map[string]*corev1.Node{"small": small, "batch": batch} {
 		if !strings.HasPrefix(node.Spec.ProviderID, "multipass://dev/"+group+"/") || node.Annotations[provider.GroupAnnotation] != group ||
 			node.Annotations[provider.IndexAnnotation] == "" || node.Annotations[provider.ProvisionedAnnotation] != "dev" {

@@ -24,6 +24,12 @@ import (
 // lookalike is somebody else's VM with a name like ours.
 const lookalike = "dev-small-aaaa-bbbbb"
 
+// kubeadmSettings continues the key with which rig.Settings ends.
+const kubeadmSettings = `  joinArgs: [--v=5]
+  kubeletArgs: {system-reserved: memory=100Mi}
+  patches: {kubeletconfiguration+merge.yaml: "maxPods: 40"}
+`
+
 // servedCluster is a kubeadm cluster that we did not make, and serve running for it.
 type servedCluster struct {
 	*testbed.Cluster
@@ -67,6 +73,7 @@ func TestServe(t *testing.T) {
 		{"the host keeps no token", c.hostKeepsNoToken},
 		{"down removes only what is ours", c.downRemovesOnlyOurs},
 		{"bystanders are untouched", func(t *testing.T) { bystandersAreUntouched(t, host.Commands()[setUp:]) }},
+		{"downloads go through the proxy", installThroughProxy},
 		{"containerd 1.x", c.installOnContainerd1},
 	} {
 		if !t.Run(check.name, check.run) {
@@ -82,7 +89,7 @@ func (c *servedCluster) serve(t *testing.T, groups string) {
 		testbed.Must(t, c.runs[len(c.runs)-1].Interrupt())
 	}
 	c.cli.Configure(t, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 32Gi}\n%snodeGroups:\n%s%s",
-		c.Kubeconfig, testbed.Preload, groups, rig.Settings(rig.Containerd2)))
+		c.Kubeconfig, testbed.Preload, groups, rig.Settings(rig.Containerd2)+kubeadmSettings))
 	c.startProvider()
 }
 

@@ -47,9 +47,9 @@ var (
 )
 
 // Machines makes VMs with the product's scripts and no provider. It also returns a group to pass them.
-func Machines(t testing.TB, archive rig.Archive) (*kubeadm.Machines, config.NodeGroup) {
+func Machines(t testing.TB, settings string) (*kubeadm.Machines, config.NodeGroup) {
 	t.Helper()
-	cfg := parse(t, Preload+rig.Settings(archive))
+	cfg := parse(t, Preload+settings)
 	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: Version, BridgeNetwork: true})
 	Must(t, err)
 	return machines, cfg.NodeGroups[0]
@@ -77,7 +77,7 @@ func parse(t testing.TB, configuration string) *config.Config {
 // ExistingCluster makes a one-node kubeadm cluster with flannel, of which no provider knows.
 func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 	t.Helper()
-	machines, group := Machines(t, rig.Containerd2)
+	machines, group := Machines(t, rig.Settings(rig.Containerd2))
 	Must(t, machines.Launch(t.Context(), ControlPlane, group))
 	Must(t, machines.Install(t.Context(), ControlPlane, group))
 	admin, err := machines.Run(t.Context(), ControlPlane, kubeadm.Script{

@@ -12,10 +12,17 @@ if [[ -s /etc/kubernetes/kubelet.conf && -s /var/lib/kubelet/pki/kubelet-client-
   exec systemctl start kubelet
 fi
 
-# SSH can answer before containerd does.
-systemctl start containerd
 if [[ -e /etc/kubernetes/pki/ca.crt || -e /etc/kubernetes/bootstrap-kubelet.conf ]]; then
+  systemctl start containerd
   kubeadm reset --force
+fi
+
+# SSH can answer before containerd does. Only the kubelet needs it, and systemd makes that wait.
+# The user's own list is left alone, since kubeadm refuses "all" beside any other name.
+if [[ $* == *--ignore-preflight-errors* ]]; then
+  systemctl start containerd
+else
+  set -- "$@" --ignore-preflight-errors=CRI,ContainerRuntimeVersion
 fi
 
 if ! kubeadm join --config join.json "$@"; then
