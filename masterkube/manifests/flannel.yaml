@@ -38,6 +38,7 @@ spec:
       serviceAccountName: flannel
       priorityClassName: system-node-critical
       hostNetwork: true
+      nodeSelector: {kubernetes.io/os: linux}
       tolerations:
       - operator: Exists
       containers:
