@@ -63,6 +63,7 @@ func TestUp(t *testing.T) {
 		{"idle nodes go", c.scaleDown},
 		{"up applies a change or says why not", c.changeConfig},
 		// From here on there is no autoscaler and no worker, and upGroup may have up to three.
+		{"scenarios clean up", c.scenariosCleanUp},
 		{"host endpoints follow the nodes", c.endpointsFollowNodes},
 		{"operations and flame graphs look inside a node", func(t *testing.T) { checkInspection(t, c.cli, c.Cluster, upGroup) }},
 		{"down leaves what is the user's", c.downLeavesBelongings},
