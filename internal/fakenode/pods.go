@@ -108,7 +108,7 @@ func (o Options) next(pod *corev1.Pod) (corev1.PodPhase, time.Duration) {
 			return "", 0
 		}
 	}
-	runTime = max(Tick, (runTime + Tick - 1).Truncate(Tick)) - early
+	runTime = max(Tick, (runTime+Tick-1).Truncate(Tick)) - early
 	if pod.Labels[TerminalPhaseLabel] == string(corev1.PodFailed) {
 		return corev1.PodFailed, runTime
 	}
