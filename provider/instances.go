@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// multipassPatience lets a request outlast a restart of the daemon.
-const multipassPatience = time.Minute
+const (
+	// multipassPatience lets a request outlast a restart of the daemon.
+	multipassPatience = time.Minute
+	// firstPodTime is how long the pod that a node was requested for takes to start.
+	firstPodTime = 3 * time.Second
+)
 
 func (p *Provider) reviewInstance(in *instance) {
 	m := p.vms.get(in.Machine)
@@ -50,6 +54,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 	case in.phase() == Joining && NodeReady(node) && claimed(node):
 		p.enter(in.ID, Running, "Ready", fmt.Sprintf("Ready %s after the request", time.Since(in.requested()).Round(100*time.Millisecond)))
 		p.measure(m, node)
+		p.refillAfter = p.clock.now + firstPodTime
 		delete(p.backoffs, backoffKey{RoleNode, in.Group})
 	case in.phase() == Pending && group.retired:
 		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})

@@ -69,7 +69,9 @@ type Provider struct {
 	surveyed survey
 	// wantsControlPlane is set by the first call of ControlPlane.
 	wantsControlPlane bool
-	changed           chan struct{}
+	// refillAfter holds the pool back while a new node's first pods start.
+	refillAfter time.Duration
+	changed     chan struct{}
 }
 
 // HasStore reports whether a provider has ever been opened on the directory.

@@ -103,7 +103,7 @@ type demand struct {
 }
 
 func (p *Provider) demand() demand {
-	d := demand{recipes: map[string]bool{}}
+	d := demand{waiting: p.clock.now < p.refillAfter, recipes: map[string]bool{}}
 	for _, in := range p.instances.rows {
 		if in.launching() {
 			d.waiting = true
