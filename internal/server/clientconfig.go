@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,12 +20,24 @@ const (
 	portFile        = "port"
 )
 
+const clientConfigHeader = "# The provider writes this file when it starts, and removes it when it ends.\n"
+
 // Files names what a server writes beside the provider's files, in slash-separated paths from the
 // state directory.
 func Files() []string { return append(pki.Files(), cloudConfigFile, adminConfigFile, portFile) }
 
 // CloudConfigPath is the --cloud-config of an autoscaler on this host. It exists while a server listens.
 func CloudConfigPath(stateDir string) string { return filepath.Join(stateDir, cloudConfigFile) }
+
+// CheckCloudConfig refuses a state directory with a file at CloudConfigPath that no server wrote.
+// People give that name to their cloud-init files too.
+func CheckCloudConfig(stateDir string) error {
+	path := CloudConfigPath(stateDir)
+	if data, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(data, []byte(clientConfigHeader)) {
+		return fmt.Errorf("%s is not the provider's, and would be overwritten: move it, or pass another --state-dir", path)
+	}
+	return nil
+}
 
 // ClientConfig says how to connect, in the format of the autoscaler's --cloud-config.
 type ClientConfig struct {
@@ -72,7 +85,7 @@ func (c ClientConfig) write(path string) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(path, data)
+	return statedir.WriteFile(path, append([]byte(clientConfigHeader), data...))
 }
 
 func readClientConfig(path string) (ClientConfig, error) {

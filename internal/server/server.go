@@ -72,6 +72,9 @@ func Open(options Options) (*Server, error) {
 			return nil, err
 		}
 	}
+	if err := CheckCloudConfig(options.StateDir); err != nil {
+		return nil, err
+	}
 	s := &Server{options: options, metrics: newMetrics(), bridge: newBridge()}
 	var err error
 	s.provider, err = provider.Open(provider.Options{

@@ -16,8 +16,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"multipass-autoscaler/internal/pki"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/proto/adminpb"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
@@ -66,6 +69,28 @@ func TestASecondServerDisturbsNothing(t *testing.T) {
 	}
 }
 
+func TestAUsersCloudConfigIsKept(t *testing.T) {
+	const cloudInit = "#cloud-config\npackages: [jq]\n"
+	o := options(t, anyPortConfig)
+	path := CloudConfigPath(o.StateDir)
+	if err := statedir.WriteFile(path, []byte(cloudInit)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(o); err == nil || !strings.Contains(err.Error(), "another --state-dir") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	if content, err := os.ReadFile(path); string(content) != cloudInit {
+		t.Errorf("the file now holds %q, %v", content, err)
+	}
+
+	if err := (ClientConfig{Address: "left.by.a.killed.provider:1"}).write(path); err != nil {
+		t.Fatal(err)
+	}
+	if err := refresh(t, start(t, o).autoscaler(t)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFilesNamesAllThatTheServerWrites(t *testing.T) {
 	s := start(t, options(t, anyPortConfig))
 	err := fs.WalkDir(os.DirFS(s.options.StateDir), ".", func(path string, entry fs.DirEntry, err error) error {
@@ -105,7 +130,9 @@ func TestRenewalIsAnnounced(t *testing.T) {
 		}
 		first, renewed := c.current()
 		time.Sleep(300 * 24 * time.Hour) // The host sleeps.
-		go func() { _ = c.keepRenewed(t.Context()) }()
+		var renewing errgroup.Group
+		renewing.Go(func() error { return c.keepRenewed(t.Context()) })
+		t.Cleanup(func() { _ = renewing.Wait() }) // It may be writing to the directory that is removed next.
 		<-renewed
 		second, renewed := c.current()
 		onDisk, _ := os.ReadFile(authority.Paths(pki.Autoscaler).Cert)
