@@ -123,7 +123,7 @@ func checkDisruptionBudget(t *testing.T, cluster kubernetes.Interface) {
 func checkFaults(t *testing.T) {
 	succeeds(t, "fault list -o json", `"faults": []`)
 	fails(t, "fault add faulty broken", "capacity, slow, join and preempt")
-	fails(t, "fault add faulty slow", "delay")
+	fails(t, "fault add faulty slow", "needs --delay")
 	fails(t, "fault add faulty join --for 0s", "above zero")
 	succeeds(t, "fault add faulty capacity --count 1 --for 1h", "after 1 more, or in")
 	fails(t, "scale faulty 1 --wait", "out of capacity")
@@ -132,6 +132,7 @@ func checkFaults(t *testing.T) {
 	succeeds(t, "fault add faulty slow --delay 1h", "slow by 1h")
 	succeeds(t, "fault add faulty join", "when cleared")
 	fails(t, "fault clear 2", "use --id")
+	fails(t, "fault clear --id 0", "--id takes a number")
 	succeeds(t, "fault clear --id 2", "cleared: 1")
 	fails(t, "scale faulty 1 --wait", "rehearsed")
 	succeeds(t, "fault clear faulty", "cleared: 1")

@@ -33,7 +33,8 @@ func newFaultAddCommand(g *globals) *cobra.Command {
   join       new nodes fail to join
   preempt    a running node is lost without a drain, as a spot instance is
 
-A fault lasts until --count or --for runs out, until it is cleared, or until the provider ends.`,
+A fault lasts until --count or --for runs out, until it is cleared, or until the provider ends.
+A node that it has delayed stays delayed.`,
 		Example: `  multipass-autoscaler fault add spot capacity --for 10m
   multipass-autoscaler fault add small slow --delay 90s --count 2`,
 		Args:              namedArgs("GROUP", "KIND"),
@@ -46,6 +47,9 @@ A fault lasts until --count or --for runs out, until it is cleared, or until the
 	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
 		if cmd.Flags().Changed("for") && *lifetime <= 0 || cmd.Flags().Changed("count") && *count <= 0 {
 			return usageErrorf("--count and --for must be above zero; leave them out for no limit")
+		}
+		if (args[1] == string(provider.FaultSlow)) != cmd.Flags().Changed("delay") {
+			return usageErrorf("the fault slow needs --delay, such as --delay 90s, and the others take none")
 		}
 		fault := &adminpb.Fault{Group: args[0], Kind: args[1], Count: *count, Delay: durationpb.New(*delay)}
 		if *lifetime > 0 {
@@ -97,6 +101,9 @@ func newFaultClearCommand(g *globals) *cobra.Command {
 	id := cmd.Flags().Int32("id", 0, "end only the fault with this `NUMBER` in the list")
 	output := addOutputFlag(cmd)
 	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		if cmd.Flags().Changed("id") && *id <= 0 {
+			return usageErrorf("--id takes a number from `fault list`; leave it out to end every fault")
+		}
 		request := &adminpb.ClearFaultsRequest{Id: *id}
 		if len(args) > 0 {
 			request.Group = args[0]

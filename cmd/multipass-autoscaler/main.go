@@ -40,6 +40,7 @@ func interruptible() context.Context {
 
 // execute runs a command line, prints its error and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command) int {
+	root.InitDefaultCompletionCmd() // Cobra would add it too late to be marked.
 	markUsageErrors(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	stderr := root.ErrOrStderr()

@@ -32,12 +32,10 @@ func newRootCommand() *cobra.Command {
 		newLogsCommand(g),
 		newDoctorCommand(g),
 		newManifestsCommand(g),
-		// cluster commands
 	})
 	addCommands(root, "Run the provider alone:", []*cobra.Command{
 		newServeCommand(g),
 		newSandboxCommand(g),
-		// provider commands
 	})
 	addCommands(root, "Work with a running provider:", []*cobra.Command{
 		newStatusCommand(g),
@@ -45,14 +43,12 @@ func newRootCommand() *cobra.Command {
 		newNodeCommand(g),
 		newImageCommand(g),
 		newFaultCommand(g),
-		// nodes commands
 	})
 	addCommands(root, "Test and inspect:", []*cobra.Command{
 		newEndpointsCommand(g),
 		newOperationCommand(g),
 		newFlameCommand(g),
 		newScenarioCommand(g),
-		// tools commands
 	})
 	root.AddCommand(newConfigCommand(g), newVersionCommand())
 	return root

@@ -19,6 +19,7 @@ func TestMistakesNeedNoProvider(t *testing.T) {
 	}{
 		"statu":                    {exitUsage, "did you mean start or status?"},
 		"node stoop a":             {exitUsage, "did you mean stop?"},
+		"completion bahs":          {exitUsage, "did you mean bash?"},
 		"node stop":                {exitUsage, "missing NAME"},
 		"node delete a b":          {exitUsage, `unexpected argument "b"`},
 		"scale":                    {exitUsage, "missing GROUP and N"},
