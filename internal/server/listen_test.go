@@ -46,6 +46,14 @@ func TestAConfiguredPortThatIsTakenIsRefused(t *testing.T) {
 	}
 }
 
+func TestMetricsWithNoAddressStayOnLoopback(t *testing.T) {
+	o := options(t, anyPortConfig)
+	o.Config.Metrics.Listen = ""
+	if url := start(t, o).MetricsURL(); !strings.HasPrefix(url, "http://127.0.0.1:") {
+		t.Errorf("the metrics are at %s", url)
+	}
+}
+
 func TestTheBridgeListenerFollowsItsAddress(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has many loopback addresses")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -63,7 +64,8 @@ func (s *Server) MetricsURL() string {
 
 func (m *metrics) listen(address string) error {
 	var err error
-	if m.listener, err = net.Listen("tcp", address); err != nil {
+	// To net.Listen, an empty address is every interface.
+	if m.listener, err = net.Listen("tcp", cmp.Or(address, net.JoinHostPort(loopback, anyPort))); err != nil {
 		return fmt.Errorf("%w; set metrics.listen in the config to a free address of this host", err)
 	}
 	return nil
