@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -39,7 +40,7 @@ func Has(stateDir string) bool { return (&directory{root: stateDir}).ours(kubeco
 // claim locks a state directory and removes what an earlier sandbox left.
 func claim(root string) (*directory, error) {
 	d := &directory{root: root}
-	if err := d.refuseRealCluster(); err != nil {
+	if err := cmp.Or(d.refuseRealCluster(), server.CheckCloudConfig(root)); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(root, 0o700); err != nil {

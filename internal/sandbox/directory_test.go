@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/internal/statedir"
 )
 
@@ -56,6 +57,16 @@ func TestClaimRefusesARealClustersFiles(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestClaimKeepsAUsersCloudConfig(t *testing.T) {
+	path := server.CloudConfigPath(t.TempDir())
+	must(t, statedir.WriteFile(path, []byte("#cloud-config")))
+	if _, err := claim(filepath.Dir(path)); err == nil {
+		t.Error("the directory was claimed")
+	}
+	_, err := os.Stat(path)
+	must(t, err)
 }
 
 func TestClaimRefusesADirectoryInUse(t *testing.T) {
