@@ -107,6 +107,15 @@ func TestFleet(t *testing.T) {
 	})
 	must(t, podIs("foreign", corev1.PodPending))
 
+	t.Log("Delete spares a Node that took the name of one of the fleet's.")
+	namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "namesake"}}
+	must(t, fleet.Register(ctx, namesake))
+	must(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
+	_, err = nodes.Create(ctx, namesake, metav1.CreateOptions{})
+	must(t, errors.Join(err, fleet.Delete(ctx, namesake.Name)))
+	_, err = nodes.Get(ctx, namesake.Name, metav1.GetOptions{})
+	must(t, err)
+
 	fleet.Stop()
 	must(t, fleet.Delete(ctx, "node"))
 	if nodeIsReady() == nil || hasLease() == nil {

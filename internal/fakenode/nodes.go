@@ -3,7 +3,6 @@ package fakenode
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -58,13 +57,23 @@ func (f *Fleet) Abandon(name string) {
 	delete(f.live, name)
 }
 
-// Delete removes a Node, and its Lease too, as the cluster may have no garbage collector.
+// Delete removes a Node that is up, and its Lease too, as the cluster may have no garbage collector.
+// It spares another Node that has taken the name since.
 func (f *Fleet) Delete(ctx context.Context, name string) error {
+	uid, live := f.liveNode(name)
+	if !live {
+		return nil
+	}
+	err := f.client.CoreV1().Nodes().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(uid)))
+	if apierrors.IsConflict(err) {
+		f.Abandon(name)
+		return nil
+	}
+	if ignoreNotFound(err) != nil {
+		return err
+	}
 	f.Abandon(name)
-	return errors.Join(
-		ignoreNotFound(f.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})),
-		ignoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{})),
-	)
+	return ignoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
 func ignoreNotFound(err error) error {
