@@ -89,11 +89,13 @@ func (w *words) assertAPI() action {
 	return a
 }
 
-func (w *words) state(kind string) string {
+func (w *words) state(kind string) string { return w.oneOf(statesOf(kind)...) }
+
+func statesOf(kind string) []string {
 	if kind == nodeKind {
-		return w.oneOf(ready, notReady)
+		return []string{ready, notReady}
 	}
-	return w.oneOf("Pending", "Running", "Succeeded", "Failed", "Unknown")
+	return []string{"Pending", "Running", "Succeeded", "Failed", "Unknown"}
 }
 
 func (w *words) create() action {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
 
@@ -91,6 +92,8 @@ func (s *Scenario) stepError(at step, err error) error {
 // resolve finds the class or the file that an action needs.
 func (s *Scenario) resolve(a action) error {
 	switch a := a.(type) {
+	case assertCount:
+		return s.refuseStateAsClass(a)
 	case createNodes:
 		return requireClass(s.classes.nodes, a.class, nodeKind)
 	case deleteNodes:
@@ -104,6 +107,18 @@ func (s *Scenario) resolve(a action) error {
 	case deleteInstances:
 		if s.manifests[a.path] == nil {
 			return fmt.Errorf("no earlier step creates an instance of %s, and a scenario deletes only what it created", a.path)
+		}
+	}
+	return nil
+}
+
+// refuseStateAsClass catches "assert 0 pending pods", which would pass whatever the pods do.
+func (s *Scenario) refuseStateAsClass(a assertCount) error {
+	_, isPodClass := s.classes.pods[a.class]
+	_, isNodeClass := s.classes.nodes[a.class]
+	for _, state := range statesOf(a.kind) {
+		if strings.EqualFold(state, a.class) && !isPodClass && !isNodeClass {
+			return fmt.Errorf(`no class is named %s: for the state, write "%ss are %s"`, a.class, a.kind, state)
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ func TestLoadRefuses(t *testing.T) {
 		{"a step that is a mapping", "steps:\n- wait: 1s", "s.yaml:2: expected one line of text"},
 		{"a later bad step too", "steps:\n- wait\n- wait 1s\n\n- jump", `s.yaml:5: "jump": expected assert,`},
 		{"an unknown class", "steps: [create 1 tiny node]", "expected one of the node classes big, plain"},
+		{"a phase in the place of a class", "steps: [assert 0 pending pods]", `write "pods are Pending"`},
+		{"readiness in the place of a class", "steps: [assert at most 2 Ready nodes]", `write "nodes are Ready"`},
 		{"a missing manifest", "steps: [create 1 instance of gone.yaml]", "gone.yaml"},
 		{"a file that is no manifest", "steps: [create 1 instance of pods.yaml]", "pods.yaml: document 1: not a Kubernetes object"},
 		{"deleting what it did not create", "steps: [delete 1 instance of Job.yaml]", "deletes only what it created"},
@@ -56,6 +58,11 @@ func TestLoadRefuses(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADeclaredClassMayBeNamedLikeAState(t *testing.T) {
+	_, err := load(t, "steps: [assert 0 failed pods]\npodClasses: [{name: failed, spec: {containers: [{name: app}]}}]")
+	must(t, err)
 }
 
 func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
