@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 
 	"multipass-autoscaler/internal/admin"
 	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/statedir"
 )
 
 func addPlaintextFlag(cmd *cobra.Command) *bool {
@@ -47,20 +47,19 @@ func (g *globals) findProvider(ctx context.Context) (*admin.Client, error) {
 		}
 		return server.Dial(ctx, dir)
 	}
-	cfg, dir, err := g.load()
+	_, dirs, err := g.loadBoth()
 	if err != nil {
 		return nil, err
 	}
-	client, err := server.Dial(ctx, dir)
-	if !errors.Is(err, server.ErrNotRunning) {
-		return client, err
-	}
-	if sandboxDir, dirErr := statedir.Sandbox(cfg.Cluster); dirErr == nil {
-		if client, sandboxErr := server.Dial(ctx, sandboxDir); !errors.Is(sandboxErr, server.ErrNotRunning) {
-			return client, sandboxErr
+	var notRunning error
+	for _, dir := range dirs {
+		client, err := server.Dial(ctx, dir)
+		if !errors.Is(err, server.ErrNotRunning) {
+			return client, err
 		}
+		notRunning = cmp.Or(notRunning, err)
 	}
-	return nil, err
+	return nil, notRunning
 }
 
 // progressTo prints the lines of a wait.

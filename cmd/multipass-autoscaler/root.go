@@ -89,6 +89,17 @@ func (g *globals) loadSandbox() (*config.Config, string, error) {
 	return g.loadWith(statedir.Sandbox)
 }
 
+// loadBoth is load with the directories in which to look for a provider, in order: the cluster's
+// and its sandbox's, or only that of --state-dir.
+func (g *globals) loadBoth() (*config.Config, []string, error) {
+	cfg, dir, err := g.load()
+	if err != nil || g.stateDirFlag != "" {
+		return cfg, []string{dir}, err
+	}
+	sandboxDir, err := statedir.Sandbox(cfg.Cluster)
+	return cfg, []string{dir, sandboxDir}, err
+}
+
 func (g *globals) loadWith(defaultDir func(cluster string) (string, error)) (*config.Config, string, error) {
 	cfg, err := config.Load(g.configFlag)
 	if err != nil {

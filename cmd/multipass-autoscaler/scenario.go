@@ -1,27 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/sandbox"
 	"multipass-autoscaler/internal/scenario"
 	"multipass-autoscaler/internal/scenario/report"
-	"multipass-autoscaler/internal/statedir"
 )
 
 func newScenarioCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "scenario", Short: "Run scripted tests of scheduling and autoscaling"}
-	cmd.PersistentPreRun = func(*cobra.Command, []string) {
-		// A closed pipe, as after `| head`, must not end the program before it has cleaned up.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	}
+	cmd.PersistentPreRun = func(*cobra.Command, []string) { outliveClosedPipes() }
 	cmd.AddCommand(newScenarioRunCommand(g), newScenarioHoldCommand(g))
 	return cmd
 }
@@ -50,7 +46,7 @@ It takes the files of nodus as they are. Your current kubectl context is never u
 	flags := cmd.Flags()
 	flags.StringVar(&run.files.Nodes, "nodes", "", "`FILE` of classes of fake nodes")
 	flags.StringVar(&run.files.Pods, "pods", "", "`FILE` of classes of pods")
-	flags.StringVar(&run.namespace, "namespace", "default", "create pods and objects in `NS`, which is made if need be")
+	flags.StringVarP(&run.namespace, "namespace", "n", "default", "create pods and objects in `NS`, which is made if need be")
 	flags.StringVar(&run.kubeconfig, "kubeconfig", "", "run against the cluster of this `FILE`")
 	flags.BoolVar(&run.sandbox, "sandbox", false, "run against a throwaway sandbox, with $CLUSTER_AUTOSCALER if set")
 	flags.StringVar(&run.junit, "junit", "", "write the result to `FILE` as JUnit XML")
@@ -70,11 +66,8 @@ func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
 	if err != nil {
 		return err
 	}
-	// A long run must not end in the news that its report has nowhere to go.
-	for _, path := range []string{run.junit, run.report} {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
+	if err := cmp.Or(prepareOutput("--junit", run.junit), prepareOutput("--report", run.report)); err != nil {
+		return err
 	}
 	target, err := run.connect(cmd, g)
 	if err != nil {
@@ -86,6 +79,18 @@ func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
 		return err
 	}
 	return errors.Join(err, run.write(cmd, result))
+}
+
+// prepareOutput keeps a long run from ending in the news that its result has nowhere to go, and a
+// flag that took the wrong file from overwriting a scenario or a manifest.
+func prepareOutput(flag, path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return usageErrorf("%s takes a file, and %s is a directory", flag, path)
+	}
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".yaml" || extension == ".yml" {
+		return usageErrorf("%s takes the file to write, which is not YAML as %s is", flag, path)
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
 func (run *scenarioRun) connect(cmd *cobra.Command, g *globals) (*scenario.Target, error) {
@@ -115,15 +120,13 @@ func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
 	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML), run.output.print(cmd, result, result.WriteText))
 }
 
-// connectScenario falls back on the cluster's sandbox, as the other commands do.
 func connectScenario(cmd *cobra.Command, g *globals, kubeconfig string) (*scenario.Target, error) {
-	cfg, stateDir, err := g.load()
+	if cmd.Flags().Changed("kubeconfig") && kubeconfig == "" { // An unset variable must not choose another cluster.
+		return nil, usageErrorf("--kubeconfig is empty: name a file, or leave it out for this config's cluster")
+	}
+	cfg, stateDirs, err := g.loadBoth()
 	if err != nil {
 		return nil, err
-	}
-	stateDirs := []string{stateDir}
-	if sandboxDir, err := statedir.Sandbox(cfg.Cluster); err == nil && g.stateDirFlag == "" {
-		stateDirs = append(stateDirs, sandboxDir)
 	}
 	target, err := scenario.Connect(cmd.Context(), cfg, stateDirs, kubeconfig)
 	if err == nil {
