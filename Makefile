@@ -39,8 +39,9 @@ lint-portable:
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...
 
+# No cached results: Go cannot see a change in a program that a test builds and runs.
 test: tools ## Run the unit and sandbox tests; needs no root
-	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -count 1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 	go -C tools test ./...
 
 e2e: tools ## Run the tests with real kubelets; needs Linux and root
