@@ -11,6 +11,8 @@ var (
 	firstBootScript string
 	//go:embed scripts/install.sh
 	installScript string
+	//go:embed scripts/apt.sh
+	aptScript string
 	//go:embed scripts/seal.sh
 	sealScript string
 	//go:embed scripts/join.sh

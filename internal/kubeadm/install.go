@@ -97,6 +97,7 @@ func fullNames(images []string) ([]string, error) {
 
 func installFiles(cfg *config.Config) (map[string]string, error) {
 	files := map[string]string{
+		"apt.sh":                          aptScript,
 		"containerd-1.toml":               containerd1Config,
 		"containerd-2.toml":               containerd2Config,
 		"rootfs/etc/containerd/proxy.env": environmentFile(proxyEnv(cfg.Proxy)),

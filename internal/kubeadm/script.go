@@ -6,8 +6,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +47,7 @@ func (s Script) check() error {
 		}
 	}
 	for path := range s.Files {
-		if !filepath.IsLocal(path) {
+		if !fs.ValidPath(path) { // The guest's rules, not the host's: Windows allows no colon.
 			return fmt.Errorf("%q is outside the script's directory", path)
 		}
 	}

@@ -8,18 +8,7 @@
 #   CNI_TEMPLATE    what containerd writes that configuration from, or nothing
 exec >&2
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
-
-# patiently repeats a command that finds apt locked, as it is for minutes by a new VM's own updates.
-patiently() {
-  until "$@" 2>&1 | tee apt.log; do
-    grep -qE 'Could not get lock|lock was locked by another process|locked by another' apt.log || return 1
-    sleep 3
-  done
-}
-
-apt_get() {
-  patiently apt-get -qy -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@"
-}
+source apt.sh
 
 packages_installed() {
   command -v containerd kubelet kubectl kubeadm >commands || true
@@ -35,15 +24,9 @@ package_version() {
 }
 
 install_packages() {
-  local key=/etc/apt/keyrings/kubernetes.asc version
-  mkdir -p "${key%/*}"
-  curl -fsSL --retry 3 --connect-timeout 20 -o "$key" "${REPOSITORY}Release.key" || {
-    echo "error: cannot fetch ${REPOSITORY}Release.key; check the network, mirrors.kubernetes and proxy"
-    exit 1
-  }
-  echo "deb [signed-by=$key] $REPOSITORY /" >/etc/apt/sources.list.d/kubernetes.list
+  local version
   patiently dpkg --configure -a
-  apt_get update
+  add_repository /etc/apt
 
   version=$(package_version)
   if [[ -z $version ]]; then
