@@ -139,10 +139,21 @@ func (g *Guest) Mount(source, target string) error {
 		return err
 	}
 	defer namespace.Close()
+	return onDoomedThread(func() error { return attach(tree, namespace, target) })
+}
+
+// onDoomedThread runs work on a thread that ends with it. The main thread will not do: Go parks it instead, and in
+// a guest's mount namespace it would keep that guest's disk in use for good.
+func onDoomedThread(work func() error) error {
 	result := make(chan error)
 	go func() {
-		runtime.LockOSThread() // Never unlocked, so the thread that entered the guest ends here.
-		result <- attach(tree, namespace, target)
+		runtime.LockOSThread()
+		if unix.Gettid() == unix.Getpid() {
+			defer runtime.UnlockOSThread()
+			result <- onDoomedThread(work)
+			return
+		}
+		result <- work()
 	}()
 	return <-result
 }
