@@ -64,11 +64,15 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 		}
 	}
 
+	t.Run("the nodes that it added go again", func(t *testing.T) {
+		b.Run(t, "scenario", "run", write("scale small to 2", "assert 2 small nodes are Ready within 2m"))
+		isAsBefore(t)
+	})
 	t.Run("a failure is explained and reported", func(t *testing.T) {
-		file := write("scale small to 2", "assert 2 small nodes are Ready within 2m",
-			"fault add small join", "scale small to 3", "assert group small is failing within 2m", "assert 3 small nodes")
+		// No other launch may be under way: its success would clear the group's error.
+		file := write("fault add small join", "scale small to 2", "assert group small is failing within 2m", "assert 2 small nodes")
 		refuses(t, b.CLI, "group small is failing: joining", "scenario", "run", file, "--junit", "out/junit.xml", "--report", "out/report.html")
-		for name, want := range map[string]string{"junit.xml": `tests="6" failures="1"`, "report.html": usersNode} {
+		for name, want := range map[string]string{"junit.xml": `tests="4" failures="1"`, "report.html": usersNode} {
 			content, err := os.ReadFile(filepath.Join(b.Dir, "out", name))
 			testbed.Must(t, err)
 			testbed.Must(t, contains(string(content), want))
