@@ -34,6 +34,7 @@ func (c *awakeClock) advance() {
 // backoff spaces out attempts that keep failing.
 type backoff struct {
 	failures  int
+	failedAt  time.Duration
 	notBefore time.Duration
 	lastError string
 }
@@ -42,7 +43,7 @@ func (b *backoff) fail(now, first, longest time.Duration, message string) {
 	const mostDoublings = 16
 	b.notBefore = now + min(first<<min(b.failures, mostDoublings), longest)
 	b.failures++
-	b.lastError = message
+	b.failedAt, b.lastError = now, message
 }
 
 // backoffKey names something that we start by ourselves: the nodes or standby VMs of a group, the
@@ -62,13 +63,20 @@ func (m *machine) backoffKey() backoffKey {
 func (p *Provider) backOff(key backoffKey, message string) {
 	// Launches that fail together are one failure.
 	if p.backingOff(key) {
-		p.backoffs[key].lastError = message
+		p.backoffs[key].failedAt, p.backoffs[key].lastError = p.clock.now, message
 		return
 	}
 	if p.backoffs[key] == nil {
 		p.backoffs[key] = &backoff{}
 	}
 	p.backoffs[key].fail(p.clock.now, firstBackoff, longestBackoff, message)
+}
+
+// forgive ends a backoff at a success, unless that was begun before the last failure.
+func (p *Provider) forgive(key backoffKey, begun time.Duration) {
+	if b := p.backoffs[key]; b != nil && begun > b.failedAt {
+		delete(p.backoffs, key)
+	}
 }
 
 func (p *Provider) backingOff(key backoffKey) bool {

@@ -55,7 +55,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 		p.enter(in.ID, Running, "Ready", fmt.Sprintf("Ready %s after the request", time.Since(in.requested()).Round(100*time.Millisecond)))
 		p.measure(m, node)
 		p.refillAfter = p.clock.now + firstPodTime
-		delete(p.backoffs, backoffKey{RoleNode, in.Group})
+		p.forgive(backoffKey{RoleNode, in.Group}, p.request(in).since)
 	case in.phase() == Pending && group.retired:
 		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})
 	case waited > p.config.Multipass.Timeouts.Launch:

@@ -211,3 +211,17 @@ func TestANodeThatJoinedByItselfOutlivesItsLaunch(t *testing.T) {
 		})
 	}
 }
+
+func TestASuccessDoesNotHideTheFailureBesideIt(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.trouble("join", refuse)
+		h.must(h.ask(func() error {
+			_, err := h.p.Scale(h.ctx, "small", 2, false)
+			return err
+		}))
+		h.until("one runs", func(s Status) bool { return s.Groups[0].Ready == 1 })
+		h.wait(time.Second)
+		h.equal("target", h.target(), 2)
+		h.contains(h.p.Status().Groups[0].LastError, "join failed on purpose")
+	})
+}

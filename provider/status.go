@@ -95,7 +95,7 @@ type GroupStatus struct {
 	Ready int
 	// Waiting counts the standby VMs that are prepared.
 	Waiting config.Standby
-	// LastError outlives the failed instance, until a launch succeeds.
+	// LastError outlives the failed instance, until a later request succeeds.
 	LastError string
 }
 
