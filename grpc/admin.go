@@ -38,8 +38,10 @@ type admin struct {
 }
 
 const (
-	// watchPause gathers a burst of changes into one message.
-	watchPause = 100 * time.Millisecond
+	// watchPause gathers a burst of changes into one message. Each holds every instance, so in a
+	// large cluster they come less often.
+	watchPause            = 100 * time.Millisecond
+	watchPausePerInstance = 500 * time.Microsecond
 	// watchInterval picks up what the provider does not announce, such as the autoscaler's calls.
 	watchInterval = time.Second
 )
@@ -51,7 +53,8 @@ func (a *admin) Status(ctx context.Context, request *adminpb.StatusRequest) (*ad
 func (a *admin) WatchStatus(request *adminpb.StatusRequest, stream grpc.ServerStreamingServer[adminpb.StatusResponse]) error {
 	var sent *adminpb.StatusResponse
 	for {
-		changed, pause := a.provider.Changed(), time.After(watchPause)
+		changed := a.provider.Changed()
+		pause := time.After(max(watchPause, watchPausePerInstance*time.Duration(len(sent.GetInstances()))))
 		if current := a.status(stream.Context(), request); !proto.Equal(current, sent) {
 			if err := stream.Send(current); err != nil {
 				return err

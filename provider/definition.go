@@ -71,7 +71,7 @@ func kubeletMaySet(label string) bool {
 
 // claimed reports whether claim has been applied to the Node.
 func claimed(node *corev1.Node) bool {
-	return metav1.HasAnnotation(node.ObjectMeta, ProvisionedAnnotation)
+	return node.Annotations[ProvisionedAnnotation] != ""
 }
 
 // claim gives a new Node all that its kubelet could not.
@@ -92,7 +92,11 @@ func (g *groupPlan) claim(node *corev1.Node, in instance, cluster string) {
 }
 
 func held(node *corev1.Node) bool {
-	return node != nil && metav1.HasAnnotation(node.ObjectMeta, heldAnnotation)
+	if node == nil {
+		return false
+	}
+	_, marked := node.Annotations[heldAnnotation]
+	return marked
 }
 
 // secured reports whether hold would change nothing.

@@ -35,6 +35,9 @@ func (p *Provider) nextGuestStep(m *machine, d demand) step {
 
 // prepareStep returns the next step toward a machine that is ready to join, or to be cloned.
 func (p *Provider) prepareStep(record *machine, l lane) step {
+	if p.laneFull(l) {
+		return step{}
+	}
 	m, group, power := *record, p.groups[record.Group], p.vm(record.Name).power
 	var next step
 	switch {

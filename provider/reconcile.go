@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	restPerPass = 10
+	restPerPass = 2
 	// longestPass keeps a pass that the host held up from counting as work.
 	longestPass = 5 * time.Millisecond
 )

@@ -29,6 +29,8 @@ const (
 	drainLane
 )
 
+func (p *Provider) laneFull(l lane) bool { return p.lanes[l] >= p.laneLimit(l) }
+
 func (p *Provider) laneLimit(l lane) int {
 	switch l {
 	case apiLane, drainLane:
@@ -71,7 +73,7 @@ func (t *turn) busy() bool { return t.activity != "" }
 // start runs a step, unless it has to wait. The loop will offer it again.
 func (p *Provider) start(ctx context.Context, t *turn, s step) {
 	switch {
-	case s.run == nil, p.lanes[s.lane] >= p.laneLimit(s.lane):
+	case s.run == nil, p.laneFull(s.lane):
 		return
 	case s.alsoHolds != nil && s.alsoHolds.busy():
 		return
