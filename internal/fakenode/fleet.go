@@ -44,6 +44,8 @@ type Fleet struct {
 	podQueue  queue
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
+	// paused is held by Pause, and shared by the changes of phase.
+	paused sync.RWMutex
 
 	mu sync.Mutex
 	// live holds the UID of each Node that is up.
@@ -86,6 +88,12 @@ func (f *Fleet) Stop() {
 	f.nodeQueue.ShutDown()
 	f.podQueue.ShutDown()
 	f.running.Wait()
+}
+
+// Pause keeps every pod in its phase until resume is called.
+func (f *Fleet) Pause() (resume func()) {
+	f.paused.Lock()
+	return f.paused.Unlock
 }
 
 func (f *Fleet) run() {

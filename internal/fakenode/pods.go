@@ -79,6 +79,8 @@ func (f *Fleet) syncPod(ctx context.Context, key string) error {
 		f.podQueue.AddAfter(key, remaining)
 		return nil
 	}
+	f.paused.RLock()
+	defer f.paused.RUnlock()
 	return SetPhase(ctx, f.client, pod, next)
 }
 

@@ -21,6 +21,10 @@ type createPods struct {
 }
 
 func (c createPods) run(ctx context.Context, r *runner) (string, error) {
+	if r.nodes != nil {
+		// The API server takes the whole burst first, and then the pods' starts.
+		defer r.nodes.fleet.Pause()()
+	}
 	first := r.createdPods[c.class]
 	r.createdPods[c.class] += c.count
 	return "", forEach(ctx, c.count, func(ctx context.Context, i int) error {
