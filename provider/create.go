@@ -5,13 +5,16 @@ import (
 	"errors"
 )
 
-// templateStrikes is how many clones in a row may fail before their template is made again.
+// templateStrikes is how often in a row its clones may fail before a template is made again.
 const templateStrikes = 3
 
 // createStep clones the machine's template if it has one, and otherwise launches the stock image.
 func (p *Provider) createStep(m machine, group *groupPlan) step {
 	template := p.templateFor(m.Recipe)
 	switch {
+	case m.Recipe != group.recipe:
+		// The config has changed, and the machine is given up as soon as the store can be written.
+		return step{}
 	case template == nil, m.Role == RoleTemplate, !group.Join:
 	case p.backingOff(template.backoffKey()), template.Shape.Disk > m.Shape.Disk:
 	case template.Stage != prepared:
@@ -58,10 +61,21 @@ func (p *Provider) cloneStep(m, template machine) step {
 			// While the template backs off, the next machine is launched.
 			p.replace(p.vms.get(m.Name), err.Error())
 			p.backOff(template.backoffKey(), err.Error())
-			if p.backoffs[template.backoffKey()].failures >= templateStrikes {
-				p.doom(p.vms.get(template.Name))
-			}
+			p.strikeTemplate(&m, err.Error())
 		},
+	}
+}
+
+func (m *machine) strikesKey() backoffKey { return backoffKey{RoleTemplate, "clones of " + m.Recipe} }
+
+// strikeTemplate replaces a template whose clones keep failing: it may be spoiled in a way that no
+// listing shows.
+func (p *Provider) strikeTemplate(clone *machine, why string) {
+	key := clone.strikesKey()
+	p.backOff(key, why)
+	if template := p.templateFor(clone.Recipe); template != nil && p.backoffs[key].failures >= templateStrikes {
+		p.replace(template, "its clones keep failing: "+why)
+		delete(p.backoffs, key)
 	}
 }
 

@@ -54,6 +54,9 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 	case in.phase() == Joining && NodeReady(node) && claimed(node):
 		p.enter(in.ID, Running, "Ready", fmt.Sprintf("Ready %s after the request", time.Since(in.requested()).Round(100*time.Millisecond)))
 		p.measure(m, node)
+		if m.isClone() {
+			delete(p.backoffs, m.strikesKey())
+		}
 		p.refillAfter = p.clock.now + firstPodTime
 		p.forgive(backoffKey{RoleNode, in.Group}, p.request(in).since)
 	case in.phase() == Pending && group.retired:

@@ -207,8 +207,15 @@ func (m model) provideOnceMore() {
 		m.remove(in)
 	}
 	m.settle()
-	if m.target() == 0 {
-		m.harness.increase("small", 1)
+	// A template that was spoiled unseen takes a few failures to find out.
+	for attempt := 0; m.p.Status().Groups[0].Ready == 0; attempt++ {
+		if attempt > templateStrikes {
+			m.fatalf("no node can be had: %+v", m.p.Status())
+		}
+		if m.target() == 0 {
+			m.harness.increase("small", 1)
+		}
+		m.wait(longestBackoff)
+		m.settle()
 	}
-	m.untilPhases(Running)
 }

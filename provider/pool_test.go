@@ -216,3 +216,16 @@ func TestNobodyWaitsLongForADrainThatIsStuck(t *testing.T) {
 		h.equal("code", h.untilPhases(Draining, Running, Failed)[2].Failure.Code, OutOfResources)
 	})
 }
+
+func TestATemplateWhoseClonesKeepFailingIsMadeAgain(t *testing.T) {
+	run(t, withPool(config.Standby{}), func(h *harness) {
+		h.untilPool(config.Standby{})
+		h.locked(func() { h.vms[h.ourVMs()[0]].installed = false })
+		for range templateStrikes {
+			h.increase("small", 1)
+			h.remove(h.untilPhases(Failed)[0])
+			h.wait(time.Minute)
+		}
+		h.grow(1)
+	})
+}

@@ -114,6 +114,8 @@ type machine struct {
 // exists reports whether Multipass has confirmed the VM, and we have not deleted it.
 func (m *machine) exists() bool { return m.Stage != planned && m.Stage != creating && !m.Gone }
 
+func (m *machine) isClone() bool { return m.ClonedShape != config.Shape{} }
+
 // spare reports whether nobody depends on the machine.
 func (m *machine) spare() bool {
 	return !m.Doomed && (m.Role == RoleStandby || m.Role == RoleTemplate)

@@ -126,14 +126,18 @@ func (p *Provider) bury(m *machine) {
 // machineFailed dooms a machine that could not be prepared or joined.
 func (p *Provider) machineFailed(name string, failure Failure) {
 	m := p.vms.get(name)
-	switch in := p.instances.get(m.Instance); {
-	case m.Doomed:
+	in := p.instances.get(m.Instance)
+	if m.Doomed || in != nil && !in.launching() {
+		return // It has become a node meanwhile, or has been told to go.
+	}
+	if m.isClone() && failure.Code != OutOfResources && (in == nil || !p.request(in).sabotaged) {
+		p.strikeTemplate(m, failure.Message)
+	}
+	switch {
 	case in == nil:
 		p.warn(m, "VMFailed", failure.Message)
 		p.backOff(m.backoffKey(), failure.Message)
 		p.doom(m)
-	case !in.launching():
-		// It has become a node meanwhile, or has been told to go.
 	case p.request(in).naps < p.clock.naps:
 		// Sleep breaks connections and, on Windows, runs out every command's time.
 		p.request(in).naps = p.clock.naps
