@@ -9,6 +9,9 @@ BINARY := bin/multipass-autoscaler$(shell go env GOEXE)
 TOOLS := $(CURDIR)/.tools/bin
 export PATH := $(TOOLS):$(PATH)
 
+# A shared cache replays findings under another checkout's paths, and once that is gone, generated code is no longer skipped.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
+
 # The race detector needs a C compiler. `make test RACE=` leaves it out.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 PACKAGES ?= ./...
