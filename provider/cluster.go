@@ -55,8 +55,8 @@ func (s Secret) GoString() string { return s.String() }
 // Workload is what a Node would lose by being drained. DaemonSet and static pods do not count.
 type Workload struct {
 	Pods int
-	// LocalData names the pods whose data, or whose very existence, ends with the Node.
-	LocalData []string
+	// LocalData names the pods whose data ends with the Node, and Unowned the others that nothing would make again.
+	LocalData, Unowned []string
 	// Pin says why the autoscaler, with its default flags, will not evict one of the pods.
 	Pin string
 }

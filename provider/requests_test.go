@@ -2,6 +2,7 @@ package provider
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"testing"
 	"time"
@@ -106,6 +107,39 @@ func TestScaleTakesTheEmptiestAndSparesLocalData(t *testing.T) {
 				return err
 			}))
 		}
+		h.settle()
+	})
+}
+
+func TestScaleDoesNotChooseWhoseDataIsLost(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		nodes := h.grow(4)
+		h.locked(func() {
+			h.workloads[nodes[0].Name] = Workload{Pods: 1, LocalData: []string{"default/db-0"}}
+			h.workloads[nodes[1].Name] = Workload{Pods: 1, LocalData: []string{"default/db-1"}}
+			h.workloads[nodes[2].Name] = Workload{Pods: 9}
+			h.workloads[nodes[3].Name] = Workload{Pods: 1, Unowned: []string{"default/shell"}}
+		})
+		scale := func(size int, force bool) (scaled Scaled, err error) {
+			err = h.ask(func() error {
+				scaled, err = h.p.Scale(h.ctx, "small", size, force)
+				return err
+			})
+			return scaled, err
+		}
+
+		_, err := scale(1, false)
+		h.contains(fmt.Sprint(err), nodes[0].Name+" (default/db-0)")
+		h.equal("target after the refusal", h.target(), 4)
+
+		scaled, err := scale(2, false)
+		h.must(err)
+		h.equal("scaled", scaled, Scaled{From: 4, To: 2, Removed: []string{nodes[2].ID, nodes[3].ID}, LocalData: []string{"default/shell"}})
+		h.settle()
+
+		scaled, err = scale(1, true)
+		h.must(err)
+		h.equal("forced", scaled, Scaled{From: 2, To: 1, Removed: []string{nodes[1].ID}, LocalData: []string{"default/db-1"}})
 		h.settle()
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -16,11 +17,12 @@ type Scaled struct {
 	From, To int
 	// Added and Removed hold provider IDs.
 	Added, Removed []string
-	// LocalData names the pods whose data goes with the removed nodes.
+	// LocalData names the pods whose data, or whose very existence, ends with the removed nodes.
 	LocalData []string
 }
 
-// Scale sets a group's target. It removes the emptiest nodes, and those with local data last.
+// Scale sets a group's target. It removes the emptiest nodes, and unless forced it does not choose
+// among those with local data.
 func (p *Provider) Scale(ctx context.Context, name string, size int, force bool) (Scaled, error) {
 	group, err := p.Group(name)
 	if err != nil {
@@ -39,13 +41,13 @@ func (p *Provider) Scale(ctx context.Context, name string, size int, force bool)
 	}
 	var scaled Scaled
 	err = p.update(func() error {
-		scaled = p.resize(name, size, force, workloads)
-		return nil
+		scaled, err = p.resize(name, size, force, workloads)
+		return err
 	})
 	return scaled, err
 }
 
-func (p *Provider) resize(group string, size int, force bool, workloads map[string]Workload) Scaled {
+func (p *Provider) resize(group string, size int, force bool, workloads map[string]Workload) (Scaled, error) {
 	scaled := Scaled{From: len(p.members(group)), To: size}
 	// A failed instance will never be a node, so it must not pass for one of those asked for.
 	for _, in := range p.members(group) {
@@ -55,10 +57,17 @@ func (p *Provider) resize(group string, size int, force bool, workloads map[stri
 	}
 	members := p.members(group)
 	slices.SortStableFunc(members, p.byExpendability(workloads))
+	// A size of zero names every node, and so leaves nothing to choose.
+	if holders := dataHolders(members, workloads); !force && size > 0 && len(holders) > size {
+		return Scaled{}, fmt.Errorf("%w: %d nodes of %s hold local data: %.1000s; "+
+			"choose which to lose with 'multipass-autoscaler node delete NAME', or add --force",
+			ErrInvalid, len(holders), group, strings.Join(holders, ", "))
+	}
 	for _, in := range members[:max(len(members)-size, 0)] {
 		p.dismiss(in, force, "removal requested by scale")
 		scaled.Removed = append(scaled.Removed, in.ID)
 		scaled.LocalData = append(scaled.LocalData, workloads[in.Machine].LocalData...)
+		scaled.LocalData = append(scaled.LocalData, workloads[in.Machine].Unowned...)
 	}
 	// The same command again with --force must free the drains that the first one started.
 	for _, in := range p.instances.all() {
@@ -68,7 +77,18 @@ func (p *Provider) resize(group string, size int, force bool, workloads map[stri
 		}
 	}
 	scaled.Added = p.addInstances(group, size-len(members), true, "requested by scale")
-	return scaled
+	return scaled, nil
+}
+
+// dataHolders describes each node that has local data.
+func dataHolders(members []*instance, workloads map[string]Workload) []string {
+	var holders []string
+	for _, in := range members {
+		if pods := workloads[in.Machine].LocalData; len(pods) > 0 {
+			holders = append(holders, fmt.Sprintf("%s (%s)", in.Machine, strings.Join(pods, ", ")))
+		}
+	}
+	return holders
 }
 
 func (p *Provider) workloads(ctx context.Context) (map[string]Workload, error) {
@@ -97,6 +117,7 @@ func (p *Provider) byExpendability(workloads map[string]Workload) func(a, b *ins
 		onA, onB := workloads[a.Machine], workloads[b.Machine]
 		return cmp.Or(
 			cmp.Compare(len(onA.LocalData), len(onB.LocalData)),
+			cmp.Compare(len(onA.Unowned), len(onB.Unowned)),
 			cmp.Compare(rank(a), rank(b)),
 			cmp.Compare(onA.Pods, onB.Pods),
 			cmp.Compare(b.Index, a.Index),

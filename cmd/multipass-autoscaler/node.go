@@ -53,7 +53,7 @@ func newNodeDeleteCommand(g *globals) *cobra.Command {
 The group shrinks by one. If that takes it below its min, a new node follows.`,
 		ValidArgsFunction: completeArgs(g.nodeNames()),
 	}
-	force := addForceFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "delete pods even where a PodDisruptionBudget forbids it")
 	return g.changeNode(cmd, admin.Deleted, func(ctx context.Context, client *admin.Client, id string) error {
 		_, err := client.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: id, Force: *force})
 		return err

@@ -18,7 +18,10 @@ func newScaleCommand(g *globals) *cobra.Command {
 		Short: "Set the number of nodes in a group",
 		Long: `Set the number of nodes in a group, within its min and max.
 
-A group shrinks by its emptiest nodes, and spares those with local data for as long as it can.
+A group shrinks by its emptiest nodes, and spares those with local data: an emptyDir, a hostPath or a
+volume claim. If it cannot, nothing changes until you name one with "node delete", or add --force.
+A size of 0 takes every node.
+
 A running autoscaler may undo the change: to keep nodes, raise the group's min in the config.`,
 		Example: `  multipass-autoscaler scale small 3 --wait
   multipass-autoscaler scale small 0`,
@@ -26,7 +29,7 @@ A running autoscaler may undo the change: to keep nodes, raise the group's min i
 		ValidArgsFunction: completeArgs(g.groupNames),
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until new nodes are Ready and removed ones are gone; fail if a node does")
-	force := addForceFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "take nodes with local data too, and override PodDisruptionBudgets")
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		size, err := strconv.ParseUint(args[1], 10, 31)
@@ -42,10 +45,6 @@ A running autoscaler may undo the change: to keep nodes, raise the group's min i
 		return scale(cmd, client, request, *wait, output)
 	}
 	return cmd
-}
-
-func addForceFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("force", false, "delete pods even where a PodDisruptionBudget forbids it")
 }
 
 func scale(cmd *cobra.Command, client *admin.Client, request *adminpb.ScaleRequest, wait bool, output *outputFormat) error {

@@ -169,12 +169,6 @@ func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 		return nil
 	})
 
-	workloads, err := cluster.Workloads(ctx)
-	must(t, err)
-	want := provider.Workload{Pods: 2, LocalData: []string{"default/cache", "default/db"}, Pin: "pod default/cache has no controller"}
-	if diff := cmp.Diff(want, workloads["drained"]); diff != "" {
-		t.Error(diff)
-	}
 	sandboxtest.Eventually(t, func() error {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()

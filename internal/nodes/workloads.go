@@ -29,8 +29,12 @@ func (c *Cluster) Workloads(ctx context.Context) (map[string]provider.Workload, 
 		}
 		name, workload := pod.Namespace+"/"+pod.Name, workloads[pod.Spec.NodeName]
 		workload.Pods++
-		if owner == nil || slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal) {
+		switch {
+		case pod.Annotations[safeToEvict] == "true":
+		case slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal):
 			workload.LocalData = append(workload.LocalData, name)
+		case owner == nil:
+			workload.Unowned = append(workload.Unowned, name)
 		}
 		if reason := pin(&pod); reason != "" {
 			workload.Pin = cmp.Or(workload.Pin, "pod "+name+" "+reason)
