@@ -85,6 +85,7 @@ func (p *Provider) forgetStep(name string) step {
 	}}
 }
 
+// forget revokes once more, because a token whose request timed out may have been stored late.
 func (p *Provider) forget(ctx context.Context, cluster Cluster, name string) error {
 	if err := errors.Join(cluster.DeleteNode(ctx, name), cluster.Revoke(ctx, name)); err != nil {
 		return err

@@ -21,15 +21,8 @@ func (p *Provider) reviewMachine(m *machine) {
 			p.bury(m)
 		}
 	case vm.guest.busy():
-	case m.Stage == creating && m.Exposed && vm.power != PowerAbsent && vm.power != PowerDeleted:
-		// An image that joins by itself may be a node already.
-		if vm.power != PowerUnknown {
-			p.vms.edit(m.Name).Stage = launched
-		}
-	case m.Stage == creating && vm.suspicion != nil:
 	case m.Stage == creating:
-		// The command may yet run in the daemon, so asking again under this name could make two VMs.
-		p.replace(m, "its creation was interrupted")
+		p.reviewInterrupted(m)
 	case m.Role == RoleControlPlane && m.Stage == prepared:
 		// Only Destroy removes the cluster's data.
 	case p.lost(m.Name) && (p.cluster != nil || !m.Exposed):
@@ -42,6 +35,20 @@ func (p *Provider) reviewMachine(m *machine) {
 		p.doom(m)
 	case !m.Exposed && !m.spare() && !p.groups[m.Group].fits(m):
 		p.replace(m, "the config changed while it was being made")
+	}
+}
+
+// reviewInterrupted decides about a machine whose creation got no answer.
+func (p *Provider) reviewInterrupted(m *machine) {
+	switch vm := p.vm(m.Name); {
+	case m.Exposed && vm.power != PowerAbsent && vm.power != PowerDeleted:
+		// An image that joins by itself may be a node already.
+		if vm.power != PowerUnknown {
+			p.vms.edit(m.Name).Stage = launched
+		}
+	case vm.suspicion == nil:
+		// The command may yet run in the daemon, so asking again under this name could make two VMs.
+		p.replace(m, "its creation was interrupted")
 	}
 }
 
