@@ -22,7 +22,7 @@ type contextEntry struct {
 	Name string `json:"name"`
 	// CA tells our entries from any that took their name later.
 	CA []byte `json:"ca"`
-	// Previous was the current context before ours.
+	// Previous was the file's current context before ours. Another file may define it.
 	Previous string `json:"previous,omitempty"`
 	// NewFile is true if there was no file before.
 	NewFile bool `json:"newFile,omitempty"`
@@ -30,8 +30,7 @@ type contextEntry struct {
 
 // planContext chooses the file that kubectl would write to, and a name that none of its files uses.
 func planContext(cluster string, ca []byte) (*contextEntry, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules = nil
+	rules := usersKubeconfigs()
 	all, err := rules.Load()
 	if err != nil {
 		return nil, err
@@ -48,8 +47,22 @@ func planContext(cluster string, ca []byte) (*contextEntry, error) {
 	for n := 2; usesName(all, entry.Name); n++ {
 		entry.Name = "multipass-" + cluster + "-" + strconv.Itoa(n)
 	}
-	entry.Previous = all.CurrentContext
+	if own, err := clientcmd.LoadFromFile(file); err == nil {
+		entry.Previous = own.CurrentContext
+	}
 	return entry, nil
+}
+
+func usersKubeconfigs() *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.MigrationRules = nil
+	return rules
+}
+
+// usersContextExists looks in every file that kubectl reads.
+func usersContextExists(name string) bool {
+	all, err := usersKubeconfigs().Load()
+	return err == nil && all.Contexts[name] != nil
 }
 
 func usesName(config *clientcmdapi.Config, name string) bool {
@@ -58,8 +71,15 @@ func usesName(config *clientcmdapi.Config, name string) bool {
 
 // displaced reports whether another cluster has taken our name.
 func (e *contextEntry) displaced(config *clientcmdapi.Config) bool {
-	cluster := config.Clusters[e.Name]
-	return cluster != nil && !bytes.Equal(cluster.CertificateAuthorityData, e.CA)
+	if cluster := config.Clusters[e.Name]; cluster != nil {
+		return !bytes.Equal(cluster.CertificateAuthorityData, e.CA)
+	}
+	return e.contextLeadsElsewhere(config)
+}
+
+func (e *contextEntry) contextLeadsElsewhere(config *clientcmdapi.Config) bool {
+	context := config.Contexts[e.Name]
+	return context != nil && context.Cluster != e.Name
 }
 
 // add writes the entries, or brings them up to date. Only a new context becomes the current one.
@@ -90,10 +110,13 @@ func (e *contextEntry) remove() error {
 		}
 		delete(config.Clusters, e.Name)
 		delete(config.AuthInfos, e.Name)
+		if e.contextLeadsElsewhere(config) {
+			return nil
+		}
 		delete(config.Contexts, e.Name)
 		if config.CurrentContext == e.Name {
 			config.CurrentContext = ""
-			if config.Contexts[e.Previous] != nil {
+			if config.Contexts[e.Previous] != nil || usersContextExists(e.Previous) {
 				config.CurrentContext = e.Previous
 			}
 		}

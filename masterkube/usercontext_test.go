@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"multipass-autoscaler/test/testbed"
 )
 
 // theirKubeconfig has a relative path, a plug-in, and a context with the name that we would take.
@@ -40,21 +42,21 @@ func accessAt(server, ca string) access {
 func addOurs(t *testing.T) *contextEntry {
 	t.Helper()
 	entry, err := planContext("dev", []byte("ours"))
-	must(t, err)
-	must(t, entry.add(accessAt("https://first.test", "ours")))
+	testbed.Must(t, err)
+	testbed.Must(t, entry.add(accessAt("https://first.test", "ours")))
 	return entry
 }
 
 func load(t *testing.T, path string) *clientcmdapi.Config {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(path)
-	must(t, err)
+	testbed.Must(t, err)
 	return config
 }
 
 func TestOurContextComesAndGoesWithoutATrace(t *testing.T) {
 	path := useKubeconfig(t, theirKubeconfig)
-	must(t, os.Chmod(path, 0o644))
+	testbed.Must(t, os.Chmod(path, 0o644))
 	before := load(t, path)
 
 	entry := addOurs(t)
@@ -65,7 +67,7 @@ func TestOurContextComesAndGoesWithoutATrace(t *testing.T) {
 		t.Errorf("others can read the key: %v, %v", info.Mode(), err)
 	}
 
-	must(t, entry.remove())
+	testbed.Must(t, entry.remove())
 	if diff := cmp.Diff(before, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
@@ -76,14 +78,14 @@ func TestANewAddressKeepsTheUsersChoices(t *testing.T) {
 	entry := addOurs(t)
 	config := load(t, path)
 	config.CurrentContext, config.Contexts[entry.Name].Namespace = "multipass-dev", "mine"
-	must(t, writeKubeconfig(path, config))
+	testbed.Must(t, writeKubeconfig(path, config))
 
-	must(t, entry.add(accessAt("https://second.test", "ours")))
+	testbed.Must(t, entry.add(accessAt("https://second.test", "ours")))
 	config.Clusters[entry.Name].Server = "https://second.test"
 	if diff := cmp.Diff(config, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
-	must(t, entry.remove())
+	testbed.Must(t, entry.remove())
 	if got := load(t, path).CurrentContext; got != "multipass-dev" {
 		t.Errorf("the current context is %q", got)
 	}
@@ -91,7 +93,7 @@ func TestANewAddressKeepsTheUsersChoices(t *testing.T) {
 
 func TestAKubeconfigThatWeMadeGoesAgain(t *testing.T) {
 	path := useKubeconfig(t, "")
-	must(t, addOurs(t).remove())
+	testbed.Must(t, addOurs(t).remove())
 	if files := filesIn(t, filepath.Dir(path)); len(files) > 0 {
 		t.Errorf("left behind: %v", files)
 	}
@@ -100,13 +102,47 @@ func TestAKubeconfigThatWeMadeGoesAgain(t *testing.T) {
 func TestAnotherClusterUnderOurNameIsLeftAlone(t *testing.T) {
 	path := useKubeconfig(t, "")
 	entry := addOurs(t)
-	must(t, writeKubeconfig(path, accessAt("https://other.test", "theirs").kubeconfig(entry.Name)))
+	testbed.Must(t, writeKubeconfig(path, accessAt("https://other.test", "theirs").kubeconfig(entry.Name)))
 	before := load(t, path)
 
 	wantError(t, entry.add(accessAt("https://second.test", "ours")), "now names another cluster")
-	must(t, entry.remove())
+	testbed.Must(t, entry.remove())
 	if diff := cmp.Diff(before, load(t, path)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAContextThatLeadsElsewhereIsLeftAlone(t *testing.T) {
+	path := useKubeconfig(t, "")
+	entry := addOurs(t)
+	config := load(t, path)
+	config.Contexts[entry.Name] = &clientcmdapi.Context{Cluster: "work", AuthInfo: "work"}
+	testbed.Must(t, writeKubeconfig(path, config))
+	testbed.Must(t, entry.remove())
+	if got := load(t, path); got.Contexts[entry.Name] == nil || len(got.Clusters)+len(got.AuthInfos) > 0 {
+		t.Errorf("want only the context left, got %+v", got)
+	}
+
+	write(t, path, `
+users: [{name: multipass-dev, user: {token: theirs}}]
+contexts: [{name: multipass-dev, context: {cluster: work, user: multipass-dev}}]`)
+	before := load(t, path)
+	wantError(t, entry.add(accessAt("https://second.test", "ours")), "now names another cluster")
+	testbed.Must(t, entry.remove())
+	if diff := cmp.Diff(before, load(t, path)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestACurrentContextFromAnotherFileComesBack(t *testing.T) {
+	second := useKubeconfig(t, theirKubeconfig)
+	for _, current := range []string{"multipass-dev", ""} {
+		first := useKubeconfig(t, "current-context: "+current)
+		t.Setenv("KUBECONFIG", first+string(filepath.ListSeparator)+second)
+		testbed.Must(t, addOurs(t).remove())
+		if got := load(t, first).CurrentContext; got != current {
+			t.Errorf("the first file's current context went from %q to %q", current, got)
+		}
 	}
 }
 
