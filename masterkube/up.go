@@ -93,6 +93,7 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 }
 
 func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err error) {
+	c.Config = new(*c.Config) // Others may be reading the caller's.
 	s := &setup{Cluster: c, mode: mode}
 	if mode == Create {
 		if s.manifests, err = readManifests(ctx, c.Config.Manifests); err != nil {
