@@ -5,6 +5,7 @@ package masterkube
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/multipass/multipasstest"
+	"multipass-autoscaler/test/testbed"
 )
 
 func wantFinding(t *testing.T, got Finding, verdict Verdict, part string) {
@@ -72,12 +74,12 @@ func TestDoctorWeighsMemoryAndDisk(t *testing.T) {
 
 func TestDoctorKnowsWhatTheSnapCannotMount(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testbed.Must(t, err)
 	home := filepath.Join(root, "home")
 	for _, dir := range []string{"home/src/.git", "home/.cache/src", "srv"} {
-		must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
+		testbed.Must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
 	}
-	must(t, os.Symlink("../srv", filepath.Join(home, "link")))
+	testbed.Must(t, os.Symlink("../srv", filepath.Join(home, "link")))
 	for dir, verdict := range map[string]Verdict{
 		"home": Fine, "home/src/.git": Fine, "home/.cache/src": Problem, "srv": Problem, "home/link": Problem, "home/missing": Problem,
 	} {
@@ -124,16 +126,18 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer server.Close()
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	// Nothing listens on a client's port, and nothing can take it meanwhile.
+	client, err := net.Dial("tcp", server.Listener.Addr().String())
+	testbed.Must(t, err)
+	defer client.Close()
 
 	findings, err := reach(t.Context(), localShell{}, nil, "vm", []target{
 		{address: server.URL + "/v2/", fix: "fix"},
 		{address: server.URL + "/Release.key", fix: "fix"},
 		{address: server.Listener.Addr().String(), fix: "fix"},
-		{address: closed.Listener.Addr().String(), fix: "fix"},
+		{address: client.LocalAddr().String(), fix: "fix"},
 	})
-	must(t, err)
+	testbed.Must(t, err)
 	wantFinding(t, findings[0], Fine, "reaches")
 	wantFinding(t, findings[1], Problem, "401")
 	wantFinding(t, findings[2], Fine, "reaches")

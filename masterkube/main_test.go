@@ -8,14 +8,17 @@ import (
 	"testing"
 
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/masterkube/progress"
+	"multipass-autoscaler/test/testbed"
 )
 
 var plane = sandboxtest.Shared{Controllers: true}
 
 func TestMain(m *testing.M) {
+	logging.Setup()
 	defer plane.Stop()
 	m.Run()
 }
@@ -24,16 +27,9 @@ func TestMain(m *testing.M) {
 func newCluster(t *testing.T, configText string) Cluster {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText), t.TempDir())
-	must(t, err)
+	testbed.Must(t, err)
 	cfg.Multipass.Command = filepath.Join(t.TempDir(), "multipass")
 	return Cluster{Config: cfg, Dir: filepath.Join(t.TempDir(), "state"), Report: func(progress.Event) {}}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, part string) {
@@ -45,13 +41,13 @@ func wantError(t *testing.T, err error, part string) {
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	must(t, statedir.WriteFile(path, []byte(content)))
+	testbed.Must(t, statedir.WriteFile(path, []byte(content)))
 }
 
 func filesIn(t *testing.T, dir string) []string {
 	t.Helper()
 	var files []string
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	testbed.Must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files = append(files, path)
 		}

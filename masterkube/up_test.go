@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"multipass-autoscaler/test/testbed"
 )
 
 func TestUpWithoutMultipassMakesNothing(t *testing.T) {
@@ -34,7 +36,7 @@ func TestStartNeedsAFinishedCluster(t *testing.T) {
 	_, err := c.Up(t.Context(), Resume, nil)
 	wantError(t, err, "`up` has made no cluster here")
 
-	must(t, c.claim())
+	testbed.Must(t, c.claim())
 	_, err = c.Up(t.Context(), Resume, nil)
 	wantError(t, err, "never finished")
 }
@@ -55,12 +57,12 @@ func TestOnlySettingsInTheControlPlaneAreFixed(t *testing.T) {
 	const proxy = "kubeadm:\n  config: |\n    apiVersion: kubeproxy.config.k8s.io/v1alpha1\n    kind: KubeProxyConfiguration\n"
 	before := newCluster(t, proxy).Config
 	digests, err := initSettings(before)
-	must(t, err)
+	testbed.Must(t, err)
 	var r record
 	r.fix(machineSettings(before))
 	r.fix(digests)
 
-	must(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
+	testbed.Must(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
 
 	err = r.allows(newCluster(t, proxy+"    mode: nftables\ncni: none\ncontrolPlane: {memory: 4G}").Config)
 	wantError(t, err, `
@@ -74,11 +76,11 @@ func TestAClusterRecallsItsConfigFile(t *testing.T) {
 	c := newCluster(t, "")
 	c.ConfigFile = filepath.Join(t.TempDir(), "mine.yaml")
 	write(t, c.ConfigFile, "nodeGroups: [{name: big}]")
-	must(t, c.claim())
+	testbed.Must(t, c.claim())
 
 	elsewhere := newCluster(t, "")
 	elsewhere.Dir = c.Dir
-	must(t, elsewhere.RecallConfig())
+	testbed.Must(t, elsewhere.RecallConfig())
 	if got := elsewhere.Config.NodeGroups[0].Name; got != "big" {
 		t.Errorf("the group is %s", got)
 	}
@@ -102,7 +104,7 @@ func TestTheSummaryNeedsNoKubectlOnTheHost(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	var text strings.Builder
 	summary := Summary{ControlPlane: "dev-cp", Address: "10.1.1.2", Groups: []Room{{Group: "small", CPUs: 2}}}
-	must(t, summary.Write(&text, Create))
+	testbed.Must(t, summary.Write(&text, Create))
 	for _, want := range []string{" dev-cp -- sudo kubectl scale deployment hello", "--requests=cpu=1000m", "curl http://10.1.1.2:30080", "No autoscaler"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &text)

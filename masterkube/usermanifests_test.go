@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/test/testbed"
 )
 
 const widgets = `apiVersion: apiextensions.k8s.io/v1
@@ -33,7 +34,7 @@ func serveWidgets(t *testing.T) string {
 func newSetup(t *testing.T, configText string) *setup {
 	cp := plane.Get(t)
 	objects, err := manifest.NewClient(cp.Config)
-	must(t, err)
+	testbed.Must(t, err)
 	return &setup{Cluster: newCluster(t, configText), record: &record{Format: recordFormat}, api: cp.Config, client: cp.Client, objects: objects}
 }
 
@@ -42,17 +43,17 @@ func TestAFileCanUseAKindThatAURLDefines(t *testing.T) {
 	write(t, s.path("mine.yaml"), "{apiVersion: example.test/v1, kind: Widget, metadata: {name: mine}}")
 	var err error
 	s.manifests, err = readManifests(t.Context(), []string{serveWidgets(t) + "/widgets.yaml", s.path("mine.yaml")})
-	must(t, err)
+	testbed.Must(t, err)
 	_, err = s.applyManifests(t.Context())
-	must(t, err)
-	must(t, s.client.Discovery().RESTClient().Get().AbsPath("/apis/example.test/v1/namespaces/default/widgets/mine").Do(t.Context()).Error())
+	testbed.Must(t, err)
+	testbed.Must(t, s.client.Discovery().RESTClient().Get().AbsPath("/apis/example.test/v1/namespaces/default/widgets/mine").Do(t.Context()).Error())
 }
 
 func TestAMisspeltFieldFailsWithoutRetries(t *testing.T) {
 	s := newSetup(t, "")
 	var err error
 	s.manifests, err = manifest.Parse([]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: typo}, dta: {}}"))
-	must(t, err)
+	testbed.Must(t, err)
 	_, err = s.applyManifests(t.Context())
 	wantError(t, err, "applying ConfigMap typo")
 	if _, err := s.client.CoreV1().ConfigMaps("default").Get(t.Context(), "typo", metav1.GetOptions{}); err == nil {
