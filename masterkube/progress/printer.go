@@ -6,14 +6,12 @@ import (
 	"os"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
 
-const (
-	frameInterval = 100 * time.Millisecond
-	eraseLine     = "\r\x1b[K"
-)
+const frameInterval = 100 * time.Millisecond
 
 // Printer prints a line for each step, with its time. On a terminal it animates the step under way.
 type Printer struct {
@@ -25,6 +23,8 @@ type Printer struct {
 	title    string
 	activity string
 	started  time.Time
+	// drawn is the length of the frame on the screen.
+	drawn int
 }
 
 // NewPrinter returns a Printer that writes to out.
@@ -74,10 +74,17 @@ func (p *Printer) describe(mark rune, remark string) string {
 }
 
 func (p *Printer) printLine(line string) {
-	if p.width > 0 {
-		line = eraseLine + line
+	if p.drawn > 0 {
+		p.overwrite("")
+		line = "\r" + line
 	}
 	fmt.Fprintln(p.out, line)
+}
+
+// overwrite covers the last frame with spaces, as older Windows consoles know no escape codes.
+func (p *Printer) overwrite(frame string) {
+	fmt.Fprintf(p.out, "\r%-*s", p.drawn, frame)
+	p.drawn = utf8.RuneCountInString(frame)
 }
 
 func (p *Printer) animate(started time.Time) {
@@ -95,6 +102,6 @@ func (p *Printer) draw(started time.Time, frame rune) bool {
 		return false
 	}
 	// A line that wraps cannot be erased.
-	fmt.Fprintf(p.out, "%s%.*s", eraseLine, p.width-1, p.describe(frame, p.activity))
+	p.overwrite(fmt.Sprintf("%.*s", p.width-1, p.describe(frame, p.activity)))
 	return true
 }

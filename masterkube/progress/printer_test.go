@@ -41,10 +41,13 @@ func TestAPipeGetsOnePlainLineForEachStep(t *testing.T) {
 
 func TestATerminalGetsFramesThatFitItsWidth(t *testing.T) {
 	got := twoSteps(t, 27)
-	if frame := eraseLine + " ⠋ Booting (1.0s): pulling" + eraseLine; !strings.Contains(got, frame) {
+	if frame := "\r ⠋ Booting (1.0s): pulling\r"; !strings.Contains(got, frame) {
 		t.Errorf("no frame %q in %q", frame, got)
 	}
-	if !strings.HasSuffix(got, eraseLine+" ✗ Joining (0.0s)\n") {
+	if erased := "\r" + strings.Repeat(" ", 26) + "\r ! slow\n"; !strings.Contains(got, erased) || strings.Contains(got, "\x1b") {
+		t.Errorf("the frame is not erased with spaces alone: %q", got)
+	}
+	if !strings.HasSuffix(got, " ✗ Joining (0.0s)\n") {
 		t.Errorf("the animation outlived its step: %q", got)
 	}
 }
