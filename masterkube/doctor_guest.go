@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -95,7 +94,7 @@ func downloads(cfg *config.Config, repository string) []target {
 	const fix = "Check the guests' DNS and any VPN, or set proxy or "
 	targets := []target{
 		{"packages", "apt", "the Ubuntu archive", fix + "mirrors.ubuntu."},
-		{"packages", repository + "Release.key", withoutPassword(repository), fix + "mirrors.kubernetes. Check kubernetesVersion too."},
+		{"packages", repository + "Release.key", repository, fix + "mirrors.kubernetes. Check kubernetesVersion too."},
 	}
 	registries := map[string]string{"registry.k8s.io": ""}
 	if cfg.CNI == config.CNIFlannel {
@@ -104,16 +103,9 @@ func downloads(cfg *config.Config, repository string) []target {
 	maps.Copy(registries, cfg.Mirrors.Registries)
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		base := strings.TrimRight(cmp.Or(registries[name], "https://"+name), "/")
-		targets = append(targets, target{"registry", base + "/v2/", name + " at " + withoutPassword(base), fix + "mirrors.registries."})
+		targets = append(targets, target{"registry", base + "/v2/", name + " at " + base, fix + "mirrors.registries."})
 	}
 	return targets
-}
-
-func withoutPassword(address string) string {
-	if parsed, err := url.Parse(address); err == nil {
-		return parsed.Redacted()
-	}
-	return "its mirror"
 }
 
 func reach(ctx context.Context, runner scriptRunner, env map[string]string, vm string, targets []target) ([]Finding, error) {

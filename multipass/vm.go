@@ -96,6 +96,13 @@ func (c *Client) Mount(ctx context.Context, vm, hostDir, guestDir string) error 
 	return err
 }
 
+// ResetMounts makes the next Start of a stopped VM bring its mounts back. From 1.16 the daemon takes
+// them to be still active after any end but a gentle stop, and leaves their directories empty.
+func (c *Client) ResetMounts(ctx context.Context, vm string) error {
+	// For a stopped VM this does nothing else. stop ignores one, and umount fails on a dead mount.
+	return c.change(ctx, vm, "suspend", vm)
+}
+
 func (c *Client) change(ctx context.Context, vm string, args ...string) error {
 	return c.run(ctx, call{vms: []string{vm}, args: args, timeout: c.options.Timeout})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/multipass"
@@ -34,6 +35,9 @@ type Machines struct {
 
 // NewMachines checks the options, and runs nothing.
 func NewMachines(options Options) (*Machines, error) {
+	if err := checkMirrors(options.Config.Mirrors); err != nil {
+		return nil, err
+	}
 	install, err := newInstall(options)
 	if err != nil {
 		return nil, err
@@ -136,6 +140,10 @@ func (m *Machines) LoadImage(ctx context.Context, vm, archive string) error {
 
 // Start implements provider.Machines.
 func (m *Machines) Start(ctx context.Context, vm string) error {
+	if slices.ContainsFunc(m.config.NodeGroups, func(group config.NodeGroup) bool { return len(group.Mounts) > 0 }) {
+		// Some drivers refuse it. Any other fault fails the start too.
+		_ = m.client.ResetMounts(ctx, vm)
+	}
 	return vmError(m.client.Start(ctx, vm))
 }
 
