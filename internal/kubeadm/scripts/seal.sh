@@ -10,6 +10,8 @@ fi
 
 # These timers are overdue in every clone of an old template, and would all fire at its boot.
 systemctl mask {apt-daily,apt-daily-upgrade,man-db,motd-news,fwupd-refresh,update-notifier-download}.timer
+# An upgrade that one has begun would lock apt, and stay half done in every clone.
+flock /var/lib/apt/daily_lock true
 # Each Multipass command is a login, which computes a message of the day that nobody sees.
 chmod -f a-x /etc/update-motd.d/* || true
 
