@@ -14,7 +14,8 @@ func newScenarioHoldCommand(g *globals) *cobra.Command {
 		Short: "Keep a file's fake nodes up until interrupted",
 		Long: `Keep a file's fake nodes up until interrupted, then fail their pods and delete them.
 
-They run the pods of scenarios, and pods that tolerate the taint ` + scenario.HeldKey + ` by name.`,
+They run the pods of scenarios, and pods that have both a label and a toleration with the key
+` + scenario.HeldKey + ` and no value.`,
 		Args: namedArgs(),
 	}
 	nodesFile := cmd.Flags().String("nodes", "", "`FILE` of classes of fake nodes, each with a count")
@@ -34,7 +35,7 @@ They run the pods of scenarios, and pods that tolerate the taint ` + scenario.He
 		defer target.Close()
 		return held.Hold(cmd.Context(), target, func(names []string) {
 			fmt.Fprintf(cmd.OutOrStdout(), "Holding %d fake nodes until Ctrl-C. A pod needs this to run on them:\n"+
-				"  tolerations: [{key: %s, operator: Exists}]\n", len(names), scenario.HeldKey)
+				"  labels: {%s: \"\"}\n  tolerations: [{key: %[2]s, operator: Exists}]\n", len(names), scenario.HeldKey)
 		})
 	}
 	return cmd

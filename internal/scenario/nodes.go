@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ import (
 type fakeNodes struct {
 	fleet *fakenode.Fleet
 	owner owner
+	guard guard
 	// created counts the nodes of each class, deleted ones included.
 	created map[string]int
 
@@ -29,13 +31,27 @@ type fakeNodes struct {
 }
 
 func startFakeNodes(ctx context.Context, client kubernetes.Interface, owner owner) (*fakeNodes, error) {
+	// The guard's pod comes first and goes last, as the scheduler learns of pods and of nodes separately.
+	guard := newGuard(client, owner)
+	if err := guard.createPod(ctx); err != nil {
+		return nil, err
+	}
 	fleet, err := fakenode.Start(ctx, client, fakenode.Options{
 		Runs: func(pod *corev1.Pod) bool { return owner.owns(&pod.Spec) },
 		// On average, this is how long a pod waits for the next tick of nodus.
 		StartDelay:     fakenode.Tick / 2,
 		DefaultRunTime: time.Second,
 	})
-	return &fakeNodes{fleet: fleet, owner: owner, created: map[string]int{}, classOf: map[string]string{}}, err
+	if err != nil {
+		return nil, errors.Join(err, guard.deletePod(ctx))
+	}
+	f := &fakeNodes{fleet: fleet, owner: owner, guard: guard, created: map[string]int{}, classOf: map[string]string{}}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	if err := fleet.Register(ctx, guard.node()); err != nil {
+		return nil, errors.Join(err, f.close(ctx))
+	}
+	return f, nil
 }
 
 func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) error {
@@ -43,7 +59,8 @@ func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) erro
 	f.created[class.Name] += count
 	return forEach(ctx, count, func(ctx context.Context, i int) error {
 		node := class.node(first + i)
-		node.Labels[f.owner.Key], node.Spec.Taints = f.owner.Value, []corev1.Taint{corev1.Taint(f.owner)}
+		node.Labels[f.owner.Key], node.Labels[guardLabel] = f.owner.Value, f.guard.name
+		node.Spec.Taints = []corev1.Taint{corev1.Taint(f.owner)}
 		err := f.fleet.Register(ctx, node)
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w: rename the class, or if a killed run left its nodes, try `kubectl delete nodes -l %s`", err, f.owner.Key)
@@ -90,7 +107,10 @@ func (f *fakeNodes) made(name string) bool {
 func (f *fakeNodes) close(ctx context.Context) error {
 	// No heartbeat may be under way, or it could make a Lease after its Node is gone.
 	f.fleet.Stop()
-	return f.delete(ctx, f.names(""))
+	if err := f.delete(ctx, f.names("")); err != nil {
+		return err
+	}
+	return errors.Join(f.fleet.Delete(ctx, f.guard.name), f.guard.deletePod(ctx))
 }
 
 type createNodes struct {

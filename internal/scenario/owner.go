@@ -2,12 +2,14 @@ package scenario
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -15,16 +17,18 @@ import (
 // The keys of the taints, and labels, on fake nodes.
 const (
 	scenarioKey = "multipass-autoscaler.io/scenario"
-	// HeldKey is on the nodes of Hold. A pod that is to run there must tolerate it by name.
+	// HeldKey is on the nodes of Hold. A pod that is to run there must tolerate it by name, and have it as a label.
 	HeldKey = "multipass-autoscaler.io/fake-node"
 )
 
 // owner is the taint of a set of fake nodes. A pod belongs to their owner exactly when it names the
-// taint in a toleration, so one mark both admits a pod and lets us change or delete it.
+// taint in a toleration. To pass their guard, it also has the taint's key and value as a label.
 type owner corev1.Taint
 
+func newID() string { return strings.ToLower(rand.Text()[:8]) }
+
 func newScenarioOwner() owner {
-	return owner{Key: scenarioKey, Value: strings.ToLower(rand.Text()[:8]), Effect: corev1.TaintEffectNoSchedule}
+	return owner{Key: scenarioKey, Value: newID(), Effect: corev1.TaintEffectNoSchedule}
 }
 
 func heldOwner() owner { return owner{Key: HeldKey, Effect: corev1.TaintEffectNoSchedule} }
@@ -38,10 +42,13 @@ func (o owner) toleration() corev1.Toleration {
 }
 
 // claim marks a pod as the scenario's, and admits it to fake nodes.
-func (r *runner) claim(spec *corev1.PodSpec) {
-	spec.Tolerations = append(spec.Tolerations, r.owner.toleration(), heldOwner().toleration())
+func (r *runner) claim(pod *corev1.Pod) {
+	for _, o := range []owner{r.owner, heldOwner()} {
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, o.toleration())
+		pod.Labels = labels.Merge(pod.Labels, labels.Set{o.Key: o.Value})
+	}
 	if r.fakeNodesOnly {
-		spec.NodeSelector = labels.Merge(spec.NodeSelector, labels.Set{r.owner.Key: r.owner.Value})
+		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{r.owner.Key: r.owner.Value})
 	}
 }
 
@@ -55,7 +62,7 @@ func (r *runner) claimTemplates(value any) error {
 	case map[string]any:
 		if spec, isMap := value["spec"].(map[string]any); isMap {
 			if _, isPod := spec["containers"].([]any); isPod {
-				return r.claimUnstructured(spec)
+				return r.claimUnstructured(value, spec)
 			}
 		}
 		children = slices.Collect(maps.Values(value))
@@ -69,15 +76,23 @@ func (r *runner) claimTemplates(value any) error {
 }
 
 // claimUnstructured touches only the fields that claim sets, so that unknown ones survive.
-func (r *runner) claimUnstructured(spec map[string]any) error {
-	var typed corev1.PodSpec
-	before := map[string]any{"tolerations": spec["tolerations"], "nodeSelector": spec["nodeSelector"]}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(before, &typed); err != nil {
-		return fmt.Errorf("its tolerations or nodeSelector: %w", err)
+func (r *runner) claimUnstructured(template, spec map[string]any) error {
+	metadata, _ := template["metadata"].(map[string]any)
+	if metadata == nil {
+		metadata = map[string]any{}
+		template["metadata"] = metadata
 	}
-	r.claim(&typed)
-	after, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed)
+	before := map[string]any{
+		"metadata": map[string]any{"labels": metadata["labels"]},
+		"spec":     map[string]any{"tolerations": spec["tolerations"], "nodeSelector": spec["nodeSelector"]},
+	}
+	var pod corev1.Pod
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(before, &pod); err != nil {
+		return fmt.Errorf("its pods' labels, tolerations or nodeSelector: %w", err)
+	}
+	r.claim(&pod)
+	after, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec)
 	delete(after, "containers")
 	maps.Copy(spec, after)
-	return err
+	return errors.Join(err, unstructured.SetNestedStringMap(metadata, pod.Labels, "labels"))
 }

@@ -29,7 +29,7 @@ func (c createPods) run(ctx context.Context, r *runner) (string, error) {
 	r.createdPods[c.class] += c.count
 	return "", forEach(ctx, c.count, func(ctx context.Context, i int) error {
 		pod := r.scenario.classes.pods[c.class].pod(first + i)
-		r.claim(&pod.Spec)
+		r.claim(pod)
 		_, err := r.client.CoreV1().Pods(r.namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})

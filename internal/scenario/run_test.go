@@ -15,13 +15,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/scenario/report"
+	"multipass-autoscaler/test/testbed"
 )
 
 var plane = sandboxtest.Shared{Controllers: true}
 
 func TestMain(m *testing.M) {
+	logging.Setup()
 	defer plane.Stop()
 	m.Run()
 }
@@ -38,21 +41,21 @@ func newStage(t *testing.T) *stage {
 	t.Helper()
 	cluster := plane.Get(t)
 	s := &stage{t, cluster.Client, &Target{Access: cluster.Config}, strings.ToLower(rand.Text())}
-	must(t, (&runner{client: s.client, namespace: s.namespace}).ensureNamespace(t.Context()))
+	testbed.Must(t, (&runner{client: s.client, namespace: s.namespace}).ensureNamespace(t.Context()))
 	return s
 }
 
 func (s *stage) run(ctx context.Context, progress io.Writer, steps ...string) (*report.Result, error) {
 	s.t.Helper()
 	script, err := load(s.t, "steps:\n- "+strings.Join(steps, "\n- "))
-	must(s.t, err)
+	testbed.Must(s.t, err)
 	return script.Run(ctx, s.target, Options{Namespace: s.namespace, Progress: progress, Timeline: true})
 }
 
 func (s *stage) pass(steps ...string) *report.Result {
 	s.t.Helper()
 	result, err := s.run(s.t.Context(), io.Discard, steps...)
-	must(s.t, err)
+	testbed.Must(s.t, err)
 	return result
 }
 
@@ -65,17 +68,19 @@ func (s *stage) fail(want string, steps ...string) *report.Result {
 	return result
 }
 
-// remains checks for the pods in the namespace, and that there is no node at all.
+// remains checks for the pods in the namespace, and that there is no guard and no node at all.
 func (s *stage) remains(want ...string) {
 	s.t.Helper()
 	var got []string
-	pods, err := s.client.CoreV1().Pods(s.namespace).List(s.t.Context(), metav1.ListOptions{})
-	must(s.t, err)
+	pods, err := s.client.CoreV1().Pods(metav1.NamespaceAll).List(s.t.Context(), metav1.ListOptions{})
+	testbed.Must(s.t, err)
 	for _, pod := range pods.Items {
-		got = append(got, fmt.Sprintf("%s %s", pod.Name, pod.Status.Phase))
+		if pod.Namespace == s.namespace || pod.Namespace == metav1.NamespaceSystem {
+			got = append(got, fmt.Sprintf("%s %s", pod.Name, pod.Status.Phase))
+		}
 	}
 	nodes, err := s.client.CoreV1().Nodes().List(s.t.Context(), metav1.ListOptions{})
-	must(s.t, err)
+	testbed.Must(s.t, err)
 	for _, node := range nodes.Items {
 		got = append(got, "node "+node.Name)
 	}
@@ -84,13 +89,17 @@ func (s *stage) remains(want ...string) {
 	}
 }
 
-func (s *stage) createPod(name, class string, tolerations ...corev1.Toleration) {
-	s.t.Helper()
-	_, err := s.client.CoreV1().Pods(s.namespace).Create(s.t.Context(), &corev1.Pod{
+func usersPod(name, class string, tolerations ...corev1.Toleration) *corev1.Pod {
+	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{classLabel: class, "np.runDuration": "1h"}},
 		Spec:       corev1.PodSpec{Tolerations: tolerations, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
-	}, metav1.CreateOptions{})
-	must(s.t, err)
+	}
+}
+
+func (s *stage) createPod(pod *corev1.Pod) {
+	s.t.Helper()
+	_, err := s.client.CoreV1().Pods(s.namespace).Create(s.t.Context(), pod, metav1.CreateOptions{})
+	testbed.Must(s.t, err)
 }
 
 func TestPodsAndNodes(t *testing.T) {
@@ -156,31 +165,40 @@ func TestFailedAssertExplainsItself(t *testing.T) {
 		}
 		return nil
 	})
-	s.fail("held for only", "create 1 plain node", "create 1 brief pod", "assert 0 pods are Succeeded for 2m")
+	// On a busy machine, the pod may have ended before the assert first looks.
+	sandboxtest.Eventually(t, func() error {
+		result := s.fail("found 1 Succeeded (brief-0)", "create 1 plain node", "create 1 brief pod", "assert 0 pods are Succeeded for 2m")
+		if failure := result.Steps[2].Failure; !strings.HasPrefix(failure, "held for only") {
+			return errors.New(failure)
+		}
+		return nil
+	})
 	s.remains()
 }
 
 func TestWhatIsNotTheScenariosIsLeftAlone(t *testing.T) {
 	s := newStage(t)
-	s.createPod("bystander", "web")
-	s.createPod("brief-1", "brief")
+	s.createPod(usersPod("bystander", "web"))
+	s.createPod(usersPod("brief-1", "brief"))
 	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}}
 	_, err := s.client.CoreV1().ConfigMaps(s.namespace).Create(t.Context(), settings, metav1.CreateOptions{})
-	must(t, err)
+	testbed.Must(t, err)
 
 	s.fail("found only 1 that this scenario created", "create 1 plain node", "create 1 web pod", "assert 1 pod is Running within 2m", "delete 2 web pods")
 	s.fail("found only 0 that this scenario created", "change 1 web pod from Pending to Failed")
 	s.fail(`"brief-1" already exists`, "create 3 brief pods")
-	s.fail(`"settings" already exists`, "create 1 instance of Job.yaml")
-
-	s.pass("assert 0 work pods within 2m")
 	s.remains("brief-1 Pending", "bystander Pending")
+
+	s.fail(`"settings" already exists`, "create 1 instance of Job.yaml")
+	if _, err := s.client.BatchV1().Jobs(s.namespace).Get(t.Context(), "work", metav1.GetOptions{}); err == nil {
+		t.Error("the Job of a manifest that failed halfway remains")
+	}
 	pod, err := s.client.CoreV1().Pods(s.namespace).Get(t.Context(), "bystander", metav1.GetOptions{})
 	if err != nil || pod.Spec.NodeName != "" {
 		t.Errorf("a fake node captured the bystander: %q, %v", pod.Spec.NodeName, err)
 	}
 	_, err = s.client.CoreV1().ConfigMaps(s.namespace).Get(t.Context(), "settings", metav1.GetOptions{})
-	must(t, err)
+	testbed.Must(t, err)
 }
 
 func TestAUsersDeploymentGetsItsSizeBack(t *testing.T) {
@@ -192,7 +210,7 @@ func TestAUsersDeploymentGetsItsSizeBack(t *testing.T) {
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}},
 	}}, metav1.CreateOptions{})
-	must(t, err)
+	testbed.Must(t, err)
 
 	s.pass("scale deployment app to 1", "scale deployment app to 2", "assert 2 app pods within 2m")
 
@@ -239,20 +257,50 @@ func TestNothingRunsIfAStepNeedsAMissingProvider(t *testing.T) {
 func TestHold(t *testing.T) {
 	s := newStage(t)
 	held, err := LoadHeld("testdata/nodes.yaml")
-	must(t, err)
+	testbed.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 
-	must(t, held.Hold(ctx, s.target, func(names []string) {
+	testbed.Must(t, held.Hold(ctx, s.target, func(names []string) {
 		defer cancel()
 		if diff := cmp.Diff([]string{"big-0"}, names); diff != "" {
 			t.Error(diff)
 		}
 		s.pass("create 1 web pod", "assert 1 web pod is Running within 2m")
-		// It is bound to a held node, as it tolerates everything, but is not theirs to run.
-		s.createPod("agent", "agent", corev1.Toleration{Operator: corev1.TolerationOpExists})
-		s.createPod("guest", "guest", corev1.Toleration{Key: HeldKey, Operator: corev1.TolerationOpExists})
+		pinned, guest := usersPod("pinned", "pinned"), usersPod("guest", "guest", corev1.Toleration{Key: HeldKey, Operator: corev1.TolerationOpExists})
+		pinned.Spec.NodeName, guest.Labels[HeldKey] = names[0], ""
+		s.createPod(pinned)
+		s.createPod(guest)
 		s.pass("assert 1 guest pod is Running within 2m")
 	}))
 
-	s.remains("agent Pending", "guest Failed")
+	s.remains("guest Failed", "pinned Pending")
+}
+
+func TestAForeignPodThatToleratesEveryTaintIsKeptOff(t *testing.T) {
+	s := newStage(t)
+	nodes, err := startFakeNodes(t.Context(), s.client, newScenarioOwner())
+	testbed.Must(t, err)
+	pods := s.client.CoreV1().Pods(s.namespace)
+	t.Cleanup(func() {
+		ctx := context.Background()
+		testbed.Must(t, errors.Join(pods.Delete(ctx, "agent", *metav1.NewDeleteOptions(0)), nodes.close(ctx)))
+	})
+	testbed.Must(t, nodes.create(t.Context(), nodeClass{Name: "plain"}, 2))
+
+	// It could preempt any other pod, the guard too.
+	agent := usersPod("agent", "agent", corev1.Toleration{Operator: corev1.TolerationOpExists})
+	agent.Spec.PriorityClassName = "system-node-critical"
+	s.createPod(agent)
+
+	sandboxtest.Eventually(t, func() error {
+		pod, err := pods.Get(t.Context(), agent.Name, metav1.GetOptions{})
+		testbed.Must(t, err)
+		if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" {
+			t.Fatalf("it is bound to %q, and nominated for %q", pod.Spec.NodeName, pod.Status.NominatedNodeName)
+		}
+		if verdict := fmt.Sprint(pod.Status.Conditions); !strings.Contains(verdict, "2 node(s) didn't satisfy existing pods anti-affinity") {
+			return errors.New(verdict)
+		}
+		return nil
+	})
 }

@@ -116,7 +116,7 @@ func (t *tally) see(object metav1.Object, exists bool) {
 		t.counts[state]--
 		delete(t.states, name)
 	}
-	if exists && t.member(object) {
+	if exists && t.member(object) && !isGuard(object) {
 		t.states[name] = stateOf(object)
 		t.counts[t.states[name]]++
 	}

@@ -1,0 +1,76 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+// guardLabel holds a guard's name on the nodes that it guards, and on its own Node and pod.
+const guardLabel = "multipass-autoscaler.io/guard"
+
+// guard keeps away the foreign pods that no taint can: those that tolerate every one. It is a pod
+// with an anti-affinity to all pods but the owner's, whose topology is the whole set of fake nodes.
+// It has a Node of its own, so that it takes no room, and no pod gains by preempting it.
+type guard struct {
+	name  string
+	owner owner
+	pods  typedcorev1.PodInterface
+}
+
+func newGuard(client kubernetes.Interface, owner owner) guard {
+	return guard{name: "scenario-guard-" + newID(), owner: owner, pods: client.CoreV1().Pods(metav1.NamespaceSystem)}
+}
+
+func isGuard(object metav1.Object) bool { return object.GetLabels()[guardLabel] == object.GetName() }
+
+// node has no resources. Its label and taint have the owner's key, but never the owner's value.
+func (g guard) node() *corev1.Node {
+	const value = "guard"
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: g.name, Labels: map[string]string{guardLabel: g.name, g.owner.Key: value}},
+		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: g.owner.Key, Value: value, Effect: g.owner.Effect}}},
+	}
+}
+
+func (g guard) pod() *corev1.Pod {
+	foreign := metav1.LabelSelectorRequirement{Key: g.owner.Key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{g.owner.Value}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: g.name, Labels: map[string]string{guardLabel: g.name},
+			// A mirror pod needs no ServiceAccount, and a drain leaves it.
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: g.name},
+		},
+		Spec: corev1.PodSpec{
+			NodeName:    g.name,
+			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			Containers:  []corev1.Container{{Name: "never-runs", Image: "registry.k8s.io/pause:3.10"}},
+			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+					TopologyKey:       guardLabel,
+					NamespaceSelector: &metav1.LabelSelector{},
+					LabelSelector:     &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{foreign}},
+				}},
+			}},
+		},
+	}
+}
+
+func (g guard) createPod(ctx context.Context) error {
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	if _, err := g.pods.Create(ctx, g.pod(), metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("creating the pod in kube-system that keeps other pods off the fake nodes: %w", err)
+	}
+	return nil
+}
+
+func (g guard) deletePod(ctx context.Context) error {
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	return ignoreGone(g.pods.Delete(ctx, g.name, *metav1.NewDeleteOptions(0)))
+}
