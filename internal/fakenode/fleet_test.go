@@ -11,14 +11,8 @@ import (
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/testbed"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestNextPhase(t *testing.T) {
 	nodus := Options{StartDelay: time.Second, DefaultRunTime: time.Second}
@@ -53,12 +47,12 @@ func TestFleet(t *testing.T) {
 	client, ctx := sandboxtest.APIServer(t).Client, t.Context()
 	nodes, pods := client.CoreV1().Nodes(), client.CoreV1().Pods(metav1.NamespaceDefault)
 	fleet, err := Start(ctx, client, Options{Runs: func(pod *corev1.Pod) bool { return pod.Name != "foreign" }})
-	must(t, err)
+	testbed.Must(t, err)
 	defer fleet.Stop()
 	createPod := func(name string) {
 		spec := corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "app", Image: "app"}}}
 		_, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
-		must(t, err)
+		testbed.Must(t, err)
 	}
 	podIs := func(name string, phase corev1.PodPhase) error {
 		pod, err := pods.Get(ctx, name, metav1.GetOptions{})
@@ -82,42 +76,42 @@ func TestFleet(t *testing.T) {
 	t.Log("A pod that was bound before its node came up runs, and a foreign one is left alone.")
 	createPod("foreign")
 	createPod("early")
-	must(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
+	testbed.Must(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
 	sandboxtest.Eventually(t, func() error { return podIs("early", corev1.PodRunning) })
 
 	t.Log("A Node that the controller manager gave up on renews its Lease and comes back.")
 	_, err = fleet.report(ctx, "node", false)
-	must(t, err)
+	testbed.Must(t, err)
 	sandboxtest.Eventually(t, func() error { return errors.Join(nodeIsReady(), hasLease()) })
 
 	t.Log("A node that is shut down ends no pod until it resumes.")
-	must(t, fleet.ShutDown(ctx, "node"))
-	must(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))
-	must(t, podIs("early", corev1.PodRunning))
+	testbed.Must(t, fleet.ShutDown(ctx, "node"))
+	testbed.Must(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))
+	testbed.Must(t, podIs("early", corev1.PodRunning))
 	if nodeIsReady() == nil {
 		t.Error("the Node is Ready after its shutdown")
 	}
-	must(t, fleet.Resume(ctx, "node"))
-	must(t, nodeIsReady())
+	testbed.Must(t, fleet.Resume(ctx, "node"))
+	testbed.Must(t, nodeIsReady())
 	sandboxtest.Eventually(t, func() error {
 		if podIs("early", corev1.PodRunning) == nil {
 			return errors.New("the deleted pod still runs")
 		}
 		return nil
 	})
-	must(t, podIs("foreign", corev1.PodPending))
+	testbed.Must(t, podIs("foreign", corev1.PodPending))
 
 	t.Log("Delete spares a Node that took the name of one of the fleet's.")
 	namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "namesake"}}
-	must(t, fleet.Register(ctx, namesake))
-	must(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
+	testbed.Must(t, fleet.Register(ctx, namesake))
+	testbed.Must(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
 	_, err = nodes.Create(ctx, namesake, metav1.CreateOptions{})
-	must(t, errors.Join(err, fleet.Delete(ctx, namesake.Name)))
+	testbed.Must(t, errors.Join(err, fleet.Delete(ctx, namesake.Name)))
 	_, err = nodes.Get(ctx, namesake.Name, metav1.GetOptions{})
-	must(t, err)
+	testbed.Must(t, err)
 
 	fleet.Stop()
-	must(t, fleet.Delete(ctx, "node"))
+	testbed.Must(t, fleet.Delete(ctx, "node"))
 	if nodeIsReady() == nil || hasLease() == nil {
 		t.Error("the Node or its Lease outlives Delete")
 	}

@@ -25,17 +25,20 @@ type classes struct {
 }
 
 type nodeClass struct {
-	Name string
+	Name string `json:"name"`
 	// Count is for Hold. A step gives its own.
-	Count     int
-	Labels    map[string]string
-	Resources struct{ Capacity, Allocatable corev1.ResourceList }
+	Count     int               `json:"count"`
+	Labels    map[string]string `json:"labels"`
+	Resources struct {
+		Capacity    corev1.ResourceList `json:"capacity"`
+		Allocatable corev1.ResourceList `json:"allocatable"`
+	} `json:"resources"`
 }
 
 type podClass struct {
-	Name   string
-	Labels map[string]string
-	Spec   corev1.PodSpec
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels"`
+	Spec   corev1.PodSpec    `json:"spec"`
 }
 
 func (c *classes) load(paths ...string) error {

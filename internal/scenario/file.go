@@ -2,10 +2,12 @@ package scenario
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -101,11 +103,29 @@ func decodeClass(place string, item *yaml.Node, class any) error {
 		return nil
 	}
 	err = kubeyaml.Unmarshal(text, class)
+	var mismatch *json.UnmarshalTypeError
 	switch {
+	case errors.As(err, &mismatch):
+		return fmt.Errorf("expected %s to be %s", cmp.Or(mismatch.Field, "a class"), describeKind(mismatch.Type.Kind()))
 	case errors.Is(err, resource.ErrFormatWrong), errors.Is(err, resource.ErrSuffix):
 		return errors.New("expected each resource to be a quantity, such as 2, 500m or 8Gi")
 	case err == nil:
 		glog.Warningf("%s: ignoring what a class does not have: %v", place, strict)
 	}
 	return err
+}
+
+func describeKind(kind reflect.Kind) string {
+	switch kind {
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "a mapping"
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false, without quotes"
+	default:
+		return "a whole number, without quotes"
+	}
 }

@@ -81,6 +81,9 @@ func (w *words) assert() action {
 }
 
 func (w *words) assertAPI() action {
+	if strings.Contains(w.peek(0), "/") {
+		w.expected(`the version alone, with the group after the kind, as in "v1 Deployment apps"`)
+	}
 	a := assertAPI{version: w.name("an API version"), kind: w.name("a kind")}
 	if next := w.peek(0); next != "" && next != "within" {
 		a.group = w.name("")

@@ -61,6 +61,7 @@ func invalidSteps() map[string]string {
 		"assert 1 pod within 5 seconds":            `expected a duration in one word, such as 45s or 1m30s, found "5"`,
 		"assert 1 pod within 5s please":            tail + `"please"`,
 		"assert 1 pod for 5s within 5s":            tail + `"within"`,
+		"assert api batch/v1 Job":                  `expected the version alone, with the group after the kind, as in "v1 Deployment apps", found "batch/v1"`,
 		"delete 1 pod":                             `expected a class, found "pod"`,
 		"delete 1 web pod right now":               `expected the end of the step, found "right"`,
 		"create 1 instance of":                     "expected the path of a manifest, but the step ends",

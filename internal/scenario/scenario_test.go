@@ -8,22 +8,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"multipass-autoscaler/test/testbed"
+)
 
 // load reads a scenario that lies beside the files of testdata.
 func load(t *testing.T, text string) (*Scenario, error) {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	testbed.Must(t, os.CopyFS(dir, os.DirFS("testdata")))
 	files := Files{Scenario: filepath.Join(dir, "s.yaml"), Nodes: "testdata/nodes.yaml", Pods: "testdata/pods.yaml"}
-	must(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
+	testbed.Must(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
 	return Load(files)
 }
 
@@ -47,6 +42,9 @@ func TestLoadRefuses(t *testing.T) {
 		{"a bad label", "nodeClasses: [{name: a, labels: {a b: c}}]", `class "a": labels: Invalid value: "a b"`},
 		{"a pod class without containers", "podClasses: [{name: a}]", "at least one container"},
 		{"a bad quantity", "nodeClasses:\n- name: a\n- {name: b, resources: {capacity: {memory: 8GB}}}", "s.yaml:3: expected each resource to be a quantity"},
+		{"a count in quotes", `nodeClasses: [{name: a, count: "2"}]`, "s.yaml:1: expected count to be a whole number, without quotes"},
+		{"a container without its dash", "podClasses: [{name: a, spec: {containers: {name: app}}}]", "expected spec.containers to be a list"},
+		{"a class that is only a name", "podClasses: [web]", "expected a class to be a mapping"},
 		{"classes that are no list", "podClasses: {name: a}", "s.yaml:1: expected a list under podClasses"},
 		{"a repeated key", "steps: [wait 1s]\nsteps: [wait 2s]", `line 2: mapping key "steps" already defined`},
 		{"an alias that loops", "podClasses: &a [*a]", "contains itself"},
@@ -62,13 +60,13 @@ func TestLoadRefuses(t *testing.T) {
 
 func TestADeclaredClassMayBeNamedLikeAState(t *testing.T) {
 	_, err := load(t, "steps: [assert 0 failed pods]\npodClasses: [{name: failed, spec: {containers: [{name: app}]}}]")
-	must(t, err)
+	testbed.Must(t, err)
 }
 
 func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	const clean = "name: café\nsteps:\n- create 1 own node\nnodeClasses:\n- name: own\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	must(t, err)
+	testbed.Must(t, err)
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "byte order mark": "\ufeff" + clean, "UTF-16": utf16,
 		"an alias":     "name: café\nsteps:\n- create 1 own node\nbase: &base {name: own}\nnodeClasses: [{<<: *base}]",
@@ -76,7 +74,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := load(t, text)
-			must(t, err)
+			testbed.Must(t, err)
 			want := []step{{line: 3, text: "create 1 own node", action: createNodes{1, "own"}}}
 			if diff := cmp.Diff(want, s.steps, everyField()); diff != "" || s.name != "café" {
 				t.Errorf("name %q, steps %s", s.name, diff)
@@ -87,7 +85,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 
 func TestNodeOfAClass(t *testing.T) {
 	s, err := load(t, "steps: [wait 1s]")
-	must(t, err)
+	testbed.Must(t, err)
 	node := s.classes.nodes["big"].node(2)
 
 	want := map[string]string{"np.class": "Big", "kubernetes.io/hostname": "big-2", "spot": "true", "rack": "7", "version": "1.30"}
