@@ -61,6 +61,9 @@ func newEndpointsCommand(g *globals) *cobra.Command {
 }
 
 func (f endpointsFlags) controller(cmd *cobra.Command, g *globals, output outputFormat) (*endpoints.Controller, error) {
+	if err := refuseEmptyKubeconfig(cmd); err != nil {
+		return nil, err
+	}
 	cfg, stateDir, err := g.load()
 	if err != nil {
 		return nil, err

@@ -70,4 +70,5 @@ func TestEndpointsNeedsACluster(t *testing.T) {
 	if code != exitFailure || !strings.Contains(stderr, "no cluster is named; give --kubeconfig") {
 		t.Errorf("got %d: %s", code, stderr)
 	}
+	fails(t, "endpoints --once --kubeconfig= --state-dir none", "--kubeconfig is empty")
 }

@@ -120,9 +120,17 @@ func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
 	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML), run.output.print(cmd, result, result.WriteText))
 }
 
+// refuseEmptyKubeconfig keeps an unset shell variable from choosing another cluster.
+func refuseEmptyKubeconfig(cmd *cobra.Command) error {
+	if flag := cmd.Flag("kubeconfig"); flag.Changed && flag.Value.String() == "" {
+		return usageErrorf("--kubeconfig is empty: name a file, or leave it out for this config's cluster")
+	}
+	return nil
+}
+
 func connectScenario(cmd *cobra.Command, g *globals, kubeconfig string) (*scenario.Target, error) {
-	if cmd.Flags().Changed("kubeconfig") && kubeconfig == "" { // An unset variable must not choose another cluster.
-		return nil, usageErrorf("--kubeconfig is empty: name a file, or leave it out for this config's cluster")
+	if err := refuseEmptyKubeconfig(cmd); err != nil {
+		return nil, err
 	}
 	cfg, stateDirs, err := g.loadBoth()
 	if err != nil {

@@ -24,6 +24,8 @@ const (
 	retryInterval  = 5 * time.Second
 	requestTimeout = 30 * time.Second
 	listTimeout    = 2 * time.Minute
+	// onceAttempts is how many rounds RunOnce gives a write that keeps losing to another's.
+	onceAttempts = 5
 )
 
 // Options says what a Controller does.
@@ -70,7 +72,7 @@ func New(cluster *rest.Config, options Options) (*Controller, error) {
 // Run works until ctx ends. It outlasts every failure, and waits for Calico if there is none.
 func (c *Controller) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		err := c.runRound(ctx, c.options.Settings.Resync)
+		_, err := c.runRound(ctx, c.options.Settings.Resync)
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
@@ -86,24 +88,33 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 }
 
-// RunOnce brings the endpoints up to date and returns.
+// RunOnce brings the endpoints up to date and returns. It starts afresh if a write was out of date.
 func (c *Controller) RunOnce(ctx context.Context) error {
-	err := c.runRound(ctx, 0)
-	if errors.Is(err, errNoCalico) {
-		return fmt.Errorf("%w; install Calico, or run without --once to wait for it", err)
+	for attempt := 1; ; attempt++ {
+		r, err := c.runRound(ctx, 0)
+		if errors.Is(err, errNoCalico) {
+			return fmt.Errorf("%w; install Calico, or run without --once to wait for it", err)
+		}
+		if err != nil {
+			return err
+		}
+		lost := r.lost.Load()
+		if lost == nil {
+			return c.status.ready()
+		}
+		if attempt == onceAttempts {
+			return fmt.Errorf("%w; %w", *lost, errContested)
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return c.status.ready()
 }
 
-func (c *Controller) runRound(ctx context.Context, duration time.Duration) error {
+func (c *Controller) runRound(ctx context.Context, duration time.Duration) (*round, error) {
 	version, err := discoverCalico(ctx, c.core.RESTClient())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.newRound(calico{version, c.dynamic.Resource(version.WithResource(endpointResource))}).run(ctx, duration)
+	r := c.newRound(calico{version, c.dynamic.Resource(version.WithResource(endpointResource))})
+	return r, r.run(ctx, duration)
 }
 
 func (c *Controller) report(change Change) {

@@ -6,14 +6,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"multipass-autoscaler/internal/endpoints/calicotest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/testbed"
 )
 
 func TestEndpointsFollowTheWorkers(t *testing.T) {
@@ -52,11 +55,11 @@ func TestAnEndpointByAddressWaitsForOneAndKeepsTheLast(t *testing.T) {
 	c := newCluster(t)
 	c.addNode("a", nil)
 	c.runOnce(rules)
-	c.must(differ([]string{}, c.names()))
+	testbed.Must(t, differ([]string{}, c.names()))
 	for _, addresses := range []string{`[{"type":"InternalIP","address":"10.0.0.2"}]`, "null"} {
 		c.patchNode("a", `{"status":{"addresses":`+addresses+`}}`)
 		c.runOnce(rules)
-		c.must(differ([]string{"10.0.0.2"}, c.list()["a-lan"].Spec.ExpectedIPs))
+		testbed.Must(t, differ([]string{"10.0.0.2"}, c.list()["a-lan"].Spec.ExpectedIPs))
 	}
 }
 
@@ -76,7 +79,7 @@ func TestDamageIsRepaired(t *testing.T) {
 		c.patchEndpoint("a-all", edit)
 		c.await(want)
 	}
-	c.must(differ("kept", c.list()["a-all"].Annotations["note"]))
+	testbed.Must(t, differ("kept", c.list()["a-all"].Annotations["note"]))
 	c.deleteAllEndpoints()
 	c.await(want)
 }
@@ -86,21 +89,21 @@ func TestWhatWentWhileItWasDownIsRemoved(t *testing.T) {
 	c.addNode("stays", nil)
 	c.addNode("goes", map[string]string{"nodetype": "vpn"})
 	c.runOnce("{preset: lokomotive}")
-	c.must(differ(6, len(c.names())))
+	testbed.Must(t, differ(6, len(c.names())))
 	c.deleteNode("goes")
 	c.runOnce("{rules: [{name: bond0, interface: bond0}]}")
-	c.must(differ([]string{"stays-bond0"}, c.names()))
+	testbed.Must(t, differ([]string{"stays-bond0"}, c.names()))
 }
 
 func (c *cluster) api() calico {
 	version, err := discoverCalico(c.Context(), c.client.CoreV1().RESTClient())
-	c.must(err)
+	testbed.Must(c, err)
 	return calico{version, c.endpoints}
 }
 
 func (c *cluster) addEndpoint(meta metav1.ObjectMeta) {
 	c.Helper()
-	c.must(c.api().write(c.Context(), Create, &hostEndpoint{ObjectMeta: meta, Spec: spec{Node: "gone", InterfaceName: "eth0"}}))
+	testbed.Must(c, c.api().write(c.Context(), Create, &hostEndpoint{ObjectMeta: meta, Spec: spec{Node: "gone", InterfaceName: "eth0"}}))
 }
 
 func TestOtherPeoplesEndpointsAreNeverTouched(t *testing.T) {
@@ -113,15 +116,15 @@ func TestOtherPeoplesEndpointsAreNeverTouched(t *testing.T) {
 	before := c.list()
 
 	controller := c.controller(noResync)
-	c.must(controller.RunOnce(t.Context()))
-	c.must(differ(before, c.list()))
-	c.must(differ(int64(0), c.writes.Load()))
+	testbed.Must(t, controller.RunOnce(t.Context()))
+	testbed.Must(t, differ(before, c.list()))
+	testbed.Must(t, differ(int64(0), c.writes.Load()))
 	var warnings []string
 	for message := range controller.said.Range {
 		warnings = append(warnings, message.(string)[:22])
 	}
 	slices.Sort(warnings)
-	c.must(differ([]string{"Calico makes host endp", "Host endpoint a-all is"}, warnings))
+	testbed.Must(t, differ([]string{"Calico makes host endp", "Host endpoint a-all is"}, warnings))
 
 	c.run(noResync)
 	c.deleteAllEndpoints()
@@ -158,10 +161,10 @@ func TestOfTwoNodesThatCallForOneNameTheFirstGetsIt(t *testing.T) {
 	c.addNode("a-b", nil)
 	const rules = "{rules: [{name: b-c}, {name: c}]}"
 	c.runOnce(rules)
-	c.must(differ("a", c.list()["a-b-c"].Spec.Node))
+	testbed.Must(t, differ("a", c.list()["a-b-c"].Spec.Node))
 	c.deleteNode("a")
 	c.runOnce(rules)
-	c.must(differ("a-b", c.list()["a-b-c"].Spec.Node))
+	testbed.Must(t, differ("a-b", c.list()["a-b-c"].Spec.Node))
 }
 
 func TestAFailedListingIsNotReadAsNoNodes(t *testing.T) {
@@ -173,7 +176,7 @@ func TestAFailedListingIsNotReadAsNoNodes(t *testing.T) {
 	c.failRequests(http.MethodGet, "/nodes")
 	controller := c.run("{resync: 1s}")
 	c.awaitMore(controller, &controller.status.errors, 2)
-	c.must(differ(int64(0), c.writes.Load()))
+	testbed.Must(t, differ(int64(0), c.writes.Load()))
 	if controller.status.ready() == nil {
 		t.Error("the controller is ready without a listing")
 	}
@@ -194,6 +197,40 @@ func TestAFailedWriteIsReportedAndTriedAgain(t *testing.T) {
 	c.fail.Store(nil)
 	c.awaitNames("a-all")
 	sandboxtest.Eventually(t, controller.status.ready)
+}
+
+func TestRunOnceRepeatsAWriteThatLostAConflictOrFails(t *testing.T) {
+	c := newCluster(t)
+	c.addNode("a", nil)
+	c.runOnce(noResync)
+	c.patchEndpoint("a-all", `{"spec":{"profiles":null}}`)
+	var updates atomic.Int64
+	c.fail.Store(new(func(r *http.Request) bool {
+		// Another writer gets in ahead of every update of the first run, and of one more.
+		if r.Method == http.MethodPut && updates.Add(1) <= onceAttempts+1 {
+			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"edit":"%d"}}}`, updates.Load())
+			if _, err := c.endpoints.Patch(t.Context(), "a-all", types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+				t.Error(err)
+			}
+		}
+		return false
+	}))
+
+	if err := c.controller(noResync).RunOnce(t.Context()); !apierrors.IsConflict(err) {
+		t.Errorf("got %v, want a conflict", err)
+	}
+	c.runOnce(noResync)
+	testbed.Must(t, differ(byDefault("a"), c.list()["a-all"].content()))
+}
+
+func TestNoListingMayBeStale(t *testing.T) {
+	c := newCluster(t)
+	c.fail.Store(new(func(r *http.Request) bool {
+		query := r.URL.Query()
+		// A server that streams no listings leaves the informers to list.
+		return query.Has("sendInitialEvents") || query.Get("resourceVersion") == "0"
+	}))
+	c.runOnce(noResync)
 }
 
 func TestTwoLoopsWithDifferentRulesSlowDownAndSaySo(t *testing.T) {
@@ -218,7 +255,7 @@ func TestTwoLoopsWithDifferentRulesSlowDownAndSaySo(t *testing.T) {
 func TestMissingPermissionsAreNamed(t *testing.T) {
 	c := newCluster(t)
 	controller, err := New(c.as("nobody"), Options{Settings: settings(t, noResync)})
-	c.must(err)
+	testbed.Must(t, err)
 	wantError(t, controller.RunOnce(t.Context()), "manifests --sidecar")
 }
 
@@ -240,7 +277,7 @@ func TestHeartbeatsAndResyncsWriteNothing(t *testing.T) {
 		c.patchNode("a", fmt.Sprintf(`{"status":{"nodeInfo":{"bootID":"%d"}}}`, beat))
 		c.awaitMore(controller, &controller.status.rounds, 1)
 	}
-	c.must(differ(int64(0), c.writes.Load()))
+	testbed.Must(t, differ(int64(0), c.writes.Load()))
 }
 
 func TestADryRunReportsEveryKindOfChangeAndMakesNone(t *testing.T) {
@@ -256,14 +293,14 @@ func TestADryRunReportsEveryKindOfChangeAndMakesNone(t *testing.T) {
 
 	controller := c.controller(noResync)
 	controller.options.DryRun = true
-	c.must(controller.RunOnce(t.Context()))
+	testbed.Must(t, controller.RunOnce(t.Context()))
 	slices.Sort(c.changes)
-	c.must(differ([]string{
+	testbed.Must(t, differ([]string{
 		"would create host endpoint new-all (node new, interface *, address 10.0.0.3)",
 		"would delete host endpoint gone-all (node gone, interface *)",
 		"would update host endpoint edited-all (node edited, interface *)",
 	}, c.changes))
-	c.must(differ(int64(0), c.writes.Load()))
+	testbed.Must(t, differ(int64(0), c.writes.Load()))
 }
 
 func TestItWaitsForCalicoAndUsesTheAPIThatIsServed(t *testing.T) {
@@ -280,7 +317,7 @@ func TestItWaitsForCalicoAndUsesTheAPIThatIsServed(t *testing.T) {
 			defer controller.status.mu.Unlock()
 			return differ("The cluster has no Calico; host endpoints wait for it", controller.status.lastLogged)
 		})
-		c.must(controller.status.ready())
+		testbed.Must(t, controller.status.ready())
 		api.Install(t, c.admin)
 		c.endpoints = api.Client(c.admin)
 		c.awaitNames("a-all")
@@ -298,7 +335,7 @@ func TestTheSupportedAPIIsPreferredEvenWhileItIsDown(t *testing.T) {
 	wantError(t, c.controller(noResync).RunOnce(t.Context()), "look for projectcalico.org/v3")
 	c.fail.Store(nil)
 	c.runOnce(noResync)
-	c.must(differ([]string{}, c.names()))
+	testbed.Must(t, differ([]string{}, c.names()))
 	c.endpoints = calicotest.V3.Client(c.admin)
-	c.must(differ([]string{"a-all"}, c.names()))
+	testbed.Must(t, differ([]string{"a-all"}, c.names()))
 }

@@ -24,7 +24,9 @@ import (
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints/calicotest"
+	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/testbed"
 )
 
 // user is who every controller in these tests runs as. It has the sidecar's rules and nothing else.
@@ -33,6 +35,7 @@ const user = "endpoints"
 var plane sandboxtest.Shared
 
 func TestMain(m *testing.M) {
+	logging.Setup()
 	defer plane.Stop()
 	m.Run()
 }
@@ -58,7 +61,7 @@ func newCluster(t testing.TB) *cluster {
 	shared := plane.Get(t)
 	c := &cluster{TB: t, admin: shared.Config, client: shared.Client, endpoints: calicotest.V1.Client(shared.Config)}
 	calicotest.V1.Install(t, c.admin)
-	c.must(c.client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	testbed.Must(t, c.client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	c.deleteAllEndpoints()
 	if _, err := c.client.RbacV1().ClusterRoles().Get(t.Context(), user, metav1.GetOptions{}); err != nil {
 		c.grantSidecarRules()
@@ -66,24 +69,17 @@ func newCluster(t testing.TB) *cluster {
 	return c
 }
 
-func (c *cluster) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
-}
-
 func (c *cluster) grantSidecarRules() {
 	_, rules := Sidecar(config.Default().Endpoints)
 	name := metav1.ObjectMeta{Name: user}
 	_, err := c.client.RbacV1().ClusterRoles().Create(c.Context(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules}, metav1.CreateOptions{})
-	c.must(err)
+	testbed.Must(c, err)
 	_, err = c.client.RbacV1().ClusterRoleBindings().Create(c.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: name,
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: user},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	}, metav1.CreateOptions{})
-	c.must(err)
+	testbed.Must(c, err)
 	sandboxtest.Eventually(c, func() error {
 		_, err := kubernetes.NewForConfigOrDie(c.as(user)).CoreV1().Nodes().List(c.Context(), metav1.ListOptions{})
 		return err
@@ -139,7 +135,7 @@ func (c *cluster) controller(yaml string) *Controller {
 		defer c.mu.Unlock()
 		c.changes = append(c.changes, change.String())
 	}})
-	c.must(err)
+	testbed.Must(c, err)
 	return controller
 }
 
@@ -159,13 +155,13 @@ func (c *cluster) run(yaml string) *Controller {
 
 func (c *cluster) runOnce(yaml string) {
 	c.Helper()
-	c.must(c.controller(yaml).RunOnce(c.Context()))
+	testbed.Must(c, c.controller(yaml).RunOnce(c.Context()))
 }
 
 func (c *cluster) addNode(name string, labels map[string]string, addresses ...string) {
 	c.Helper()
 	_, err := c.client.CoreV1().Nodes().Create(c.Context(), newNode(name, labels, addresses...), metav1.CreateOptions{})
-	c.must(err)
+	testbed.Must(c, err)
 }
 
 func newNode(name string, labels map[string]string, addresses ...string) *corev1.Node {
@@ -181,33 +177,33 @@ func newNode(name string, labels map[string]string, addresses ...string) *corev1
 func (c *cluster) patchNode(name, patch string) {
 	c.Helper()
 	_, err := c.client.CoreV1().Nodes().Patch(c.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
-	c.must(err)
+	testbed.Must(c, err)
 }
 
 func (c *cluster) deleteNode(name string) {
 	c.Helper()
-	c.must(c.client.CoreV1().Nodes().Delete(c.Context(), name, metav1.DeleteOptions{}))
+	testbed.Must(c, c.client.CoreV1().Nodes().Delete(c.Context(), name, metav1.DeleteOptions{}))
 }
 
 func (c *cluster) patchEndpoint(name, patch string) {
 	c.Helper()
 	_, err := c.endpoints.Patch(c.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	c.must(err)
+	testbed.Must(c, err)
 }
 
 func (c *cluster) deleteAllEndpoints() {
 	c.Helper()
-	c.must(c.endpoints.DeleteCollection(c.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	testbed.Must(c, c.endpoints.DeleteCollection(c.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 }
 
 func (c *cluster) list() map[string]*hostEndpoint {
 	c.Helper()
 	list, err := c.endpoints.List(c.Context(), metav1.ListOptions{})
-	c.must(err)
+	testbed.Must(c, err)
 	byName := map[string]*hostEndpoint{}
 	for _, item := range list.Items {
 		byName[item.GetName()], err = decodeEndpoint(&item)
-		c.must(err)
+		testbed.Must(c, err)
 	}
 	return byName
 }

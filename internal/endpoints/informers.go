@@ -17,14 +17,19 @@ import (
 // byEndpoint indexes nodes by the names of the endpoints that they are to have.
 const byEndpoint = "endpoint"
 
-func newNodeInformer(client corev1client.NodeInterface, rules rules) cache.SharedIndexInformer {
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return client.List(ctx, options)
+// newSource lists the present state. An informer would settle for whatever the API server's cache has,
+// and the endpoints of a node that is missing there would be deleted.
+func newSource[List runtime.Object](list func(context.Context, metav1.ListOptions) (List, error), watch cache.WatchFuncWithContext) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			return list(ctx, metav1.ListOptions{})
 		},
-		WatchFuncWithContext: client.Watch,
+		WatchFuncWithContext: watch,
 	}
-	return cache.NewSharedIndexInformer(source, &corev1.Node{}, 0, cache.Indexers{
+}
+
+func newNodeInformer(client corev1client.NodeInterface, rules rules) cache.SharedIndexInformer {
+	return cache.NewSharedIndexInformer(newSource(client.List, client.Watch), &corev1.Node{}, 0, cache.Indexers{
 		byEndpoint: func(object any) ([]string, error) {
 			return slices.Collect(maps.Keys(rules.endpointsOf(object.(*corev1.Node)))), nil
 		},
@@ -33,13 +38,7 @@ func newNodeInformer(client corev1client.NodeInterface, rules rules) cache.Share
 
 // newEndpointInformer follows other people's endpoints too, as they may hold a name that a rule calls for.
 func newEndpointInformer(client dynamic.ResourceInterface) cache.SharedIndexInformer {
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return client.List(ctx, options)
-		},
-		WatchFuncWithContext: client.Watch,
-	}
-	return cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, nil)
+	return cache.NewSharedIndexInformer(newSource(client.List, client.Watch), &unstructured.Unstructured{}, 0, nil)
 }
 
 // trimNode keeps only what rules read, which is a small part of a Node.

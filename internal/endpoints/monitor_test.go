@@ -14,12 +14,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/testbed"
 )
 
 func TestMetricsAndHealthChecks(t *testing.T) {
 	c := newCluster(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	c.must(err)
+	testbed.Must(t, err)
 	await := func(path string, status int, part string) {
 		t.Helper()
 		sandboxtest.Eventually(t, func() error {
@@ -87,11 +88,11 @@ func TestBesideRunsOnlyWhereItIsWanted(t *testing.T) {
 				})
 				c.awaitNames("a-all")
 			} else {
-				c.must(loop(t.Context()))
+				testbed.Must(t, loop(t.Context()))
 			}
 			metrics, err := registry.Gather()
-			c.must(err)
-			c.must(differ(test.runs, len(metrics) > 0))
+			testbed.Must(t, err)
+			testbed.Must(t, differ(test.runs, len(metrics) > 0))
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +27,8 @@ type round struct {
 	endpoints cache.SharedIndexInformer
 	queue     workqueue.TypedRateLimitingInterface[string]
 	writes    pacer
+	// lost is the error of a write that was out of date. A round of no duration ends before the retry.
+	lost atomic.Pointer[error]
 }
 
 func (c *Controller) newRound(api calico) *round {
@@ -113,7 +116,9 @@ func (r *round) work(ctx context.Context) {
 		} else {
 			r.queue.AddRateLimited(name)
 		}
-		if ctx.Err() == nil && !outOfDate(err) {
+		if outOfDate(err) {
+			r.lost.Store(&err)
+		} else if ctx.Err() == nil {
 			r.status.reconciled(name, err)
 		}
 		r.queue.Done(name)
