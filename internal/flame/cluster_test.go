@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,6 +18,7 @@ import (
 	"multipass-autoscaler/internal/guestshell"
 	"multipass-autoscaler/internal/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
 )
@@ -24,6 +26,7 @@ import (
 var plane sandboxtest.Shared
 
 func TestMain(m *testing.M) {
+	logging.Setup()
 	defer plane.Stop()
 	m.Run()
 }
@@ -39,7 +42,7 @@ func newPod(t *testing.T, namespace string, labels map[string]string) Options {
 	must(t, err)
 	pod, err := core.Pods(namespace).Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: namespace + "-api-1"},
-		Spec:       corev1.PodSpec{NodeName: "absent", Containers: []corev1.Container{{Name: "app", Image: "x"}, {Name: "crashed", Image: "x"}}},
+		Spec:       corev1.PodSpec{NodeName: namespace + "-node", Containers: []corev1.Container{{Name: "app", Image: "x"}, {Name: "crashed", Image: "x"}}},
 	}, metav1.CreateOptions{})
 	must(t, err)
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{running("app"), {Name: "crashed", ContainerID: "containerd://old"}}
@@ -134,7 +137,7 @@ func TestAppArmorIsLiftedOnlyForATargetOutsideTheDefaultProfile(t *testing.T) {
 	}
 }
 
-func TestNodeIsHeldOnlyDuringAScript(t *testing.T) {
+func TestNodeIsHeldDuringAScript(t *testing.T) {
 	nodes := plane.Get(t).Client.CoreV1().Nodes()
 	disabled := map[string]string{provider.ScaleDownDisabled: "true"}
 	vms := &guestshelltest.VMs{}
@@ -165,12 +168,54 @@ func TestNodeIsHeldOnlyDuringAScript(t *testing.T) {
 	})}}
 	must(t, profiler.Attach(ctx, plane.Get(t).Config))
 	for _, name := range []string{"held-by-its-owner", "plain"} {
-		_, err := profiler.Run(ctx, name, "", nil, nil)
+		_, err := profiler.Run(ctx, name, "true", nil, nil)
 		must(t, err)
 	}
 	for name, want := range map[string]bool{"plain": false, "held-by-its-owner": true, "held-by-a-killed-provider": false} {
 		if held(name) != want {
 			t.Errorf("%s: held is %t", name, !want)
 		}
+	}
+}
+
+func TestNodeIsHeldWhileTheUserChooses(t *testing.T) {
+	const node = "asking-node"
+	options, nodes, vms := newPod(t, "asking", nil), plane.Get(t).Client.CoreV1().Nodes(), &guestshelltest.VMs{}
+	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, metav1.CreateOptions{})
+	must(t, err)
+	vms.Set(node, "small", provider.Running)
+	profiler := &VMs{Guests: guestshell.Guests{VMs: vms, Runner: guestshelltest.Runner(func(context.Context, string, kubeadm.Script) ([]byte, error) {
+		return []byte("app-id\t70\t7\t1\t0\t0\tpython\napp-id\t80\t8\t1\t0\t0\tpython\n"), nil
+	})}}
+	must(t, profiler.Attach(t.Context(), options.Cluster))
+	shell := func(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error) {
+		return profiler.Run(ctx, node, script, args, stdin)
+	}
+	isHeld := func() error {
+		current, err := nodes.Get(t.Context(), node, metav1.GetOptions{})
+		must(t, err)
+		if current.Annotations[provider.ScaleDownDisabled] != "true" {
+			return errors.New("the node can be scaled down")
+		}
+		return nil
+	}
+	answers, keyboard := io.Pipe()
+	options.Image, options.PySpy, options.Choice = "", "testdata/workload.py", Choice{Answers: answers, Questions: io.Discard}
+	options.VM = func(context.Context, string) Shell { return shell }
+	var capture sync.WaitGroup
+	capture.Go(func() {
+		_, err := Capture(t.Context(), options)
+		answers.CloseWithError(err)
+	})
+
+	_, err = io.WriteString(keyboard, "not an answer\n")
+	must(t, err)
+	sandboxtest.Eventually(t, isHeld)
+	t.Log("Another profile's script gets its turn meanwhile, and does not end the hold.")
+	_, err = shell(t.Context(), "true", nil, nil)
+	must(t, errors.Join(err, isHeld(), keyboard.Close()))
+	capture.Wait()
+	if isHeld() == nil {
+		t.Error("the hold outlasts the profile")
 	}
 }

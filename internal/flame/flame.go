@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -50,6 +51,18 @@ func (s Shell) within(limit time.Duration) Shell {
 	}
 }
 
+// hold keeps a node of ours from being scaled down between scripts too, such as while the user
+// chooses a process. A failure is left to the scripts, which take the same hold.
+func (s Shell) hold(ctx context.Context) (release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var holding sync.WaitGroup
+	holding.Go(func() { _, _ = s(ctx, holdOnly, nil, nil) })
+	return func() {
+		cancel()
+		holding.Wait()
+	}
+}
+
 // Capture profiles one process, and leaves nothing behind in the cluster.
 func Capture(ctx context.Context, o Options) (_ *Profile, err error) {
 	client, err := kubernetes.NewForConfig(o.Cluster)
@@ -69,6 +82,7 @@ func Capture(ctx context.Context, o Options) (_ *Profile, err error) {
 	}
 	if o.Image == "" && o.VM != nil {
 		if shell := o.VM(ctx, target.pod.Spec.NodeName); shell != nil {
+			defer shell.hold(ctx)()
 			return o.profile(ctx, shell, target, pySpy)
 		}
 	}
