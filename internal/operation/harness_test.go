@@ -21,6 +21,7 @@ import (
 	"multipass-autoscaler/internal/guestshell"
 	"multipass-autoscaler/internal/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
@@ -29,6 +30,7 @@ import (
 var plane sandboxtest.Shared
 
 func TestMain(m *testing.M) {
+	logging.Setup()
 	defer plane.Stop()
 	m.Run()
 }
@@ -79,7 +81,8 @@ func (h *harness) runScript(ctx context.Context, vm string, script kubeadm.Scrip
 	if slices.Equal(script.Args, []string{guestRoot}) {
 		script.Args = []string{filepath.Join(h.dir, vm)}
 	}
-	return guestshelltest.RunHere(ctx, vm, script)
+	// A script that outlived its test would write into a directory that is being removed.
+	return guestshelltest.RunHere(context.WithoutCancel(ctx), vm, script)
 }
 
 func (h *harness) breakNode(vm string) {
@@ -154,7 +157,8 @@ func (h *harness) removeDefinition() {
 	h.Helper()
 	must(h, definitions(h.client).Delete(context.Background(), crdName, metav1.DeleteOptions{}))
 	sandboxtest.Eventually(h, func() error {
-		if _, err := definitions(h.client).Get(context.Background(), crdName, metav1.GetOptions{}); err == nil {
+		_, _, listing := catalog{h.client}.list(context.Background())
+		if _, err := definitions(h.client).Get(context.Background(), crdName, metav1.GetOptions{}); err == nil || !errors.Is(listing, errUndefined) {
 			return errors.New("the definition is still there")
 		}
 		return nil

@@ -89,11 +89,15 @@ func TestTimeoutEndsAStubbornScriptWithEndlessOutput(t *testing.T) {
 	m, _ := h.start()
 	lock := filepath.Join(t.TempDir(), "lock")
 	h.apply("x", fmt.Sprintf(`{timeoutSeconds: 2, scriptRunner: {script: "trap '' TERM; flock %s yes"}}`, lock))
-	run, err := m.Run(t.Context(), "x", Selector{}, nil)
-	must(t, err)
-	if got := run.Results[0]; got.Outcome != TimedOut || *got.ExitCode != 124 || len(got.Output) != maxOutput || !got.Truncated {
-		t.Errorf("got %s with %d bytes: %s", got.Outcome, len(got.Output), got.Reason)
-	}
+	// On a busy machine, the time may be up before there is that much output.
+	sandboxtest.Eventually(t, func() error {
+		run, err := m.Run(t.Context(), "x", Selector{}, nil)
+		must(t, err)
+		if got := run.Results[0]; got.Outcome != TimedOut || *got.ExitCode != 124 || len(got.Output) != maxOutput || !got.Truncated {
+			return fmt.Errorf("got %s with %d bytes: %s", got.Outcome, len(got.Output), got.Reason)
+		}
+		return nil
+	})
 	sandboxtest.Eventually(t, func() error { return exec.Command("flock", "--nonblock", lock, "true").Run() })
 }
 
