@@ -199,6 +199,10 @@ func (f fakeMachines) Mount(ctx context.Context, name, hostDir, _ string) error 
 	})
 }
 
+func (f fakeMachines) ResetMounts(ctx context.Context, name string) error {
+	return f.on(ctx, "reset", name, PowerStopped, commandTime, func(*fakeVM, trouble) error { return nil })
+}
+
 func (f fakeMachines) LoadImage(ctx context.Context, name, archive string) error {
 	return f.on(ctx, "image", name, PowerRunning, commandTime, func(vm *fakeVM, _ trouble) error {
 		vm.images = append(vm.images, archive)

@@ -30,8 +30,10 @@ type Machines interface {
 	Clone(ctx context.Context, template, vm string) error
 	// Resize changes a stopped VM.
 	Resize(ctx context.Context, vm string, from, to config.Shape) error
-	// Mount shares a host directory with a VM, across its restarts too.
+	// Mount shares a host directory with a VM, for good.
 	Mount(ctx context.Context, vm, hostDir, guestDir string) error
+	// ResetMounts readies a stopped VM's mounts for its next Start, which may otherwise leave them empty.
+	ResetMounts(ctx context.Context, vm string) error
 	// LoadImage imports a container image archive on the host into a running VM.
 	LoadImage(ctx context.Context, vm, archive string) error
 

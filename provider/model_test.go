@@ -121,7 +121,7 @@ func (m model) addTrouble(t *rapid.T) {
 		trouble   trouble
 	}
 	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
-	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "poweroff", "delete", "list"} {
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "reset", "start", "join", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
 	calls = append(calls, call{"launch", squat}, call{"clone", squat})

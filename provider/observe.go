@@ -45,6 +45,8 @@ type liveVM struct {
 
 	power      Power
 	powerSince time.Duration
+	// mountsReset lasts until the power changes.
+	mountsReset bool
 	// knownAfter is the last listing that is older than what a step has told us of the power.
 	knownAfter   int
 	misses       int
@@ -59,6 +61,10 @@ type liveVM struct {
 
 func (vm *liveVM) busy() bool { return vm.guest.busy() || vm.api.busy() }
 
+func (vm *liveVM) changePower(power Power, now time.Duration) {
+	vm.power, vm.powerSince, vm.mountsReset = power, now, false
+}
+
 func (p *Provider) vm(name string) *liveVM {
 	if p.live[name] == nil {
 		p.live[name] = &liveVM{power: PowerUnknown, powerSince: p.clock.now}
@@ -69,7 +75,8 @@ func (p *Provider) vm(name string) *liveVM {
 // setPower takes a step's word over that of any listing that is already under way.
 func (p *Provider) setPower(name string, power Power) {
 	vm := p.vm(name)
-	vm.power, vm.powerSince, vm.knownAfter, vm.misses = power, p.clock.now, p.host.attempts, 0
+	vm.changePower(power, p.clock.now)
+	vm.knownAfter, vm.misses = p.host.attempts, 0
 	if power == PowerUnknown {
 		p.relist.send()
 	}
@@ -191,7 +198,8 @@ func (p *Provider) takeListing(listing map[string]Power, attempt int) {
 			power = PowerAbsent
 		}
 		if power != vm.power {
-			changed, vm.power, vm.powerSince = true, power, p.clock.now
+			changed = true
+			vm.changePower(power, p.clock.now)
 		}
 		if !m.exists() || power != PowerAbsent && power != PowerDeleted {
 			vm.misses = 0

@@ -69,6 +69,32 @@ func TestEachPathTakesTheFewestOperations(t *testing.T) {
 	}
 }
 
+func TestMountsAreResetOnceBetweenAStopAndAStart(t *testing.T) {
+	standby := config.Standby{Stopped: 1}
+	run(t, func(c *config.Config) {
+		withPool(standby)(c)
+		c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"}
+	}, func(h *harness) {
+		h.untilPool(standby)
+		h.equal("resets of the standby VM", h.count("reset"), 1)
+		h.equal("operations", h.operationsUntilReady(), "[start join]")
+
+		h.untilPool(standby)
+		h.start()
+		h.untilPool(standby)
+		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset start join]")
+
+		h.untilPool(standby)
+		node := h.p.Status().Instances[0]
+		h.locked(func() { h.vms[node.Name].power, h.calls = PowerStopped, nil })
+		h.untilPhases(Stopped, Running)
+		h.must(h.ask(func() error { return h.p.StartNode(node.ID) }))
+		h.untilPhases(Running, Running)
+		h.equal("resets of a node that shut itself down", h.count("reset"), 1)
+		h.settle()
+	})
+}
+
 func TestRequestsShareOneTemplate(t *testing.T) {
 	run(t, func(c *config.Config) {
 		c.Multipass.Clone = true

@@ -18,7 +18,26 @@ func (p *Provider) startStep(name string) step {
 }
 
 func (p *Provider) powerOn(ctx context.Context, name string) error {
+	p.resetMounts(ctx, name)
 	return p.notePower(name, PowerRunning, p.machines.Start(ctx, name))
+}
+
+// resetMounts acts once for each time that a VM with mounts has stopped. powerOff calls it too, so
+// that a request seldom waits for it.
+func (p *Provider) resetMounts(ctx context.Context, name string) {
+	p.mu.Lock()
+	m, vm := p.vms.get(name), p.vm(name)
+	due := m != nil && len(m.Mounts) > 0 && m.Stage == prepared && vm.power == PowerStopped && !vm.mountsReset
+	p.mu.Unlock()
+	if !due {
+		return
+	}
+	// A mount never fails a node.
+	if err := p.machines.ResetMounts(ctx, name); err != nil {
+		glog.Warningf("%s: its mounts may be empty after its next start: %v", name, err)
+		return
+	}
+	p.note(func() { vm.mountsReset = true })
 }
 
 // notePower records the outcome of a command that sets a VM's power, and returns its error.
@@ -40,8 +59,11 @@ func (p *Provider) powerOff(ctx context.Context, name string) error {
 	if err := p.machines.PowerOff(ctx, name); err != nil {
 		return p.notePower(name, PowerUnknown, err)
 	}
-	_, err = p.awaitPower(ctx, name, func(power Power) bool { return power == PowerStopped })
-	return err
+	if _, err := p.awaitPower(ctx, name, func(power Power) bool { return power == PowerStopped }); err != nil {
+		return err
+	}
+	p.resetMounts(ctx, name)
+	return nil
 }
 
 // awaitPower has listings come quickly until one shows the VM as wanted.

@@ -129,14 +129,18 @@ func (p *problems) checkDownloads(c *Config) {
 	for i, image := range c.PreloadImages {
 		p.checkContainerImage(item("preloadImages", i), image)
 	}
-	p.checkOptionalURL("mirrors.ubuntu", c.Mirrors.Ubuntu)
-	p.checkOptionalURL("mirrors.kubernetes", c.Mirrors.Kubernetes)
+	if c.Mirrors.Ubuntu != "" {
+		p.checkMirror("mirrors.ubuntu", c.Mirrors.Ubuntu)
+	}
+	if c.Mirrors.Kubernetes != "" {
+		p.checkMirror("mirrors.kubernetes", c.Mirrors.Kubernetes)
+	}
 	for _, registry := range sortedKeys(c.Mirrors.Registries) {
 		key := child("mirrors.registries", registry)
 		if !isHost(registry) && !isHostPort(registry) {
 			p.addf(key, "is not a registry; write its host, such as docker.io or localhost:5000")
 		}
-		p.checkURL(key, c.Mirrors.Registries[registry])
+		p.checkMirror(key, c.Mirrors.Registries[registry])
 	}
 	p.checkOptionalURL("proxy.http", c.Proxy.HTTP)
 	p.checkOptionalURL("proxy.https", c.Proxy.HTTPS)

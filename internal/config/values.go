@@ -95,6 +95,14 @@ func (p *problems) checkOptionalURL(key, text string) {
 	}
 }
 
+// checkMirror refuses credentials, which would reach user-data, command lines and apt's public files.
+func (p *problems) checkMirror(key, text string) {
+	p.checkURL(key, text)
+	if u, err := url.Parse(text); err == nil && u.User != nil {
+		p.addf(key, "holds a user or password, which cannot be kept secret; use a mirror that needs none")
+	}
+}
+
 func isHost(host string) bool {
 	return net.ParseIP(host) != nil || len(validation.IsDNS1123Subdomain(strings.ToLower(host))) == 0
 }

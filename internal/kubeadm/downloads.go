@@ -1,7 +1,6 @@
 package kubeadm
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -11,26 +10,6 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/multipass"
 )
-
-// checkMirrors refuses credentials, which would reach user-data, command lines and apt's public files.
-func checkMirrors(mirrors config.Mirrors) error {
-	urls := map[string]string{"mirrors.ubuntu": mirrors.Ubuntu, "mirrors.kubernetes": mirrors.Kubernetes}
-	for registry, mirror := range mirrors.Registries {
-		urls["mirrors.registries."+registry] = mirror
-	}
-	var problems []error
-	for _, key := range slices.Sorted(maps.Keys(urls)) {
-		if hasCredentials(urls[key]) {
-			problems = append(problems, fmt.Errorf("%s: a password or token in this URL cannot be kept secret; use a mirror that needs none", key))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-func hasCredentials(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && parsed.User != nil
-}
 
 // userData is the group's cloud-init, with the mirror and the proxy where it leaves them open.
 // They cannot wait for the install script, because the first boot already runs apt.
@@ -42,7 +21,7 @@ func (m *Machines) userData(group config.NodeGroup) ([]byte, error) {
 	}
 	for key, proxy := range map[string]string{"http_proxy": m.config.Proxy.HTTP, "https_proxy": m.config.Proxy.HTTPS} {
 		// User-data is kept in clear, so it is no place for a password.
-		if proxy != "" && !hasCredentials(proxy) {
+		if address, err := url.Parse(proxy); err == nil && proxy != "" && address.User == nil {
 			apt[key] = proxy
 			apt["conf"] = aptExceptions(m.config.Proxy.NoProxy)
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/multipass"
@@ -35,9 +34,6 @@ type Machines struct {
 
 // NewMachines checks the options, and runs nothing.
 func NewMachines(options Options) (*Machines, error) {
-	if err := checkMirrors(options.Config.Mirrors); err != nil {
-		return nil, err
-	}
 	install, err := newInstall(options)
 	if err != nil {
 		return nil, err
@@ -128,6 +124,11 @@ func (m *Machines) Mount(ctx context.Context, vm, hostDir, guestDir string) erro
 	return vmError(m.client.Mount(ctx, vm, hostDir, guestDir))
 }
 
+// ResetMounts implements provider.Machines.
+func (m *Machines) ResetMounts(ctx context.Context, vm string) error {
+	return vmError(m.client.ResetMounts(ctx, vm))
+}
+
 // LoadImage implements provider.Machines.
 func (m *Machines) LoadImage(ctx context.Context, vm, archive string) error {
 	file, err := os.Open(archive)
@@ -140,10 +141,6 @@ func (m *Machines) LoadImage(ctx context.Context, vm, archive string) error {
 
 // Start implements provider.Machines.
 func (m *Machines) Start(ctx context.Context, vm string) error {
-	if slices.ContainsFunc(m.config.NodeGroups, func(group config.NodeGroup) bool { return len(group.Mounts) > 0 }) {
-		// Some drivers refuse it. Any other fault fails the start too.
-		_ = m.client.ResetMounts(ctx, vm)
-	}
 	return vmError(m.client.Start(ctx, vm))
 }
 

@@ -114,16 +114,6 @@ func TestResizeSetsOnlyWhatDiffers(t *testing.T) {
 	}
 }
 
-func TestStartBringsMountsBack(t *testing.T) {
-	for want, mounts := range map[string]map[string]string{"start\n": nil, "suspend\nstart\n": {"/src": "/src"}} {
-		program := multipasstest.Script(t, "#!/bin/sh\necho $1 >>\"${0%/*}/calls\"\n[ $1 = start ]")
-		err := machinesOf(t, program, func(cfg *config.Config) { cfg.NodeGroups[0].Mounts = mounts }).Start(t.Context(), "a")
-		if calls := program.Read(t, "calls"); calls != want || err != nil {
-			t.Errorf("with the mounts %v, it ran %q: %v", mounts, calls, err)
-		}
-	}
-}
-
 func TestUserData(t *testing.T) {
 	program := multipasstest.Replay(t, multipasstest.Answer{})
 	group := defaultGroup()
@@ -145,21 +135,6 @@ apt:
     Acquire::http::Proxy::mirror.test "DIRECT";
     Acquire::https::Proxy::mirror.test "DIRECT";
 `, program.Read(t, "stdin"))
-}
-
-func TestAMirrorWithCredentialsIsRefused(t *testing.T) {
-	for key, mirrors := range map[string]config.Mirrors{
-		"mirrors.ubuntu":             {Ubuntu: "https://me:s3cr3t@mirror.test"},
-		"mirrors.kubernetes":         {Kubernetes: "https://s3cr3t@mirror.test"},
-		"mirrors.registries.ghcr.io": {Registries: map[string]string{"ghcr.io": "https://me:s3cr3t@mirror.test"}},
-	} {
-		cfg := config.Default()
-		cfg.Mirrors = mirrors
-		_, err := NewMachines(Options{Config: cfg, Version: "1.34"})
-		if err == nil || !strings.HasPrefix(err.Error(), key+": ") || strings.Contains(err.Error(), "s3cr3t") {
-			t.Errorf("%s: got %v", key, err)
-		}
-	}
 }
 
 func TestRecipeFollowsTheDisk(t *testing.T) {

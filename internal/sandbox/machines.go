@@ -101,6 +101,8 @@ func (m *machines) Resize(_ context.Context, name string, _, _ config.Shape) err
 
 func (m *machines) Mount(_ context.Context, name, _, _ string) error { return m.check(name) }
 
+func (m *machines) ResetMounts(_ context.Context, name string) error { return m.check(name) }
+
 func (m *machines) LoadImage(_ context.Context, name, _ string) error { return m.check(name) }
 
 // Backend says that there is no cloning, so the provider never calls these.
