@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -134,8 +135,10 @@ func run(recipe string, inputs []string, result string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
-	// In a mount namespace of its own, a killed recipe leaves nothing mounted where RemoveAll would follow.
-	cmd := exec.Command("unshare", "--mount", "bash", "-euo", "pipefail", "-c", `umask 022; . "$RECIPE/build.sh"`)
+	// In namespaces of its own, a killed recipe leaves nothing mounted where RemoveAll would follow,
+	// and no process that writes into the next attempt's directory.
+	cmd := exec.Command("unshare", "--mount-proc", "--pid", "--kill-child", "bash", "-euo", "pipefail", "-c", `umask 022; . "$RECIPE/build.sh"`)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.Dir = work
 	cmd.Env = append(append(cmd.Environ(), inputs...), "RECIPE="+recipe, "OUT="+out)
 	if output, err := cmd.CombinedOutput(); err != nil {
