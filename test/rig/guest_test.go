@@ -3,19 +3,24 @@
 package rig_test
 
 import (
+	"errors"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
 )
 
 func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 	launch(t, "source", "runcmd: [hostname >>/root/ran]")
-	machineID := asRoot(t, "source", "cat /etc/machine-id; systemd-run --quiet --on-active=1ms --timer-property=AccuracySec=1ms --no-block poweroff")
-	awaitState(t, "source", "Stopped")
+	machineID := asRoot(t, "source", "cat /etc/machine-id")
+	succeed(t, "", "stop", "source")
 
 	succeed(t, "", "clone", "source", "--name", "clone")
 	succeed(t, "", "set", "local.clone.disk=8G")
@@ -27,7 +32,7 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 		t.Errorf("the clone says %q, want %q", got, want)
 	}
 
-	check(t, theRig.SaveImage("source", "prepared"))
+	testbed.Must(t, theRig.SaveImage("source", "prepared"))
 	succeed(t, "", "launch", "--name", "launched", "prepared")
 	if got := asRoot(t, "launched", "echo $(hostname; cat /root/ran)"); got != "launched source" {
 		t.Errorf("the guest from the saved image says %q", got)
@@ -37,25 +42,34 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 func TestAddressesStayUntilTheyAreMoved(t *testing.T) {
 	launch(t, "a", "")
 	reboot := func() netip.Addr {
-		check(t, theRig.CutPower("a"))
+		testbed.Must(t, theRig.CutPower("a"))
 		succeed(t, "", "start", "a")
 		cmd, err := theRig.GuestCommand(t.Context(), "a", "sh", "-c", "curl -fsS "+rig.Mirror+"/v2/ && hostname -I")
-		check(t, err)
+		testbed.Must(t, err)
 		output, err := cmd.Output()
-		check(t, err)
+		testbed.Must(t, err)
 		return netip.MustParseAddr(strings.TrimSpace(string(output)))
 	}
 	first, bridge := reboot(), theRig.Bridge()
 	if again := reboot(); again != first {
 		t.Errorf("the address went from %s to %s by itself", first, again)
 	}
-	check(t, theRig.Renumber())
-	if renumbered := reboot(); renumbered == first {
-		t.Errorf("the address is still %s", first)
-	}
-	check(t, theRig.MoveSubnet())
+	testbed.Must(t, theRig.MoveSubnet())
 	if moved := reboot(); theRig.Bridge() == bridge || !netip.PrefixFrom(theRig.Bridge(), 24).Contains(moved) {
 		t.Errorf("the bridge went from %s to %s, and the guest to %s", bridge, theRig.Bridge(), moved)
+	}
+}
+
+func TestGuestThatIsOffAnswersNothing(t *testing.T) {
+	launch(t, "a", "")
+	deaf, err := net.Listen("tcp", net.JoinHostPort(theRig.Bridge().String(), "7000"))
+	testbed.Must(t, err)
+	defer deaf.Close()
+	// Unsent data keeps the socket, and with it the guest's network namespace.
+	address := asRoot(t, "a", "hostname -I; exec 3>/dev/tcp/"+theRig.Bridge().String()+"/7000; dd if=/dev/zero oflag=nonblock bs=1M >&3 || true")
+	testbed.Must(t, theRig.CutPower("a"))
+	if _, err := net.DialTimeout("tcp", net.JoinHostPort(address, "1"), time.Second); errors.Is(err, syscall.ECONNREFUSED) {
+		t.Errorf("the guest's kernel still answers: %v", err)
 	}
 }
 
@@ -65,7 +79,7 @@ func TestStockImageNeedsTheMirror(t *testing.T) {
 		t.Errorf("without a mirror the guest finds %q", got)
 	}
 	routes, err := os.ReadFile("/proc/net/route")
-	check(t, err)
+	testbed.Must(t, err)
 	if strings.Count(string(routes), "\n") != 2 {
 		t.Errorf("the rig has routes beside the bridge's:\n%s", routes)
 	}
@@ -73,26 +87,24 @@ func TestStockImageNeedsTheMirror(t *testing.T) {
 
 func TestContainerdInstallsAndTakesImages(t *testing.T) {
 	// Any static program will do for an image; this one says that it is outside a rig.
-	check(t, theRig.AddImage("example.test/pulled:1", rig.Multipass))
 	var archive strings.Builder
-	check(t, theRig.WriteImage(&archive, "example.test/imported:1", rig.Multipass))
+	testbed.Must(t, theRig.WriteImage(&archive, "example.test/imported:1", rig.Multipass))
 
 	for mirror, version := range map[rig.Archive]string{rig.Containerd1: " 1.6.", rig.Containerd2: " 2.2."} {
 		t.Run(filepath.Base(string(mirror)), func(t *testing.T) {
 			launch(t, "a", "{apt: {primary: [{arches: [default], uri: '"+string(mirror)+"'}]}, packages: [containerd]}")
 			succeed(t, archive.String(), "transfer", "-", "a:image.tar")
 			got := asRoot(t, "a", `containerd --version
-				mkdir -p hosts/example.test
-				echo '[host."`+rig.Mirror+`"]' >hosts/example.test/hosts.toml
-				ctr images pull --hosts-dir "$PWD/hosts" example.test/pulled:1 >&2
+				mkdir -p hosts/docker.io pulled imported
+				echo '[host."`+rig.Mirror+`"]' >hosts/docker.io/hosts.toml
+				ctr images pull --hosts-dir "$PWD/hosts" `+testbed.Busybox+` >&2
+				ctr images mount `+testbed.Busybox+` "$PWD/pulled" >&2
+				chroot pulled /bin/wget -T 60 -qO- `+rig.Mirror+`/v2/
 				ctr images import image.tar >&2
-				for name in pulled imported; do
-					mkdir $name && ctr images mount example.test/$name:1 "$PWD/$name" >&2
-					chroot $name /bin/wget -T 60 -qO- `+rig.Mirror+`/v2/
-					chroot $name /multipass 2>&1 || true
-				done`)
-			if !strings.Contains(got, version) || strings.Count(got, "only inside a running rig") != 2 {
-				t.Errorf("want containerd%sx and the output of both images, got:\n%s", version, got)
+				ctr images mount example.test/imported:1 "$PWD/imported" >&2
+				chroot imported /multipass 2>&1 || true`)
+			if !strings.Contains(got, version) || !strings.Contains(got, "only inside a running rig") {
+				t.Errorf("want containerd%sx and the imported program's output, got:\n%s", version, got)
 			}
 		})
 	}

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
 )
 
 var theRig *rig.Rig
@@ -23,14 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 func resetAfter(t *testing.T) {
-	t.Cleanup(func() { check(t, theRig.Reset()) })
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	t.Cleanup(func() { testbed.Must(t, theRig.Reset()) })
 }
 
 type result struct {
@@ -45,7 +39,7 @@ func run(t *testing.T, dir, stdin string, args ...string) result {
 	cmd := exec.CommandContext(t.Context(), rig.Multipass, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		check(t, err)
+		testbed.Must(t, err)
 	}
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
@@ -74,7 +68,7 @@ func asRoot(t *testing.T, vm, script string) string {
 func background(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), rig.Multipass, args...)
-	check(t, cmd.Start())
+	testbed.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	eventually(t, "the command is logged", func() bool { return logged(args...).Args != nil })
 	return cmd
@@ -98,9 +92,10 @@ func awaitState(t *testing.T, vm, state string) {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("timed out waiting until", what)
+	sandboxtest.Eventually(t, func() error {
+		if !done() {
+			return errors.New("waiting until " + what)
 		}
-	}
+		return nil
+	})
 }

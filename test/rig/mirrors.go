@@ -36,16 +36,7 @@ func Settings(archive Archive) string {
 	return strings.NewReplacer("$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
 }
 
-// AddImage offers, under a full reference, an image of busybox whose entry point is a static program at /ITS-NAME.
-func (r *Rig) AddImage(reference, program string) error {
-	image, err := r.programImage("/"+filepath.Base(program), program)
-	if err != nil {
-		return err
-	}
-	return r.registry.Add(reference, image)
-}
-
-// WriteImage writes the same image as an archive, and keeps it out of the registry.
+// WriteImage writes an archive of an image that no registry has: busybox, with a static program at /ITS-NAME as its entry point.
 func (r *Rig) WriteImage(w io.Writer, reference, program string) error {
 	image, err := r.programImage("/"+filepath.Base(program), program)
 	if err != nil {

@@ -82,9 +82,6 @@ func (r *Rig) GuestCommand(ctx context.Context, vm string, argv ...string) (*exe
 // SaveImage makes a stopped VM's disk an image that launch accepts by the name, and copies just as clone does.
 func (r *Rig) SaveImage(vm, name string) error { return r.daemon.SaveImage(vm, name) }
 
-// Renumber gives every VM a new address at its next boot.
-func (r *Rig) Renumber() error { return r.daemon.Renumber() }
-
 // MoveSubnet moves the bridge to a new subnet, as Hyper-V does when its host restarts. VMs follow at their next boot.
 func (r *Rig) MoveSubnet() error { return r.daemon.MoveSubnet() }
 

@@ -41,12 +41,11 @@ type settings struct {
 
 type instance struct {
 	settings
-	name         string
-	dir          string
-	address      netip.Addr
-	leaseExpired bool
-	clones       int
-	deleted      bool
+	name    string
+	dir     string
+	address netip.Addr
+	clones  int
+	deleted bool
 	// guest is the latest boot, and phase its state while it has power.
 	guest *guest.Guest
 	phase string

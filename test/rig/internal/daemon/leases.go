@@ -16,16 +16,6 @@ func (d *Daemon) Gateway() netip.Addr {
 	return guest.Gateway(*d.subnet.Load())
 }
 
-// Renumber gives every instance a new address at its next boot.
-func (d *Daemon) Renumber() error {
-	return d.request(func() error {
-		for _, vm := range d.instances {
-			vm.leaseExpired = true
-		}
-		return nil
-	})
-}
-
 // MoveSubnet moves the bridge to a new subnet, which instances follow at their next boot.
 func (d *Daemon) MoveSubnet() error {
 	return d.request(func() error { return d.useSubnet(d.Gateway().As4()[2] + 1) })
@@ -41,7 +31,7 @@ func (d *Daemon) useSubnet(number byte) error {
 // lease keeps an instance's address if it can, and otherwise hands out the subnet's in rotation.
 func (d *Daemon) lease(vm *instance) (netip.Prefix, error) {
 	subnet := *d.subnet.Load()
-	if subnet.Contains(vm.address) && !vm.leaseExpired {
+	if subnet.Contains(vm.address) {
 		return netip.PrefixFrom(vm.address, subnet.Bits()), nil
 	}
 	vms := slices.Collect(maps.Values(d.instances))
@@ -51,7 +41,7 @@ func (d *Daemon) lease(vm *instance) (netip.Prefix, error) {
 			d.lastLease = d.Gateway().Next()
 		}
 		if !slices.ContainsFunc(vms, func(other *instance) bool { return other.address == d.lastLease }) {
-			vm.address, vm.leaseExpired = d.lastLease, false
+			vm.address = d.lastLease
 			return netip.PrefixFrom(vm.address, subnet.Bits()), nil
 		}
 	}

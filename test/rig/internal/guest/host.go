@@ -111,6 +111,7 @@ func (g *Guest) handOver(spec Spec, input io.Writer, complaints io.Reader) error
 
 func (g *Guest) release(disk string) {
 	defer close(g.off)
+	g.unplug()
 	_ = g.cgroup.Remove() // Whatever stays goes with the rig's own group.
 	// The loop device holds the firmware's lock until the last write has reached the image.
 	if held, err := lock.Wait(disk, os.O_RDONLY); err == nil {

@@ -46,6 +46,12 @@ func (g *Guest) plugIn() error {
 	)
 }
 
+// unplug silences a guest that is off. A socket with unsent data keeps its network namespace for minutes, and that
+// would answer for the address of the guest's next boot.
+func (g *Guest) unplug() {
+	_ = ip("link set " + g.link + " down") // Mostly the link has gone with the namespace.
+}
+
 func configureInterface(address netip.Prefix) error {
 	return ip(
 		"link set lo up",
