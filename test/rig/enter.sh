@@ -1,8 +1,7 @@
-# The first process of a rig, run as "RUN-DIRECTORY PROGRAM ARGUMENTS...". It reaps orphans, and takes all with it when it ends.
-set -e
-mount --make-rprivate /
-mount -t proc proc /proc
-mount -t tmpfs -o mode=755 tmpfs /run
-mount --bind -o X-mount.mkdir "$1" /run/rig
-shift
-PATH=/run/rig/bin:$PATH "$@" || exit
+#!/bin/sh
+# Runs its arguments in a rig, from another terminal. The lock ends with the rig, whose process ID may then be another's.
+if flock --nonblock "$(dirname "$0")" true; then
+	echo 'this rig has ended' >&2
+	exit 1
+fi
+PATH=/run/rig/bin:$PATH exec nsenter --target @PID@ --mount --net --pid --wdns="$PWD" "$@"

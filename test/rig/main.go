@@ -7,24 +7,30 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"multipass-autoscaler/test/rig/internal/cache"
 )
 
-// home is where enter.sh shows the run directory.
+// home is where init.sh shows the run directory.
 const home = "/run/rig"
 
 const insideVariable = "MULTIPASS_RIG"
 
-//go:embed enter.sh
-var enterScript string
+var (
+	//go:embed init.sh
+	initScript string
+	//go:embed enter.sh
+	enterScript string
+)
 
 // Main starts this program again in new network, mount and process namespaces, calls run there, and exits with its
 // result. Everything that run starts can reach the guests, has no route out, and ends with it. In a test:
@@ -82,37 +88,48 @@ func launch() (status int, err error) {
 	if err := dir.fill(results); err != nil {
 		return 0, err
 	}
-	return runInside(ctx, dir.path)
+	return runInside(ctx, dir)
 }
 
-func runInside(ctx context.Context, dir string) (int, error) {
+func runInside(ctx context.Context, dir runDir) (int, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err
 	}
-	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", enterScript, "rig", dir, self}, os.Args[1:]...)...)
+	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", initScript, "rig", dir.path, self}, os.Args[1:]...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.Env = append(os.Environ(), insideVariable+"="+dir)
+	cmd.Env = append(os.Environ(), insideVariable+"="+dir.path)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,
 		Pdeathsig:  syscall.SIGKILL,
 	}
 	runtime.LockOSThread() // The death signal follows the thread that started the child.
-	if err := cmd.Start(); err != nil {
-		return 0, err
-	}
-	err = errors.Join(writeEnterScript(dir, cmd.Process.Pid), cmd.Wait())
+	err = supervise(cmd, dir)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return exit.ExitCode(), nil
 	}
 	return 0, err
 }
 
-// writeEnterScript lets a person run further commands in a rig from another terminal.
+// supervise runs a rig's first process. Wait would not return while a container is frozen, as each is for a moment
+// when runc sets it up. So a pipe tells of the end, and removing the cgroup then thaws what is left.
+func supervise(first *exec.Cmd, dir runDir) error {
+	ended, alive, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ended.Close()
+	first.ExtraFiles = []*os.File{alive}
+	if err := errors.Join(first.Start(), alive.Close()); err != nil {
+		return err
+	}
+	scriptErr := writeEnterScript(dir.path, first.Process.Pid)
+	_, pipeErr := io.ReadAll(ended)
+	return errors.Join(scriptErr, pipeErr, dir.removeCgroup(), first.Wait())
+}
+
 func writeEnterScript(dir string, pid int) error {
-	script := fmt.Appendf(nil, "#!/bin/sh\nPATH=%s:$PATH exec nsenter --target %d --mount --net --pid --wdns=\"$PWD\" \"$@\"\n",
-		filepath.Dir(Multipass), pid)
-	return os.WriteFile(filepath.Join(dir, "enter"), script, 0o755)
+	return os.WriteFile(filepath.Join(dir, "enter"), []byte(strings.Replace(enterScript, "@PID@", strconv.Itoa(pid), 1)), 0o755)
 }
 
 // EnterScript is the path of a script that runs its arguments in this rig, from outside it.

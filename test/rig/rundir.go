@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +15,8 @@ import (
 	"multipass-autoscaler/test/rig/internal/lock"
 )
 
-// runDirs is on disk, where /tmp may be in memory: it holds the guests' disks.
-const runDirs = "/var/tmp/multipass-autoscaler-rig"
+// runDirs holds the guests' disks, and what root runs and removes. So it is on disk, where no other user can make it first.
+const runDirs = "/var/lib/multipass-autoscaler-rig"
 
 // cpuShares weighs a whole rig as eight of the host's processes, not as one.
 const cpuShares = "8192"
@@ -96,13 +95,14 @@ func readCgroup(dir string) (group cgroup.Group, err error) {
 	return group, err
 }
 
+func (d runDir) removeCgroup() error {
+	group, _ := readCgroup(d.path) // Without a whole record, no group was made.
+	return group.Remove()
+}
+
 func (d runDir) remove() error {
 	defer d.held.Close()
-	group, err := readCgroup(d.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := group.Remove(); err != nil {
+	if err := d.removeCgroup(); err != nil {
 		return err
 	}
 	return os.RemoveAll(d.path)

@@ -106,12 +106,14 @@ func (g Group) ThawAll() {
 }
 
 // Remove deletes the group and those below it, giving their last processes a minute to exit.
+// It thaws them, as a killed process stays until then.
 func (g Group) Remove() error {
 	deadline := time.Now().Add(time.Minute)
 	var failures []error
 	for _, dir := range g {
 		err := removeTree(dir)
 		for errors.Is(err, syscall.EBUSY) && time.Now().Before(deadline) {
+			g.ThawAll()
 			time.Sleep(10 * time.Millisecond)
 			err = removeTree(dir)
 		}

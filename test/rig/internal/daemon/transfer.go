@@ -79,10 +79,11 @@ func (s *session) hostPath(path string) (string, error) {
 		path = filepath.Join(s.dir, path)
 	}
 	path = filepath.Clean(path)
+	below := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	switch {
 	case strings.Contains(path, "/."):
 		return "", &os.PathError{Op: "open", Path: path, Err: os.ErrPermission}
-	case strings.HasPrefix(path+"/", "/tmp/"), strings.HasPrefix(path+"/", "/var/tmp/"):
+	case below("/tmp"), below("/var/tmp"), below(os.TempDir()):
 		return "", &os.PathError{Op: "open", Path: path, Err: os.ErrNotExist}
 	}
 	return path, nil
