@@ -33,10 +33,13 @@ func (c *upCluster) endpointsFollowNodes(t *testing.T) {
 	c.scale(t, 0)
 	c.awaitEndpoints(t, "lan", 0)
 
-	log := c.mustKubectl(t, "-n", "kube-system", "logs", "deployment/cluster-autoscaler", "-c", "endpoints")
-	if created, deleted := strings.Count(log, "created host endpoint"), strings.Count(log, "deleted host endpoint"); created != 2 || deleted != 3 {
-		t.Errorf("the sidecar's log has %d creations and %d deletions, want 2 and 3:\n%s", created, deleted, log)
-	}
+	sandboxtest.Eventually(t, func() error { // a line follows its change
+		log, err := c.kubectl(t, "-n", "kube-system", "logs", "deployment/cluster-autoscaler", "-c", "endpoints")
+		if created, deleted := strings.Count(log, "created host endpoint"), strings.Count(log, "deleted host endpoint"); err == nil && (created != 2 || deleted != 3) {
+			err = fmt.Errorf("the sidecar's log has %d creations and %d deletions, want 2 and 3:\n%s", created, deleted, log)
+		}
+		return err
+	})
 	probe := c.mustKubectl(t, "-n", "kube-system", "get", "deployment/cluster-autoscaler", "-o",
 		"jsonpath={range .spec.template.spec.containers[1].livenessProbe.httpGet}http://{.host}:{.port}{.path}{end}")
 	testbed.Must(t, wantText(host.Shell(t, c.summary.ControlPlane, "curl --silent --fail "+probe), "ok"))

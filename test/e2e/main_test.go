@@ -18,3 +18,18 @@ func TestMain(m *testing.M) {
 		return m.Run()
 	})
 }
+
+// check is a subtest that starts from where the last one ended.
+type check struct {
+	name string
+	run  func(*testing.T)
+}
+
+// runInOrder stops at the first failure.
+func runInOrder(t *testing.T, checks []check) {
+	for _, c := range checks {
+		if !t.Run(c.name, c.run) {
+			return
+		}
+	}
+}

@@ -49,14 +49,13 @@ func (c *servedCluster) installOnContainerd1(t *testing.T) {
 	machines, group := testbed.Machines(t, rig.Settings(rig.Containerd1))
 	testbed.Must(t, machines.Launch(ctx, vm, group))
 
-	// As a new VM's own updates do.
+	// Hold apt's lock, as a new VM's own updates do, until the install has met it.
 	host.Shell(t, vm, `systemd-run --service-type=notify --property=NotifyAccess=all python3 -c '
 import fcntl, os, time
 lock = open("/var/lib/apt/lists/lock", "w")
 fcntl.lockf(lock, fcntl.LOCK_EX)
 os.system("systemd-notify --ready")
-while not os.path.exists("/etc/apt/sources.list.d/kubernetes.list"): time.sleep(0.1)
-time.sleep(2)'`)
+while os.system("grep -qs \"Could not get lock\" /home/*/.multipass-autoscaler/install.log"): time.sleep(0.1)'`)
 	testbed.Must(t, machines.Install(ctx, vm, group))
 	host.Shell(t, vm, "grep -q 'Could not get lock' /home/*/.multipass-autoscaler/install.log")
 	testbed.Must(t, machines.Install(ctx, vm, group))

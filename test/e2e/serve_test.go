@@ -53,10 +53,7 @@ func TestServe(t *testing.T) {
 	c.tokens = watchTokens(t, c.Cluster)
 	setUp := len(host.Commands())
 
-	for _, check := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
+	runInOrder(t, []check{
 		{"pending pods get nodes", c.scaleUpFromZero},
 		{"nodes are as their groups say", c.nodesMatchGroups},
 		{"templates promise no more than nodes have", c.templatesAreModest},
@@ -75,11 +72,7 @@ func TestServe(t *testing.T) {
 		{"bystanders are untouched", func(t *testing.T) { bystandersAreUntouched(t, host.Commands()[setUp:]) }},
 		{"downloads go through the proxy", installThroughProxy},
 		{"containerd 1.x", c.installOnContainerd1},
-	} {
-		if !t.Run(check.name, check.run) {
-			return // each check starts from where the last one ended
-		}
-	}
+	})
 }
 
 // serve runs the provider with these node groups, in place of the one that runs.

@@ -80,8 +80,10 @@ func (c *upCluster) keyIsPrivate(t *testing.T) {
 		t.Errorf("the script's output is still in %s", copies)
 	}
 	for _, path := range []string{c.Kubeconfig, c.userKubeconfig()} {
-		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
-			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		info, err := os.Stat(path)
+		testbed.Must(t, err)
+		if info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
 	}
 	if strings.Contains(c.cli.Run(t, "logs"), key) {

@@ -46,10 +46,7 @@ func TestUp(t *testing.T) {
 	c.before = c.giveUserBelongings(t)
 	t.Cleanup(func() { c.endProvider(t) })
 
-	for _, check := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
+	runInOrder(t, []check{
 		{"doctor tries a guest before there is a cluster", c.doctorFindsABadMirror},
 		{"up carries on after it was killed", c.upAfterKill},
 		{"doctor finds nothing wrong", c.doctorIsContent},
@@ -67,11 +64,7 @@ func TestUp(t *testing.T) {
 		{"host endpoints follow the nodes", c.endpointsFollowNodes},
 		{"operations and flame graphs look inside a node", func(t *testing.T) { checkInspection(t, c.cli, c.Cluster, upGroup) }},
 		{"down leaves what is the user's", c.downLeavesBelongings},
-	} {
-		if !t.Run(check.name, check.run) {
-			return // each check starts from where the last one ended
-		}
-	}
+	})
 }
 
 func (c *upCluster) configure(t *testing.T, maxNodes int, more string) {
