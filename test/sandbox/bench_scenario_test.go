@@ -94,7 +94,11 @@ func createBare(b *testing.B, kubeconfig string, nodeCount, podCount int) error 
 	return requests.Wait()
 }
 
-const runKey, runID = "multipass-autoscaler.io/scenario", "bareruns"
+const (
+	runKey, runID = "multipass-autoscaler.io/scenario", "bareruns"
+	guardKey      = "multipass-autoscaler.io/guard"
+	heldKey       = "multipass-autoscaler.io/fake-node"
+)
 
 func bareNode(index int) *corev1.Node {
 	name := fmt.Sprint("worker-", index)
@@ -102,7 +106,7 @@ func bareNode(index int) *corev1.Node {
 		"pods": resource.MustParse("110"), "cpu": resource.MustParse("16"), "memory": resource.MustParse("128Gi"), "storage": resource.MustParse("2Ti"),
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"np.class": "worker", corev1.LabelHostname: name, runKey: runID}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"np.class": "worker", corev1.LabelHostname: name, runKey: runID, guardKey: runID}},
 		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: runKey, Value: runID, Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{
 			Capacity: resources, Allocatable: resources,
@@ -113,11 +117,11 @@ func bareNode(index int) *corev1.Node {
 
 func barePod(index int) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", index), Labels: map[string]string{"np.class": "app", "np.runDuration": "1h"}},
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", index), Labels: map[string]string{"np.class": "app", "np.runDuration": "1h", runKey: runID, heldKey: ""}},
 		Spec: corev1.PodSpec{
 			Containers:   []corev1.Container{{Name: "app", Image: "app"}},
 			NodeSelector: map[string]string{runKey: runID},
-			Tolerations:  []corev1.Toleration{{Key: runKey, Value: runID}, {Key: "multipass-autoscaler.io/fake-node"}},
+			Tolerations:  []corev1.Toleration{{Key: runKey, Value: runID}, {Key: heldKey}},
 		},
 	}
 }
