@@ -21,6 +21,7 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 	launch(t, "source", "runcmd: [hostname >>/root/ran]")
 	machineID := asRoot(t, "source", "cat /etc/machine-id")
 	succeed(t, "", "stop", "source")
+	awaitState(t, "source", "Stopped")
 
 	succeed(t, "", "clone", "source", "--name", "clone")
 	succeed(t, "", "set", "local.clone.disk=8G")
