@@ -127,6 +127,7 @@ func joinFile(invitation provider.Invitation, labels string) *strings.Reader {
 }
 
 // floorNode takes the fewest commands there are: exec starts the VM, and its stdin carries the token.
+// Like the provider's join, it leaves the wait for containerd to the kubelet.
 func floorNode(ctx context.Context, vm, path string, invitation provider.Invitation) error {
 	if path == clone {
 		if err := host.Client.Clone(ctx, floorTemplate, vm); err != nil {
@@ -134,7 +135,7 @@ func floorNode(ctx context.Context, vm, path string, invitation provider.Invitat
 		}
 	}
 	join := exec.CommandContext(ctx, rig.Multipass, "exec", "--no-map-working-directory", vm, "--",
-		"sudo", "sh", "-c", "cat >/run/join.yaml && exec kubeadm join --config /run/join.yaml")
+		"sudo", "sh", "-c", "cat >/run/join.yaml && exec kubeadm join --config /run/join.yaml --ignore-preflight-errors=CRI,ContainerRuntimeVersion")
 	join.Stdin = joinFile(invitation, poolLabel+"=yes")
 	_, err := testbed.Output(join)
 	return err
