@@ -15,7 +15,7 @@ import (
 
 	"multipass-autoscaler/internal/pki"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // fakeServer renews its certificate, and hears from the autoscaler, when a test says so.
@@ -60,22 +60,22 @@ func newAutoscaler(t *testing.T, configText string) (*deployedAutoscaler, *fakeS
 func (a *deployedAutoscaler) deployment(t *testing.T) *appsv1.Deployment {
 	t.Helper()
 	deployment, err := a.client.AppsV1().Deployments("kube-system").Get(t.Context(), autoscalerName, metav1.GetOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return deployment
 }
 
 func TestTheAPIServerAcceptsTheAddOns(t *testing.T) {
 	s := newSetup(t, "")
 	objects, err := s.addOns(ranges{Pods: "10.245.0.0/16"})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	// With nothing behind it, the last one would spoil discovery for the other tests.
 	if last := objects[len(objects)-1]; last.GetKind() != "APIService" {
 		t.Fatalf("the last object is a %s", last.GetKind())
 	}
-	testbed.Must(t, s.objects.Apply(t.Context(), objects[:len(objects)-1]...))
+	must.Succeed(t, s.objects.Apply(t.Context(), objects[:len(objects)-1]...))
 
 	flannel, err := s.client.CoreV1().ConfigMaps("kube-system").Get(t.Context(), "flannel", metav1.GetOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	if got, want := flannel.Data["net-conf.json"], `{"Network": "10.245.0.0/16", "Backend": {"Type": "vxlan"}}`+"\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -83,7 +83,7 @@ func TestTheAPIServerAcceptsTheAddOns(t *testing.T) {
 
 func TestTheUsersFlagsStayText(t *testing.T) {
 	a, _ := newAutoscaler(t, `{autoscaler: {image: "example.test/mine:1", flags: {user-agent: "a: 'b' \"c\" {{.d}} #e"}}, endpoints: {sidecar: true}}`)
-	testbed.Must(t, a.apply(t.Context()))
+	must.Succeed(t, a.apply(t.Context()))
 	containers := a.deployment(t).Spec.Template.Spec.Containers
 	if len(containers) != 2 || containers[0].Image != "example.test/mine:1" || !slices.Contains(containers[0].Args, `--user-agent=a: 'b' "c" {{.d}} #e`) {
 		t.Errorf("the containers are %+v", containers)
@@ -92,15 +92,15 @@ func TestTheUsersFlagsStayText(t *testing.T) {
 
 func TestOnlyANewCertificateOrAddressReplacesThePod(t *testing.T) {
 	a, server := newAutoscaler(t, "")
-	testbed.Must(t, a.apply(t.Context()))
+	must.Succeed(t, a.apply(t.Context()))
 	first := a.deployment(t).Generation
-	testbed.Must(t, a.apply(t.Context()))
+	must.Succeed(t, a.apply(t.Context()))
 	if got := a.deployment(t).Generation; got != first {
 		t.Errorf("applying the same again went from generation %d to %d", first, got)
 	}
 
 	a.site.provider = "10.2.2.1:8086"
-	testbed.Must(t, a.apply(t.Context()))
+	must.Succeed(t, a.apply(t.Context()))
 	if got := a.deployment(t).Generation; got != first+1 {
 		t.Errorf("a new address went from generation %d to %d", first, got)
 	}
@@ -114,7 +114,7 @@ func TestOnlyANewCertificateOrAddressReplacesThePod(t *testing.T) {
 		return nil
 	})
 	secret, err := a.client.CoreV1().Secrets("kube-system").Get(t.Context(), "cluster-autoscaler-provider", metav1.GetOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	if got := string(secret.Data["tls.crt"]); got != "second" {
 		t.Errorf("the certificate is the %s", got)
 	}
@@ -143,7 +143,7 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 	wantError(t, <-failed, "the autoscaler exits with status 2: unknown flag: --no-such-flag; check autoscaler.flags")
 
 	close(server.called)
-	testbed.Must(t, a.start(t.Context(), quiet))
+	must.Succeed(t, a.start(t.Context(), quiet))
 }
 
 func TestTheAutoscalersReleaseFollowsTheCluster(t *testing.T) {
@@ -167,7 +167,7 @@ func TestManifestsHoldTheDefinitionOnlyWhereItIsSafe(t *testing.T) {
 		"forced":                {force: true, last: "CustomResourceDefinition"},
 	} {
 		objects, err := newCluster(t, advertised+test.config).Manifests(t.Context(), test.force)
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		if got := objects[len(objects)-1].GetKind(); got != test.last {
 			t.Errorf("%s: the last object is a %s", name, got)
 		}

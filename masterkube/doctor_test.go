@@ -18,7 +18,7 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/multipass/multipasstest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func wantFinding(t *testing.T, got Finding, verdict Verdict, part string) {
@@ -74,12 +74,12 @@ func TestDoctorWeighsMemoryAndDisk(t *testing.T) {
 
 func TestDoctorKnowsWhatTheSnapCannotMount(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	home := filepath.Join(root, "home")
 	for _, dir := range []string{"home/src/.git", "home/.cache/src", "srv"} {
-		testbed.Must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
+		must.Succeed(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
 	}
-	testbed.Must(t, os.Symlink("../srv", filepath.Join(home, "link")))
+	must.Succeed(t, os.Symlink("../srv", filepath.Join(home, "link")))
 	for dir, verdict := range map[string]Verdict{
 		"home": Fine, "home/src/.git": Fine, "home/.cache/src": Problem, "srv": Problem, "home/link": Problem, "home/missing": Problem,
 	} {
@@ -128,7 +128,7 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 	defer server.Close()
 	// Nothing listens on a client's port, and nothing can take it meanwhile.
 	client, err := net.Dial("tcp", server.Listener.Addr().String())
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer client.Close()
 
 	findings, err := reach(t.Context(), localShell{}, nil, "vm", []target{
@@ -137,7 +137,7 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 		{address: server.Listener.Addr().String(), fix: "fix"},
 		{address: client.LocalAddr().String(), fix: "fix"},
 	})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	wantFinding(t, findings[0], Fine, "reaches")
 	wantFinding(t, findings[1], Problem, "401")
 	wantFinding(t, findings[2], Fine, "reaches")

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // leaveProviderFiles makes what a provider with no VMs does.
@@ -15,10 +15,10 @@ func leaveProviderFiles(t *testing.T, c Cluster) {
 	t.Helper()
 	c.Config.Listen = "127.0.0.1:0"
 	machines, err := c.machines()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	s, err := server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
-	testbed.Must(t, err)
-	testbed.Must(t, s.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, s.Close())
 }
 
 func down(t *testing.T, c Cluster, wantFound bool) {
@@ -30,7 +30,7 @@ func down(t *testing.T, c Cluster, wantFound bool) {
 
 func TestDownRemovesADirectoryThatIsAllOurs(t *testing.T) {
 	c := newCluster(t, "")
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 	leaveProviderFiles(t, c)
 	for _, file := range []string{"kubeconfig", ".kubeconfig-123", logFile} {
 		write(t, c.path(file), "")
@@ -45,7 +45,7 @@ func TestDownRemovesADirectoryThatIsAllOurs(t *testing.T) {
 func TestDownLeavesAnEmptyDirectoryThatTheUserMade(t *testing.T) {
 	c := newCluster(t, "")
 	c.Dir = t.TempDir()
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 	down(t, c, true)
 	if left, err := os.ReadDir(c.Dir); err != nil || len(left) > 0 {
 		t.Errorf("the directory holds %v, %v", left, err)
@@ -69,7 +69,7 @@ func TestDownLeavesTheUsersFiles(t *testing.T) {
 				write(t, c.path(file), "theirs")
 			}
 			if test.up {
-				testbed.Must(t, c.claim())
+				must.Succeed(t, c.claim())
 			}
 			if test.provider {
 				leaveProviderFiles(t, c)
@@ -84,7 +84,7 @@ func TestDownLeavesTheUsersFiles(t *testing.T) {
 
 func TestDownDoesNotClaimSuccessWithoutTheStore(t *testing.T) {
 	c := newCluster(t, "")
-	testbed.Must(t, c.writeRecord(&record{Format: recordFormat, ControlPlane: "dev-cp"}))
+	must.Succeed(t, c.writeRecord(&record{Format: recordFormat, ControlPlane: "dev-cp"}))
 	_, err := c.Down(t.Context())
 	wantError(t, err, "delete dev-cp and the cluster's other VMs")
 	if diff := cmp.Diff([]string{recordFile}, filesIn(t, c.Dir)); diff != "" {

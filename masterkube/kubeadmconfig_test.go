@@ -11,7 +11,7 @@ import (
 
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 const clusterConfiguration = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"
@@ -33,7 +33,7 @@ func TestRangesKeepClearOfTheGuestsAndTheHost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents, err := manifest.Parse([]byte(clusterConfiguration + "networking: {" + test.networking + "}"))
-			testbed.Must(t, err)
+			must.Succeed(t, err)
 			host, _ := netip.ParsePrefix(test.host)
 			got, err := chooseRanges(documents, netip.MustParsePrefix(test.guest), []netip.Prefix{host})
 			if test.wantErr != "" {
@@ -53,10 +53,10 @@ apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
 conntrack: {maxPerCore: 0}`
 	text, err := c.kubeadmConfig("dev-cp", netip.MustParseAddr("10.1.1.2"), ranges{"10.244.0.0/16", "10.96.0.0/16"})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 
 	documents, err := manifest.Parse([]byte(text))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	want := map[string]any{"dnsDomain": "lab.test", "podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/16"}
 	if diff := cmp.Diff(want, documents[1].Object["networking"]); diff != "" || len(documents) != 3 {
 		t.Errorf("%d documents, and networking differs: %s", len(documents), diff)

@@ -12,7 +12,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/masterkube/progress"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 var plane = sandboxtest.Shared{Controllers: true}
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 func newCluster(t *testing.T, configText string) Cluster {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText), t.TempDir())
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	cfg.Multipass.Command = filepath.Join(t.TempDir(), "multipass")
 	return Cluster{Config: cfg, Dir: filepath.Join(t.TempDir(), "state"), Report: func(progress.Event) {}}
 }
@@ -41,13 +41,13 @@ func wantError(t *testing.T, err error, part string) {
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	testbed.Must(t, statedir.WriteFile(path, []byte(content)))
+	must.Succeed(t, statedir.WriteFile(path, []byte(content)))
 }
 
 func filesIn(t *testing.T, dir string) []string {
 	t.Helper()
 	var files []string
-	testbed.Must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files = append(files, path)
 		}

@@ -12,14 +12,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"multipass-autoscaler/masterkube/progress"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 const upMessage = `echo '{"summary":{"cluster":"dev"}}'; `
 
 // spawnScript runs a shell in the provider's place.
 func spawnScript(ctx context.Context, t *testing.T, c Cluster, script string) (*Process, error) {
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 	return c.spawn(ctx, "sh", []string{"-c", script})
 }
 
@@ -33,7 +33,7 @@ func TestTheChildsProgressAndErrorReachTheUser(t *testing.T) {
 		t.Error(diff)
 	}
 	var log strings.Builder
-	testbed.Must(t, c.Logs(t.Context(), &log, false))
+	must.Succeed(t, c.Logs(t.Context(), &log, false))
 	if log.String() != "details\n" {
 		t.Errorf("the log is %q", &log)
 	}
@@ -44,16 +44,16 @@ func TestAChildThatDiesIsAFailure(t *testing.T) {
 	wantError(t, err, "ended before the cluster was up")
 
 	p, err := spawnScript(t.Context(), t, newCluster(t, ""), upMessage+"exit 3")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	wantError(t, p.Wait(io.Discard), "exit status 3")
 }
 
 func TestAnInterruptEndsTheChildThroughItsStdin(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	p, err := spawnScript(ctx, t, newCluster(t, ""), upMessage+"cat")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	interrupt()
-	testbed.Must(t, p.Wait(io.Discard))
+	must.Succeed(t, p.Wait(io.Discard))
 
 	ctx, interrupt = context.WithCancel(t.Context())
 	defer interrupt()

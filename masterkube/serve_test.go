@@ -12,7 +12,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/multipass/multipasstest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // slowMultipass never finishes a launch. Once it has begun one, it finishes no listing either.
@@ -41,8 +41,8 @@ func stopOnceIt(t *testing.T, c Cluster, program multipasstest.Program, verb str
 		}
 		return nil
 	})
-	testbed.Must(t, server.Stop(ctx, c.Dir))
-	testbed.Must(t, <-served)
+	must.Succeed(t, server.Stop(ctx, c.Dir))
+	must.Succeed(t, <-served)
 	return messages.String()
 }
 
@@ -50,7 +50,7 @@ func TestAProviderCanBeStoppedWhileItsVMsComeUp(t *testing.T) {
 	program := multipasstest.Script(t, slowMultipass)
 	c := newCluster(t, "{listen: '127.0.0.1:0', budget: {memory: 8Gi}}")
 	c.Config.Multipass.Command = string(program)
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 
 	stopOnceIt(t, c, program, "launch")
 	messages := stopOnceIt(t, c, program, "list")

@@ -6,7 +6,7 @@ import (
 
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/masterkube/progress"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // warningsOf returns what work warns of.
@@ -23,14 +23,14 @@ func warningsOf(s *setup, work func()) string {
 
 func TestObjectsThatLeaveTheManifestsAreNamedOnce(t *testing.T) {
 	s := &setup{Cluster: newCluster(t, "")}
-	testbed.Must(t, s.claim())
+	must.Succeed(t, s.claim())
 	up := func(documents string) string {
 		var err error
 		s.record, err = s.readRecord()
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		s.manifests, err = manifest.Parse([]byte(documents))
-		testbed.Must(t, err)
-		return warningsOf(s, func() { testbed.Must(t, s.noteManifests()) })
+		must.Succeed(t, err)
+		return warningsOf(s, func() { must.Succeed(t, s.noteManifests()) })
 	}
 	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: kept, namespace: default}\n"
 	up("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: kept}\n---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, namespace: shop}\n")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestUpWithoutMultipassMakesNothing(t *testing.T) {
@@ -36,7 +36,7 @@ func TestStartNeedsAFinishedCluster(t *testing.T) {
 	_, err := c.Up(t.Context(), Resume, nil)
 	wantError(t, err, "`up` has made no cluster here")
 
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 	_, err = c.Up(t.Context(), Resume, nil)
 	wantError(t, err, "never finished")
 }
@@ -57,12 +57,12 @@ func TestOnlySettingsInTheControlPlaneAreFixed(t *testing.T) {
 	const proxy = "kubeadm:\n  config: |\n    apiVersion: kubeproxy.config.k8s.io/v1alpha1\n    kind: KubeProxyConfiguration\n"
 	before := newCluster(t, proxy).Config
 	digests, err := initSettings(before)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	var r record
 	r.fix(machineSettings(before))
 	r.fix(digests)
 
-	testbed.Must(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
+	must.Succeed(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
 
 	err = r.allows(newCluster(t, proxy+"    mode: nftables\ncni: none\ncontrolPlane: {memory: 4G}").Config)
 	wantError(t, err, `
@@ -76,11 +76,11 @@ func TestAClusterRecallsItsConfigFile(t *testing.T) {
 	c := newCluster(t, "")
 	c.ConfigFile = filepath.Join(t.TempDir(), "mine.yaml")
 	write(t, c.ConfigFile, "nodeGroups: [{name: big}]")
-	testbed.Must(t, c.claim())
+	must.Succeed(t, c.claim())
 
 	elsewhere := newCluster(t, "")
 	elsewhere.Dir = c.Dir
-	testbed.Must(t, elsewhere.RecallConfig())
+	must.Succeed(t, elsewhere.RecallConfig())
 	if got := elsewhere.Config.NodeGroups[0].Name; got != "big" {
 		t.Errorf("the group is %s", got)
 	}
@@ -104,7 +104,7 @@ func TestTheSummaryNeedsNoKubectlOnTheHost(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	var text strings.Builder
 	summary := Summary{ControlPlane: "dev-cp", Address: "10.1.1.2", Groups: []Room{{Group: "small", CPUs: 2}}}
-	testbed.Must(t, summary.Write(&text, Create))
+	must.Succeed(t, summary.Write(&text, Create))
 	for _, want := range []string{" dev-cp -- sudo kubectl scale deployment hello", "--requests=cpu=1000m", "curl http://10.1.1.2:30080", "No autoscaler"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &text)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // theirKubeconfig has a relative path, a plug-in, and a context with the name that we would take.
@@ -42,21 +42,21 @@ func accessAt(server, ca string) access {
 func addOurs(t *testing.T) *contextEntry {
 	t.Helper()
 	entry, err := planContext("dev", []byte("ours"))
-	testbed.Must(t, err)
-	testbed.Must(t, entry.add(accessAt("https://first.test", "ours")))
+	must.Succeed(t, err)
+	must.Succeed(t, entry.add(accessAt("https://first.test", "ours")))
 	return entry
 }
 
 func load(t *testing.T, path string) *clientcmdapi.Config {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(path)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return config
 }
 
 func TestOurContextComesAndGoesWithoutATrace(t *testing.T) {
 	path := useKubeconfig(t, theirKubeconfig)
-	testbed.Must(t, os.Chmod(path, 0o644))
+	must.Succeed(t, os.Chmod(path, 0o644))
 	before := load(t, path)
 
 	entry := addOurs(t)
@@ -67,7 +67,7 @@ func TestOurContextComesAndGoesWithoutATrace(t *testing.T) {
 		t.Errorf("others can read the key: %v, %v", info.Mode(), err)
 	}
 
-	testbed.Must(t, entry.remove())
+	must.Succeed(t, entry.remove())
 	if diff := cmp.Diff(before, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
@@ -78,14 +78,14 @@ func TestANewAddressKeepsTheUsersChoices(t *testing.T) {
 	entry := addOurs(t)
 	config := load(t, path)
 	config.CurrentContext, config.Contexts[entry.Name].Namespace = "multipass-dev", "mine"
-	testbed.Must(t, writeKubeconfig(path, config))
+	must.Succeed(t, writeKubeconfig(path, config))
 
-	testbed.Must(t, entry.add(accessAt("https://second.test", "ours")))
+	must.Succeed(t, entry.add(accessAt("https://second.test", "ours")))
 	config.Clusters[entry.Name].Server = "https://second.test"
 	if diff := cmp.Diff(config, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
-	testbed.Must(t, entry.remove())
+	must.Succeed(t, entry.remove())
 	if got := load(t, path).CurrentContext; got != "multipass-dev" {
 		t.Errorf("the current context is %q", got)
 	}
@@ -93,7 +93,7 @@ func TestANewAddressKeepsTheUsersChoices(t *testing.T) {
 
 func TestAKubeconfigThatWeMadeGoesAgain(t *testing.T) {
 	path := useKubeconfig(t, "")
-	testbed.Must(t, addOurs(t).remove())
+	must.Succeed(t, addOurs(t).remove())
 	if files := filesIn(t, filepath.Dir(path)); len(files) > 0 {
 		t.Errorf("left behind: %v", files)
 	}
@@ -102,11 +102,11 @@ func TestAKubeconfigThatWeMadeGoesAgain(t *testing.T) {
 func TestAnotherClusterUnderOurNameIsLeftAlone(t *testing.T) {
 	path := useKubeconfig(t, "")
 	entry := addOurs(t)
-	testbed.Must(t, writeKubeconfig(path, accessAt("https://other.test", "theirs").kubeconfig(entry.Name)))
+	must.Succeed(t, writeKubeconfig(path, accessAt("https://other.test", "theirs").kubeconfig(entry.Name)))
 	before := load(t, path)
 
 	wantError(t, entry.add(accessAt("https://second.test", "ours")), "now names another cluster")
-	testbed.Must(t, entry.remove())
+	must.Succeed(t, entry.remove())
 	if diff := cmp.Diff(before, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
@@ -117,8 +117,8 @@ func TestAContextThatLeadsElsewhereIsLeftAlone(t *testing.T) {
 	entry := addOurs(t)
 	config := load(t, path)
 	config.Contexts[entry.Name] = &clientcmdapi.Context{Cluster: "work", AuthInfo: "work"}
-	testbed.Must(t, writeKubeconfig(path, config))
-	testbed.Must(t, entry.remove())
+	must.Succeed(t, writeKubeconfig(path, config))
+	must.Succeed(t, entry.remove())
 	if got := load(t, path); got.Contexts[entry.Name] == nil || len(got.Clusters)+len(got.AuthInfos) > 0 {
 		t.Errorf("want only the context left, got %+v", got)
 	}
@@ -128,7 +128,7 @@ users: [{name: multipass-dev, user: {token: theirs}}]
 contexts: [{name: multipass-dev, context: {cluster: work, user: multipass-dev}}]`)
 	before := load(t, path)
 	wantError(t, entry.add(accessAt("https://second.test", "ours")), "now names another cluster")
-	testbed.Must(t, entry.remove())
+	must.Succeed(t, entry.remove())
 	if diff := cmp.Diff(before, load(t, path)); diff != "" {
 		t.Error(diff)
 	}
@@ -139,7 +139,7 @@ func TestACurrentContextFromAnotherFileComesBack(t *testing.T) {
 	for _, current := range []string{"multipass-dev", ""} {
 		first := useKubeconfig(t, "current-context: "+current)
 		t.Setenv("KUBECONFIG", first+string(filepath.ListSeparator)+second)
-		testbed.Must(t, addOurs(t).remove())
+		must.Succeed(t, addOurs(t).remove())
 		if got := load(t, first).CurrentContext; got != current {
 			t.Errorf("the first file's current context went from %q to %q", current, got)
 		}

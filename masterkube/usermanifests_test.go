@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 const widgets = `apiVersion: apiextensions.k8s.io/v1
@@ -34,7 +34,7 @@ func serveWidgets(t *testing.T) string {
 func newSetup(t *testing.T, configText string) *setup {
 	cp := plane.Get(t)
 	objects, err := manifest.NewClient(cp.Config)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return &setup{Cluster: newCluster(t, configText), record: &record{Format: recordFormat}, api: cp.Config, client: cp.Client, objects: objects}
 }
 
@@ -43,17 +43,17 @@ func TestAFileCanUseAKindThatAURLDefines(t *testing.T) {
 	write(t, s.path("mine.yaml"), "{apiVersion: example.test/v1, kind: Widget, metadata: {name: mine}}")
 	var err error
 	s.manifests, err = readManifests(t.Context(), []string{serveWidgets(t) + "/widgets.yaml", s.path("mine.yaml")})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	_, err = s.applyManifests(t.Context())
-	testbed.Must(t, err)
-	testbed.Must(t, s.client.Discovery().RESTClient().Get().AbsPath("/apis/example.test/v1/namespaces/default/widgets/mine").Do(t.Context()).Error())
+	must.Succeed(t, err)
+	must.Succeed(t, s.client.Discovery().RESTClient().Get().AbsPath("/apis/example.test/v1/namespaces/default/widgets/mine").Do(t.Context()).Error())
 }
 
 func TestAMisspeltFieldFailsWithoutRetries(t *testing.T) {
 	s := newSetup(t, "")
 	var err error
 	s.manifests, err = manifest.Parse([]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: typo}, dta: {}}"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	_, err = s.applyManifests(t.Context())
 	wantError(t, err, "applying ConfigMap typo")
 	if _, err := s.client.CoreV1().ConfigMaps("default").Get(t.Context(), "typo", metav1.GetOptions{}); err == nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/provider"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // bootingVM is the VM dev-cp, which runs from a given time on.
@@ -26,7 +26,7 @@ func (vm bootingVM) List(context.Context) (map[string]provider.Power, error) {
 func TestAVMThatMultipassIsStartingIsWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, vm := newCluster(t, ""), bootingVM{booted: time.Now().Add(time.Minute)}
-		testbed.Must(t, c.awaitBoot(t.Context(), vm, "dev-cp"))
+		must.Succeed(t, c.awaitBoot(t.Context(), vm, "dev-cp"))
 		if time.Now().Before(vm.booted) {
 			t.Error("it has not waited")
 		}

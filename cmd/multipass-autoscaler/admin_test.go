@@ -25,6 +25,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 // TestAdminCommands gives no --state-dir, so each command also has to find the sandbox. Each
@@ -35,12 +36,12 @@ func TestAdminCommands(t *testing.T) {
 	t.Chdir(t.TempDir())
 	cfg, configErr := config.Parse([]byte("listen: 127.0.0.1:0\nnodeGroups: [{name: plain}, {name: guarded}, {name: faulty}, {name: watched}]"), ".")
 	dir, dirErr := statedir.Sandbox("dev")
-	failOn(t, errors.Join(configErr, dirErr))
+	must.Succeed(t, errors.Join(configErr, dirErr))
 	box, err := sandbox.Start(t.Context(), sandbox.Options{Config: cfg, StateDir: dir})
-	failOn(t, err)
+	must.Succeed(t, err)
 	defer box.Stop()
 	access, err := nodes.RESTConfig(box.Kubeconfig, "")
-	failOn(t, err)
+	must.Succeed(t, err)
 	cluster := kubernetes.NewForConfigOrDie(access)
 
 	t.Run("the life of a node", func(t *testing.T) { checkLifeOfANode(t, cluster) })
@@ -54,7 +55,7 @@ func checkLifeOfANode(t *testing.T, cluster kubernetes.Interface) {
 	name := scaleToOneNode(t, cluster, "plain")
 	cordoned := func() bool {
 		node, err := cluster.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
-		failOn(t, err)
+		must.Succeed(t, err)
 		return node.Spec.Unschedulable
 	}
 	succeeds(t, "scale plain 1", "is 1 already")
@@ -72,9 +73,9 @@ func checkLifeOfANode(t *testing.T, cluster kubernetes.Interface) {
 		t.Error("a started node is still cordoned")
 	}
 	var report struct{ MetricsURL string }
-	failOn(t, json.Unmarshal([]byte(succeeds(t, "status -o json", name)), &report))
+	must.Succeed(t, json.Unmarshal([]byte(succeeds(t, "status -o json", name)), &report))
 	response, err := http.Get(report.MetricsURL)
-	failOn(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	if page, _ := io.ReadAll(response.Body); !bytes.Contains(page, []byte(`node_ready_seconds_count{group="plain"} 1`+"\n")) {
 		t.Errorf("want one launch timed, and no restart:\n%s", page)
@@ -97,7 +98,7 @@ func checkDisruptionBudget(t *testing.T, cluster kubernetes.Interface) {
 		ObjectMeta: meta,
 		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}},
 	}, metav1.CreateOptions{})
-	failOn(t, err)
+	must.Succeed(t, err)
 	sandboxtest.Eventually(t, func() error { // The namespace's service account may not exist yet.
 		_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
 		return err
@@ -154,7 +155,7 @@ func checkWatch(t *testing.T) {
 func checkImageLoad(t *testing.T) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	failOn(t, errors.Join(w.WriteHeader(&tar.Header{Name: "index.json"}), w.Close(),
+	must.Succeed(t, errors.Join(w.WriteHeader(&tar.Header{Name: "index.json"}), w.Close(),
 		os.WriteFile("app.tar", archive.Bytes(), 0o600), os.WriteFile("Dockerfile", []byte("FROM scratch"), 0o600)))
 	succeeds(t, "image load app.tar", "Loaded app.tar")
 	fails(t, "image load app:1.0", "docker save")

@@ -17,13 +17,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func failOn(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // succeeds wants the text in stdout, which it returns.
 func succeeds(t *testing.T, line, text string) string {
 	t.Helper()

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -95,15 +96,15 @@ func (c *cluster) measureColdStarts(s samples, nodes int) {
 		s.add(coldCPU, cpu-cpuBefore)
 		s.add(coldMemory, memory-memoryBefore)
 		s.add(coldRequests, float64(c.requests.Load()))
-		testbed.Must(c, differ(nodes, len(c.names())))
+		must.Succeed(c, differ(nodes, len(c.names())))
 	}
 }
 
 func (c *cluster) usage() (cpuMilliseconds, allocatedMiB float64) {
 	self, err := process.NewProcess(int32(os.Getpid()))
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	times, err := self.Times()
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	return (times.User + times.System) * 1000, float64(memory.TotalAlloc) / (1 << 20)
@@ -139,9 +140,9 @@ func (c *cluster) measureArrivals(s samples) {
 		ctx, cancel := context.WithTimeout(c.Context(), 10*time.Minute)
 		defer cancel()
 		list, err := c.endpoints.List(ctx, metav1.ListOptions{})
-		testbed.Must(c, err)
+		must.Succeed(c, err)
 		events, err := c.endpoints.Watch(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
-		testbed.Must(c, err)
+		must.Succeed(c, err)
 		defer events.Stop()
 		await := func(kind watch.EventType, name string) {
 			for event := range events.ResultChan() {

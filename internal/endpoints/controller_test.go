@@ -16,7 +16,7 @@ import (
 
 	"multipass-autoscaler/internal/endpoints/calicotest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestEndpointsFollowTheWorkers(t *testing.T) {
@@ -55,11 +55,11 @@ func TestAnEndpointByAddressWaitsForOneAndKeepsTheLast(t *testing.T) {
 	c := newCluster(t)
 	c.addNode("a", nil)
 	c.runOnce(rules)
-	testbed.Must(t, differ([]string{}, c.names()))
+	must.Succeed(t, differ([]string{}, c.names()))
 	for _, addresses := range []string{`[{"type":"InternalIP","address":"10.0.0.2"}]`, "null"} {
 		c.patchNode("a", `{"status":{"addresses":`+addresses+`}}`)
 		c.runOnce(rules)
-		testbed.Must(t, differ([]string{"10.0.0.2"}, c.list()["a-lan"].Spec.ExpectedIPs))
+		must.Succeed(t, differ([]string{"10.0.0.2"}, c.list()["a-lan"].Spec.ExpectedIPs))
 	}
 }
 
@@ -79,7 +79,7 @@ func TestDamageIsRepaired(t *testing.T) {
 		c.patchEndpoint("a-all", edit)
 		c.await(want)
 	}
-	testbed.Must(t, differ("kept", c.list()["a-all"].Annotations["note"]))
+	must.Succeed(t, differ("kept", c.list()["a-all"].Annotations["note"]))
 	c.deleteAllEndpoints()
 	c.await(want)
 }
@@ -89,21 +89,21 @@ func TestWhatWentWhileItWasDownIsRemoved(t *testing.T) {
 	c.addNode("stays", nil)
 	c.addNode("goes", map[string]string{"nodetype": "vpn"})
 	c.runOnce("{preset: lokomotive}")
-	testbed.Must(t, differ(6, len(c.names())))
+	must.Succeed(t, differ(6, len(c.names())))
 	c.deleteNode("goes")
 	c.runOnce("{rules: [{name: bond0, interface: bond0}]}")
-	testbed.Must(t, differ([]string{"stays-bond0"}, c.names()))
+	must.Succeed(t, differ([]string{"stays-bond0"}, c.names()))
 }
 
 func (c *cluster) api() calico {
 	version, err := discoverCalico(c.Context(), c.client.CoreV1().RESTClient())
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	return calico{version, c.endpoints}
 }
 
 func (c *cluster) addEndpoint(meta metav1.ObjectMeta) {
 	c.Helper()
-	testbed.Must(c, c.api().write(c.Context(), Create, &hostEndpoint{ObjectMeta: meta, Spec: spec{Node: "gone", InterfaceName: "eth0"}}))
+	must.Succeed(c, c.api().write(c.Context(), Create, &hostEndpoint{ObjectMeta: meta, Spec: spec{Node: "gone", InterfaceName: "eth0"}}))
 }
 
 func TestOtherPeoplesEndpointsAreNeverTouched(t *testing.T) {
@@ -116,15 +116,15 @@ func TestOtherPeoplesEndpointsAreNeverTouched(t *testing.T) {
 	before := c.list()
 
 	controller := c.controller(noResync)
-	testbed.Must(t, controller.RunOnce(t.Context()))
-	testbed.Must(t, differ(before, c.list()))
-	testbed.Must(t, differ(int64(0), c.writes.Load()))
+	must.Succeed(t, controller.RunOnce(t.Context()))
+	must.Succeed(t, differ(before, c.list()))
+	must.Succeed(t, differ(int64(0), c.writes.Load()))
 	var warnings []string
 	for message := range controller.said.Range {
 		warnings = append(warnings, message.(string)[:22])
 	}
 	slices.Sort(warnings)
-	testbed.Must(t, differ([]string{"Calico makes host endp", "Host endpoint a-all is"}, warnings))
+	must.Succeed(t, differ([]string{"Calico makes host endp", "Host endpoint a-all is"}, warnings))
 
 	c.run(noResync)
 	c.deleteAllEndpoints()
@@ -161,10 +161,10 @@ func TestOfTwoNodesThatCallForOneNameTheFirstGetsIt(t *testing.T) {
 	c.addNode("a-b", nil)
 	const rules = "{rules: [{name: b-c}, {name: c}]}"
 	c.runOnce(rules)
-	testbed.Must(t, differ("a", c.list()["a-b-c"].Spec.Node))
+	must.Succeed(t, differ("a", c.list()["a-b-c"].Spec.Node))
 	c.deleteNode("a")
 	c.runOnce(rules)
-	testbed.Must(t, differ("a-b", c.list()["a-b-c"].Spec.Node))
+	must.Succeed(t, differ("a-b", c.list()["a-b-c"].Spec.Node))
 }
 
 func TestAFailedListingIsNotReadAsNoNodes(t *testing.T) {
@@ -176,7 +176,7 @@ func TestAFailedListingIsNotReadAsNoNodes(t *testing.T) {
 	c.failRequests(http.MethodGet, "/nodes")
 	controller := c.run("{resync: 1s}")
 	c.awaitMore(controller, &controller.status.errors, 2)
-	testbed.Must(t, differ(int64(0), c.writes.Load()))
+	must.Succeed(t, differ(int64(0), c.writes.Load()))
 	if controller.status.ready() == nil {
 		t.Error("the controller is ready without a listing")
 	}
@@ -220,7 +220,7 @@ func TestRunOnceRepeatsAWriteThatLostAConflictOrFails(t *testing.T) {
 		t.Errorf("got %v, want a conflict", err)
 	}
 	c.runOnce(noResync)
-	testbed.Must(t, differ(byDefault("a"), c.list()["a-all"].content()))
+	must.Succeed(t, differ(byDefault("a"), c.list()["a-all"].content()))
 }
 
 func TestNoListingMayBeStale(t *testing.T) {
@@ -255,7 +255,7 @@ func TestTwoLoopsWithDifferentRulesSlowDownAndSaySo(t *testing.T) {
 func TestMissingPermissionsAreNamed(t *testing.T) {
 	c := newCluster(t)
 	controller, err := New(c.as("nobody"), Options{Settings: settings(t, noResync)})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	wantError(t, controller.RunOnce(t.Context()), "manifests --sidecar")
 }
 
@@ -277,7 +277,7 @@ func TestHeartbeatsAndResyncsWriteNothing(t *testing.T) {
 		c.patchNode("a", fmt.Sprintf(`{"status":{"nodeInfo":{"bootID":"%d"}}}`, beat))
 		c.awaitMore(controller, &controller.status.rounds, 1)
 	}
-	testbed.Must(t, differ(int64(0), c.writes.Load()))
+	must.Succeed(t, differ(int64(0), c.writes.Load()))
 }
 
 func TestADryRunReportsEveryKindOfChangeAndMakesNone(t *testing.T) {
@@ -293,14 +293,14 @@ func TestADryRunReportsEveryKindOfChangeAndMakesNone(t *testing.T) {
 
 	controller := c.controller(noResync)
 	controller.options.DryRun = true
-	testbed.Must(t, controller.RunOnce(t.Context()))
+	must.Succeed(t, controller.RunOnce(t.Context()))
 	slices.Sort(c.changes)
-	testbed.Must(t, differ([]string{
+	must.Succeed(t, differ([]string{
 		"would create host endpoint new-all (node new, interface *, address 10.0.0.3)",
 		"would delete host endpoint gone-all (node gone, interface *)",
 		"would update host endpoint edited-all (node edited, interface *)",
 	}, c.changes))
-	testbed.Must(t, differ(int64(0), c.writes.Load()))
+	must.Succeed(t, differ(int64(0), c.writes.Load()))
 }
 
 func TestItWaitsForCalicoAndUsesTheAPIThatIsServed(t *testing.T) {
@@ -317,7 +317,7 @@ func TestItWaitsForCalicoAndUsesTheAPIThatIsServed(t *testing.T) {
 			defer controller.status.mu.Unlock()
 			return differ("The cluster has no Calico; host endpoints wait for it", controller.status.lastLogged)
 		})
-		testbed.Must(t, controller.status.ready())
+		must.Succeed(t, controller.status.ready())
 		api.Install(t, c.admin)
 		c.endpoints = api.Client(c.admin)
 		c.awaitNames("a-all")
@@ -335,7 +335,7 @@ func TestTheSupportedAPIIsPreferredEvenWhileItIsDown(t *testing.T) {
 	wantError(t, c.controller(noResync).RunOnce(t.Context()), "look for projectcalico.org/v3")
 	c.fail.Store(nil)
 	c.runOnce(noResync)
-	testbed.Must(t, differ([]string{}, c.names()))
+	must.Succeed(t, differ([]string{}, c.names()))
 	c.endpoints = calicotest.V3.Client(c.admin)
-	testbed.Must(t, differ([]string{"a-all"}, c.names()))
+	must.Succeed(t, differ([]string{"a-all"}, c.names()))
 }

@@ -26,7 +26,7 @@ import (
 	"multipass-autoscaler/internal/endpoints/calicotest"
 	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // user is who every controller in these tests runs as. It has the sidecar's rules and nothing else.
@@ -61,7 +61,7 @@ func newCluster(t testing.TB) *cluster {
 	shared := plane.Get(t)
 	c := &cluster{TB: t, admin: shared.Config, client: shared.Client, endpoints: calicotest.V1.Client(shared.Config)}
 	calicotest.V1.Install(t, c.admin)
-	testbed.Must(t, c.client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	must.Succeed(t, c.client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	c.deleteAllEndpoints()
 	if _, err := c.client.RbacV1().ClusterRoles().Get(t.Context(), user, metav1.GetOptions{}); err != nil {
 		c.grantSidecarRules()
@@ -73,13 +73,13 @@ func (c *cluster) grantSidecarRules() {
 	_, rules := Sidecar(config.Default().Endpoints)
 	name := metav1.ObjectMeta{Name: user}
 	_, err := c.client.RbacV1().ClusterRoles().Create(c.Context(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules}, metav1.CreateOptions{})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	_, err = c.client.RbacV1().ClusterRoleBindings().Create(c.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: name,
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: user},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	}, metav1.CreateOptions{})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	sandboxtest.Eventually(c, func() error {
 		_, err := kubernetes.NewForConfigOrDie(c.as(user)).CoreV1().Nodes().List(c.Context(), metav1.ListOptions{})
 		return err
@@ -135,7 +135,7 @@ func (c *cluster) controller(yaml string) *Controller {
 		defer c.mu.Unlock()
 		c.changes = append(c.changes, change.String())
 	}})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	return controller
 }
 
@@ -155,13 +155,13 @@ func (c *cluster) run(yaml string) *Controller {
 
 func (c *cluster) runOnce(yaml string) {
 	c.Helper()
-	testbed.Must(c, c.controller(yaml).RunOnce(c.Context()))
+	must.Succeed(c, c.controller(yaml).RunOnce(c.Context()))
 }
 
 func (c *cluster) addNode(name string, labels map[string]string, addresses ...string) {
 	c.Helper()
 	_, err := c.client.CoreV1().Nodes().Create(c.Context(), newNode(name, labels, addresses...), metav1.CreateOptions{})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 }
 
 func newNode(name string, labels map[string]string, addresses ...string) *corev1.Node {
@@ -177,33 +177,33 @@ func newNode(name string, labels map[string]string, addresses ...string) *corev1
 func (c *cluster) patchNode(name, patch string) {
 	c.Helper()
 	_, err := c.client.CoreV1().Nodes().Patch(c.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 }
 
 func (c *cluster) deleteNode(name string) {
 	c.Helper()
-	testbed.Must(c, c.client.CoreV1().Nodes().Delete(c.Context(), name, metav1.DeleteOptions{}))
+	must.Succeed(c, c.client.CoreV1().Nodes().Delete(c.Context(), name, metav1.DeleteOptions{}))
 }
 
 func (c *cluster) patchEndpoint(name, patch string) {
 	c.Helper()
 	_, err := c.endpoints.Patch(c.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 }
 
 func (c *cluster) deleteAllEndpoints() {
 	c.Helper()
-	testbed.Must(c, c.endpoints.DeleteCollection(c.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	must.Succeed(c, c.endpoints.DeleteCollection(c.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 }
 
 func (c *cluster) list() map[string]*hostEndpoint {
 	c.Helper()
 	list, err := c.endpoints.List(c.Context(), metav1.ListOptions{})
-	testbed.Must(c, err)
+	must.Succeed(c, err)
 	byName := map[string]*hostEndpoint{}
 	for _, item := range list.Items {
 		byName[item.GetName()], err = decodeEndpoint(&item)
-		testbed.Must(c, err)
+		must.Succeed(c, err)
 	}
 	return byName
 }

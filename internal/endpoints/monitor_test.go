@@ -14,13 +14,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestMetricsAndHealthChecks(t *testing.T) {
 	c := newCluster(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	await := func(path string, status int, part string) {
 		t.Helper()
 		sandboxtest.Eventually(t, func() error {
@@ -88,11 +88,11 @@ func TestBesideRunsOnlyWhereItIsWanted(t *testing.T) {
 				})
 				c.awaitNames("a-all")
 			} else {
-				testbed.Must(t, loop(t.Context()))
+				must.Succeed(t, loop(t.Context()))
 			}
 			metrics, err := registry.Gather()
-			testbed.Must(t, err)
-			testbed.Must(t, differ(test.runs, len(metrics) > 0))
+			must.Succeed(t, err)
+			must.Succeed(t, differ(test.runs, len(metrics) > 0))
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestNextPhase(t *testing.T) {
@@ -47,12 +47,12 @@ func TestFleet(t *testing.T) {
 	client, ctx := sandboxtest.APIServer(t).Client, t.Context()
 	nodes, pods := client.CoreV1().Nodes(), client.CoreV1().Pods(metav1.NamespaceDefault)
 	fleet, err := Start(ctx, client, Options{Runs: func(pod *corev1.Pod) bool { return pod.Name != "foreign" }})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer fleet.Stop()
 	createPod := func(name string) {
 		spec := corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "app", Image: "app"}}}
 		_, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 	}
 	podIs := func(name string, phase corev1.PodPhase) error {
 		pod, err := pods.Get(ctx, name, metav1.GetOptions{})
@@ -76,42 +76,42 @@ func TestFleet(t *testing.T) {
 	t.Log("A pod that was bound before its node came up runs, and a foreign one is left alone.")
 	createPod("foreign")
 	createPod("early")
-	testbed.Must(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
+	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
 	sandboxtest.Eventually(t, func() error { return podIs("early", corev1.PodRunning) })
 
 	t.Log("A Node that the controller manager gave up on renews its Lease and comes back.")
 	_, err = fleet.report(ctx, "node", false)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	sandboxtest.Eventually(t, func() error { return errors.Join(nodeIsReady(), hasLease()) })
 
 	t.Log("A node that is shut down ends no pod until it resumes.")
-	testbed.Must(t, fleet.ShutDown(ctx, "node"))
-	testbed.Must(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))
-	testbed.Must(t, podIs("early", corev1.PodRunning))
+	must.Succeed(t, fleet.ShutDown(ctx, "node"))
+	must.Succeed(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))
+	must.Succeed(t, podIs("early", corev1.PodRunning))
 	if nodeIsReady() == nil {
 		t.Error("the Node is Ready after its shutdown")
 	}
-	testbed.Must(t, fleet.Resume(ctx, "node"))
-	testbed.Must(t, nodeIsReady())
+	must.Succeed(t, fleet.Resume(ctx, "node"))
+	must.Succeed(t, nodeIsReady())
 	sandboxtest.Eventually(t, func() error {
 		if podIs("early", corev1.PodRunning) == nil {
 			return errors.New("the deleted pod still runs")
 		}
 		return nil
 	})
-	testbed.Must(t, podIs("foreign", corev1.PodPending))
+	must.Succeed(t, podIs("foreign", corev1.PodPending))
 
 	t.Log("Delete spares a Node that took the name of one of the fleet's.")
 	namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "namesake"}}
-	testbed.Must(t, fleet.Register(ctx, namesake))
-	testbed.Must(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
+	must.Succeed(t, fleet.Register(ctx, namesake))
+	must.Succeed(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
 	_, err = nodes.Create(ctx, namesake, metav1.CreateOptions{})
-	testbed.Must(t, errors.Join(err, fleet.Delete(ctx, namesake.Name)))
+	must.Succeed(t, errors.Join(err, fleet.Delete(ctx, namesake.Name)))
 	_, err = nodes.Get(ctx, namesake.Name, metav1.GetOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 
 	fleet.Stop()
-	testbed.Must(t, fleet.Delete(ctx, "node"))
+	must.Succeed(t, fleet.Delete(ctx, "node"))
 	if nodeIsReady() == nil || hasLease() == nil {
 		t.Error("the Node or its Lease outlives Delete")
 	}

@@ -21,6 +21,7 @@ import (
 	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 var plane sandboxtest.Shared
@@ -39,15 +40,15 @@ func running(name string) corev1.ContainerStatus {
 func newPod(t *testing.T, namespace string, labels map[string]string) Options {
 	core := plane.Get(t).Client.CoreV1()
 	_, err := core.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: labels}}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	pod, err := core.Pods(namespace).Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: namespace + "-api-1"},
 		Spec:       corev1.PodSpec{NodeName: namespace + "-node", Containers: []corev1.Container{{Name: "app", Image: "x"}, {Name: "crashed", Image: "x"}}},
 	}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{running("app"), {Name: "crashed", ContainerID: "containerd://old"}}
 	_, err = core.Pods(namespace).UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	return Options{Cluster: plane.Get(t).Config, Namespace: namespace, Pod: pod.Name, Image: "tools", Progress: io.Discard}
 }
 
@@ -88,7 +89,7 @@ func TestDebugPodIsRemovedOnEveryWayOut(t *testing.T) {
 			pods := plane.Get(t).Client.CoreV1().Pods(name)
 			debugPods := func() []corev1.Pod {
 				list, err := pods.List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name!=" + options.Pod})
-				must(t, err)
+				must.Succeed(t, err)
 				return list.Items
 			}
 			ctx, interrupt := context.WithCancel(t.Context())
@@ -109,7 +110,7 @@ func TestDebugPodIsRemovedOnEveryWayOut(t *testing.T) {
 			} else {
 				pod.Status = *test.status
 				_, err := pods.UpdateStatus(t.Context(), &pod, metav1.UpdateOptions{})
-				must(t, err)
+				must.Succeed(t, err)
 			}
 			if err := <-ended; err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v", err)
@@ -147,12 +148,12 @@ func TestNodeIsHeldDuringAScript(t *testing.T) {
 		{Name: "held-by-a-killed-provider", Annotations: disabled, Labels: map[string]string{holdLabel: "true"}},
 	} {
 		_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: meta}, metav1.CreateOptions{})
-		must(t, err)
+		must.Succeed(t, err)
 		vms.Set(meta.Name, "small", provider.Running)
 	}
 	held := func(name string) bool {
 		node, err := nodes.Get(t.Context(), name, metav1.GetOptions{})
-		must(t, err)
+		must.Succeed(t, err)
 		return node.Annotations[provider.ScaleDownDisabled] == "true"
 	}
 
@@ -166,10 +167,10 @@ func TestNodeIsHeldDuringAScript(t *testing.T) {
 		}
 		return nil, nil
 	})}}
-	must(t, profiler.Attach(ctx, plane.Get(t).Config))
+	must.Succeed(t, profiler.Attach(ctx, plane.Get(t).Config))
 	for _, name := range []string{"held-by-its-owner", "plain"} {
 		_, err := profiler.Run(ctx, name, "true", nil, nil)
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	for name, want := range map[string]bool{"plain": false, "held-by-its-owner": true, "held-by-a-killed-provider": false} {
 		if held(name) != want {
@@ -182,18 +183,18 @@ func TestNodeIsHeldWhileTheUserChooses(t *testing.T) {
 	const node = "asking-node"
 	options, nodes, vms := newPod(t, "asking", nil), plane.Get(t).Client.CoreV1().Nodes(), &guestshelltest.VMs{}
 	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	vms.Set(node, "small", provider.Running)
 	profiler := &VMs{Guests: guestshell.Guests{VMs: vms, Runner: guestshelltest.Runner(func(context.Context, string, kubeadm.Script) ([]byte, error) {
 		return []byte("app-id\t70\t7\t1\t0\t0\tpython\napp-id\t80\t8\t1\t0\t0\tpython\n"), nil
 	})}}
-	must(t, profiler.Attach(t.Context(), options.Cluster))
+	must.Succeed(t, profiler.Attach(t.Context(), options.Cluster))
 	shell := func(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error) {
 		return profiler.Run(ctx, node, script, args, stdin)
 	}
 	isHeld := func() error {
 		current, err := nodes.Get(t.Context(), node, metav1.GetOptions{})
-		must(t, err)
+		must.Succeed(t, err)
 		if current.Annotations[provider.ScaleDownDisabled] != "true" {
 			return errors.New("the node can be scaled down")
 		}
@@ -209,11 +210,11 @@ func TestNodeIsHeldWhileTheUserChooses(t *testing.T) {
 	})
 
 	_, err = io.WriteString(keyboard, "not an answer\n")
-	must(t, err)
+	must.Succeed(t, err)
 	sandboxtest.Eventually(t, isHeld)
 	t.Log("Another profile's script gets its turn meanwhile, and does not end the hold.")
 	_, err = shell(t.Context(), "true", nil, nil)
-	must(t, errors.Join(err, isHeld(), keyboard.Close()))
+	must.Succeed(t, errors.Join(err, isHeld(), keyboard.Close()))
 	capture.Wait()
 	if isHeld() == nil {
 		t.Error("the hold outlasts the profile")

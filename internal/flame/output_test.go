@@ -11,18 +11,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-)
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"multipass-autoscaler/test/must"
+)
 
 func profileOf(t testing.TB, folded string) *Profile {
 	stacks, err := parseFolded(strings.NewReader(folded))
-	must(t, err)
+	must.Succeed(t, err)
 	return &Profile{Pod: "shop/api", Process: Process{Container: "web", PID: 7, Command: "python --password=hunter2"}, Rate: 10, Stacks: stacks}
 }
 
@@ -59,9 +54,9 @@ func FuzzNamesStayTextInTheSVG(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		svg, err := encodeSVG(&Profile{Pod: name, Stacks: []Stack{{[]string{name}, 1}}})
-		must(t, err)
+		must.Succeed(t, err)
 		var parsed parsedSVG
-		must(t, xml.Unmarshal(svg, &parsed))
+		must.Succeed(t, xml.Unmarshal(svg, &parsed))
 		plain := !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
 		if len(parsed.Scripts) != 1 || len(parsed.Labels) != 2 || plain && parsed.Labels[1] != name {
 			t.Errorf("got %d scripts and the labels %q", len(parsed.Scripts), parsed.Labels)
@@ -71,9 +66,9 @@ func FuzzNamesStayTextInTheSVG(f *testing.F) {
 
 func TestSVGLeavesOutSpecksAndTheCommandLine(t *testing.T) {
 	svg, err := encodeSVG(profileOf(t, "big 9999\nspeck 1\n"))
-	must(t, err)
+	must.Succeed(t, err)
 	var parsed parsedSVG
-	must(t, xml.Unmarshal(svg, &parsed))
+	must.Succeed(t, xml.Unmarshal(svg, &parsed))
 	if diff := cmp.Diff([]string{"all", "big"}, parsed.Labels); diff != "" || bytes.Contains(svg, []byte("hunter2")) {
 		t.Errorf("%s\n%s", diff, svg)
 	}
@@ -81,7 +76,7 @@ func TestSVGLeavesOutSpecksAndTheCommandLine(t *testing.T) {
 
 func TestSpeedscope(t *testing.T) {
 	data, err := encodeSpeedscope(profileOf(t, shop))
-	must(t, err)
+	must.Succeed(t, err)
 	var file struct {
 		Shared   struct{ Frames []speedscopeFrame }
 		Profiles []struct {
@@ -91,7 +86,7 @@ func TestSpeedscope(t *testing.T) {
 			Weights  []float64
 		}
 	}
-	must(t, json.Unmarshal(data, &file))
+	must.Succeed(t, json.Unmarshal(data, &file))
 	want := "{{[{<module> a b.py 1} {price a b.py 4} {tax t.py 9}]} [{sampled 1 [[0 1] [0 1 2] [0 2]] [0.3 0.5 0.2]}]}"
 	if diff := cmp.Diff(want, fmt.Sprint(file)); diff != "" {
 		t.Error(diff)
@@ -110,11 +105,11 @@ func TestOutput(t *testing.T) {
 	} {
 		var stdout bytes.Buffer
 		output, err := NewOutput(test.file, test.format, "stem", &stdout)
-		must(t, err)
+		must.Succeed(t, err)
 		if _, err := os.Stat(output.File); err == nil {
 			t.Errorf("%+v: the file exists before there is a profile", test)
 		}
-		must(t, output.Write(profileOf(t, shop)))
+		must.Succeed(t, output.Write(profileOf(t, shop)))
 		written, _ := os.ReadFile(test.wantFile)
 		if got := string(written) + stdout.String(); !strings.HasPrefix(got, test.wantStart) {
 			t.Errorf("%+v: got %.40q", test, got)

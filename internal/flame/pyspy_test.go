@@ -13,15 +13,17 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"multipass-autoscaler/test/must"
 )
 
 func wheelWith(t *testing.T, name string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	file, err := archive.Create(name)
-	must(t, err)
+	must.Succeed(t, err)
 	fmt.Fprint(file, "the executable")
-	must(t, archive.Close())
+	must.Succeed(t, archive.Close())
 	return data.Bytes()
 }
 
@@ -53,7 +55,7 @@ func TestFetch(t *testing.T) {
 
 	expectDownloads(1)
 	expectDownloads(1)
-	must(t, os.WriteFile(filepath.Join(cache, "good.whl"), data[:10], 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(cache, "good.whl"), data[:10], 0o600))
 	expectDownloads(2)
 
 	for name, want := range map[string]string{"tampered.whl": "has the SHA-256 sum", "missing.whl": "404 Not Found"} {
@@ -79,7 +81,7 @@ func TestReadPySpy(t *testing.T) {
 		"huge":        {make([]byte, MaxPySpySize+1), "which no py-spy is"},
 	} {
 		file := filepath.Join(t.TempDir(), name)
-		must(t, os.WriteFile(file, test.content, 0o600))
+		must.Succeed(t, os.WriteFile(file, test.content, 0o600))
 		got, err := readPySpy(file)
 		if err != nil {
 			got = []byte(err.Error())

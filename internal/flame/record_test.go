@@ -18,6 +18,7 @@ import (
 
 	"multipass-autoscaler/internal/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/test/must"
 )
 
 // localNode runs the real scripts on a /proc that shows our own processes only, in made-up cgroups.
@@ -26,18 +27,18 @@ type localNode struct{ proc string }
 func (n localNode) start(t *testing.T, containerID string, argv ...string) *os.Process {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	_, err = bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	must.Succeed(t, err)
 
 	pid := strconv.Itoa(cmd.Process.Pid)
 	dir := filepath.Join(n.proc, pid)
-	must(t, os.Mkdir(dir, 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "cgroup"), []byte("0::/../cri-containerd-"+containerID+".scope\n"), 0o600))
+	must.Succeed(t, os.Mkdir(dir, 0o700))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "cgroup"), []byte("0::/../cri-containerd-"+containerID+".scope\n"), 0o600))
 	for _, name := range []string{"stat", "status", "cmdline", "maps"} {
-		must(t, os.Symlink(filepath.Join("/proc", pid, name), filepath.Join(dir, name)))
+		must.Succeed(t, os.Symlink(filepath.Join("/proc", pid, name), filepath.Join(dir, name)))
 	}
 	return cmd.Process
 }

@@ -22,6 +22,7 @@ import (
 	"multipass-autoscaler/internal/fakenode"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 var plane = sandboxtest.Shared{Controllers: true}
@@ -31,19 +32,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func connect(t *testing.T, kubeadm config.Kubeadm) *Cluster {
 	t.Helper()
 	restConfig, err := RESTConfig(plane.Get(t).Kubeconfig, "")
-	must(t, err)
+	must.Succeed(t, err)
 	cluster, err := Connect(t.Context(), restConfig, Options{Kubeadm: kubeadm})
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster
 }
@@ -51,7 +45,7 @@ func connect(t *testing.T, kubeadm config.Kubeadm) *Cluster {
 func TestRESTConfigNeverUsesTheAmbientOne(t *testing.T) {
 	t.Setenv("KUBECONFIG", plane.Get(t).Kubeconfig)
 	empty := filepath.Join(t.TempDir(), "empty")
-	must(t, os.WriteFile(empty, nil, 0o600))
+	must.Succeed(t, os.WriteFile(empty, nil, 0o600))
 	for _, args := range [][2]string{{"", ""}, {empty, ""}, {empty + "-missing", ""}, {plane.Get(t).Kubeconfig, "no-such-context"}} {
 		if _, err := RESTConfig(args[0], args[1]); err == nil {
 			t.Errorf("%q was accepted", args)
@@ -62,9 +56,9 @@ func TestRESTConfigNeverUsesTheAmbientOne(t *testing.T) {
 func TestWatchFollowsANode(t *testing.T) {
 	cluster := connect(t, config.Kubeadm{})
 	_, err := cluster.client.CoreV1().Nodes().Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "watched"}}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	var seen sync.Map
-	must(t, cluster.Watch(t.Context(), func(name string, node *corev1.Node) {
+	must.Succeed(t, cluster.Watch(t.Context(), func(name string, node *corev1.Node) {
 		state := "deleted"
 		if node != nil {
 			state = "tier=" + node.Labels["tier"]
@@ -79,14 +73,14 @@ func TestWatchFollowsANode(t *testing.T) {
 			return nil
 		}
 	}
-	must(t, is("tier=")())
+	must.Succeed(t, is("tier=")())
 	label := func(node *corev1.Node) { metav1.SetMetaDataLabel(&node.ObjectMeta, "tier", "web") }
-	must(t, cluster.EditNode(t.Context(), "watched", label))
+	must.Succeed(t, cluster.EditNode(t.Context(), "watched", label))
 	sandboxtest.Eventually(t, is("tier=web"))
 	for range 2 {
-		must(t, cluster.DeleteNode(t.Context(), "watched"))
-		must(t, cluster.EditNode(t.Context(), "watched", label))
-		must(t, cluster.Drain(t.Context(), "watched", false))
+		must.Succeed(t, cluster.DeleteNode(t.Context(), "watched"))
+		must.Succeed(t, cluster.EditNode(t.Context(), "watched", label))
+		must.Succeed(t, cluster.Drain(t.Context(), "watched", false))
 	}
 	sandboxtest.Eventually(t, is("deleted"))
 }
@@ -94,11 +88,11 @@ func TestWatchFollowsANode(t *testing.T) {
 func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 	cluster := connect(t, config.Kubeadm{})
 	invitation, err := cluster.Invite(t.Context(), "vm-1")
-	must(t, err)
+	must.Succeed(t, err)
 	again, err := cluster.Invite(t.Context(), "vm-1")
-	must(t, err)
+	must.Succeed(t, err)
 	other, err := cluster.Invite(t.Context(), "vm-2")
-	must(t, err)
+	must.Succeed(t, err)
 	if again.Token != invitation.Token || other.Token == invitation.Token {
 		t.Error("a VM must keep its own token")
 	}
@@ -113,8 +107,8 @@ func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 	asVM.BearerToken = string(invitation.Token)
 	useToken := func() error { _, err := kubernetes.NewForConfigOrDie(asVM).Discovery().ServerGroups(); return err }
 	sandboxtest.Eventually(t, useToken)
-	must(t, cluster.Revoke(t.Context(), "vm-1"))
-	must(t, cluster.Revoke(t.Context(), "vm-1"))
+	must.Succeed(t, cluster.Revoke(t.Context(), "vm-1"))
+	must.Succeed(t, cluster.Revoke(t.Context(), "vm-1"))
 	sandboxtest.Eventually(t, func() error {
 		if useToken() == nil {
 			return fmt.Errorf("the token of %s still works", "vm-1")
@@ -123,14 +117,14 @@ func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 	})
 
 	tokenFile := filepath.Join(t.TempDir(), "token")
-	must(t, os.WriteFile(tokenFile, []byte("\ufeff"+string(other.Token)+"\r\n"), 0o600))
+	must.Succeed(t, os.WriteFile(tokenFile, []byte("\ufeff"+string(other.Token)+"\r\n"), 0o600))
 	explicit := connect(t, config.Kubeadm{TokenFile: tokenFile, Endpoint: "api.test:443", CACertHash: "sha256:00"})
 	got, err := explicit.Invite(t.Context(), "vm-3")
-	must(t, err)
+	must.Succeed(t, err)
 	if diff := cmp.Diff(provider.Invitation{Endpoint: "api.test:443", CACertHashes: []string{"sha256:00"}, Token: other.Token}, got); diff != "" {
 		t.Error(diff)
 	}
-	must(t, os.WriteFile(tokenFile, []byte("hunter2"), 0o600))
+	must.Succeed(t, os.WriteFile(tokenFile, []byte("hunter2"), 0o600))
 	if _, err := explicit.Invite(t.Context(), "vm-3"); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
@@ -139,9 +133,9 @@ func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 	cluster, ctx := connect(t, config.Kubeadm{}), t.Context()
 	fleet, err := fakenode.Start(ctx, cluster.client, fakenode.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	defer fleet.Stop()
-	must(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "drained"}}))
+	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "drained"}}))
 	pods := cluster.client.CoreV1().Pods("default")
 	for _, name := range []string{"cache", "db"} {
 		sandboxtest.Eventually(t, func() error {
@@ -161,7 +155,7 @@ func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "db"}},
 		},
 	}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	sandboxtest.Eventually(t, func() error {
 		if pod, err := pods.Get(ctx, "db", metav1.GetOptions{}); err != nil || pod.Status.Phase != corev1.PodRunning {
 			return fmt.Errorf("the pod does not run: %w", err)
@@ -178,7 +172,7 @@ func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 		}
 		return nil
 	})
-	must(t, cluster.Drain(ctx, "drained", true))
+	must.Succeed(t, cluster.Drain(ctx, "drained", true))
 	if node, err := cluster.Node(ctx, "drained"); err != nil || !node.Spec.Unschedulable {
 		t.Errorf("not cordoned: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/test/must"
 )
 
 func TestReservedBy(t *testing.T) {
@@ -37,7 +38,7 @@ func TestReservedBy(t *testing.T) {
 		},
 	} {
 		reserved, err := reservedBy(test.shared, test.kubeadm)
-		must(t, err)
+		must.Succeed(t, err)
 		if got := (amounts{reserved.MilliCPU, reserved.Memory(capacity) / mebi, reserved.Storage(capacity) / mebi, reserved.MaxPods}); got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}

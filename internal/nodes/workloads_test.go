@@ -11,14 +11,15 @@ import (
 	"multipass-autoscaler/internal/fakenode"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 	cluster, ctx := connect(t, config.Kubeadm{}), t.Context()
 	fleet, err := fakenode.Start(ctx, cluster.client, fakenode.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	defer fleet.Stop()
-	must(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "surveyed"}}))
+	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "surveyed"}}))
 
 	inMemory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
 	onDisk := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
@@ -45,7 +46,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 	}
 
 	workloads, err := cluster.Workloads(ctx)
-	must(t, err)
+	must.Succeed(t, err)
 	want := provider.Workload{
 		Pods: 4, LocalData: []string{"default/claim", "default/scratch"}, Unowned: []string{"default/bare"},
 		Pin: "pod default/bare has no controller",

@@ -11,6 +11,7 @@ import (
 
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 func TestSchemaRefusesWithAReason(t *testing.T) {
@@ -59,8 +60,8 @@ func TestForeignDefinition(t *testing.T) {
 		t.Errorf("without a definition, List gave %v", err)
 	}
 
-	must(t, manifest.Apply(t.Context(), h.cluster, []byte(permissiveCRD)))
-	must(t, Install(t.Context(), h.cluster))
+	must.Succeed(t, manifest.Apply(t.Context(), h.cluster, []byte(permissiveCRD)))
+	must.Succeed(t, Install(t.Context(), h.cluster))
 	if kept, err := definitions(h.client).Get(t.Context(), crdName, metav1.GetOptions{}); err != nil || kept.GetGeneration() != 1 {
 		t.Errorf("Install changed the definition: %v, %v", kept, err)
 	}

@@ -25,6 +25,7 @@ import (
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 var plane sandboxtest.Shared
@@ -48,19 +49,12 @@ type harness struct {
 	broken  string
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newHarness starts with our definition, and no Operations.
 func newHarness(t *testing.T, nodes ...string) *harness {
 	h := &harness{T: t, cluster: rest.CopyConfig(plane.Get(t).Config), dir: t.TempDir(), scripts: map[string]int{}}
 	h.cluster.QPS = -1
 	h.client = dynamic.NewForConfigOrDie(h.cluster)
-	must(t, Install(t.Context(), h.cluster))
+	must.Succeed(t, Install(t.Context(), h.cluster))
 	sandboxtest.Eventually(t, func() error {
 		return catalog{h.client}.operations().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{})
 	})
@@ -105,7 +99,7 @@ func (h *harness) start() (_ *Manager, stop func()) {
 	go func() { ended <- m.Sync(ctx, h.cluster) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		must(h, <-ended)
+		must.Succeed(h, <-ended)
 	})
 	h.Cleanup(stop)
 	h.awaitRest(m)
@@ -145,17 +139,17 @@ func function(runtime string, namesAndContents ...string) string {
 
 func (h *harness) apply(name, processor string) {
 	h.Helper()
-	must(h, manifest.Apply(h.Context(), h.cluster, document(name, processor)))
+	must.Succeed(h, manifest.Apply(h.Context(), h.cluster, document(name, processor)))
 }
 
 func (h *harness) remove(name string) {
 	h.Helper()
-	must(h, catalog{h.client}.operations().Delete(h.Context(), name, metav1.DeleteOptions{}))
+	must.Succeed(h, catalog{h.client}.operations().Delete(h.Context(), name, metav1.DeleteOptions{}))
 }
 
 func (h *harness) removeDefinition() {
 	h.Helper()
-	must(h, definitions(h.client).Delete(context.Background(), crdName, metav1.DeleteOptions{}))
+	must.Succeed(h, definitions(h.client).Delete(context.Background(), crdName, metav1.DeleteOptions{}))
 	sandboxtest.Eventually(h, func() error {
 		_, _, listing := catalog{h.client}.list(context.Background())
 		if _, err := definitions(h.client).Get(context.Background(), crdName, metav1.GetOptions{}); err == nil || !errors.Is(listing, errUndefined) {

@@ -19,6 +19,7 @@ import (
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 func TestNodesFollowEveryChange(t *testing.T) {
@@ -36,7 +37,7 @@ func TestNodesFollowEveryChange(t *testing.T) {
 	h.awaitFiles("a", map[string]string{"x/script": "3"})
 	h.awaitRest(m)
 
-	must(t, filepath.WalkDir(filepath.Join(h.dir, "a"), func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, filepath.WalkDir(filepath.Join(h.dir, "a"), func(path string, entry fs.DirEntry, err error) error {
 		if info, _ := entry.Info(); entry.Type() != fs.ModeSymlink && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
@@ -80,7 +81,7 @@ func TestManyOperationsCostOneScript(t *testing.T) {
 		documents = append(append(documents, "---\n"...), document(name, script(name))...)
 		want[name+"/script"] = name
 	}
-	must(t, manifest.Apply(t.Context(), h.cluster, documents))
+	must.Succeed(t, manifest.Apply(t.Context(), h.cluster, documents))
 	m, _ := h.start()
 	h.Set("a", "small", provider.Running)
 	h.awaitFiles("a", want)
@@ -102,7 +103,7 @@ func TestRestartSweepsAndRepairs(t *testing.T) {
 	root := filepath.Join(h.dir, "a")
 	outside := filepath.Join(t.TempDir(), "script")
 	untouched, err := os.Readlink(filepath.Join(root, longest))
-	must(t, errors.Join(err,
+	must.Succeed(t, errors.Join(err,
 		os.WriteFile(filepath.Join(root, "edited", "script"), nil, 0),
 		os.Chmod(filepath.Join(root, "loosened", "script"), 0o777),
 		os.Remove(filepath.Join(root, "replaced")), os.MkdirAll(filepath.Join(root, "replaced", "junk"), 0o700),
@@ -131,7 +132,7 @@ func TestFailingNodeIsReportedAndRetried(t *testing.T) {
 	awaitReport := func(inSync []string, failure string) {
 		sandboxtest.Eventually(t, func() error {
 			report, err := m.List(t.Context())
-			must(t, err)
+			must.Succeed(t, err)
 			if x := report.Operations[0]; !slices.Equal(x.InSync, inSync) || len(x.Pending) != 2-len(inSync) || report.Failures["b"] != failure {
 				return fmt.Errorf("got %+v", report)
 			}
@@ -150,7 +151,7 @@ func TestMetric(t *testing.T) {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(m)
 	families, err := registry.Gather()
-	must(t, err)
+	must.Succeed(t, err)
 	metric := families[0].Metric[0]
 	got := fmt.Sprintf("%s{%s=%q} %v", families[0].GetName(), metric.Label[0].GetName(), metric.Label[0].GetValue(), metric.Gauge.GetValue())
 	if got != `operation_info{name="x"} 1` {

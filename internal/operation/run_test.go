@@ -16,6 +16,7 @@ import (
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 type values = map[string]string
@@ -72,7 +73,7 @@ func TestResults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h.apply("x", test.processor) // The run comes before the sync, and must still see this version.
 			run, err := m.Run(t.Context(), "x", Selector{}, test.parameters)
-			must(t, err)
+			must.Succeed(t, err)
 			got := run.Results[0]
 			if got.Outcome != test.outcome || got.ExitCode == nil || *got.ExitCode != test.exit || !strings.HasSuffix(got.Output, test.output) {
 				t.Errorf("got %+v", got)
@@ -92,7 +93,7 @@ func TestTimeoutEndsAStubbornScriptWithEndlessOutput(t *testing.T) {
 	// On a busy machine, the time may be up before there is that much output.
 	sandboxtest.Eventually(t, func() error {
 		run, err := m.Run(t.Context(), "x", Selector{}, nil)
-		must(t, err)
+		must.Succeed(t, err)
 		if got := run.Results[0]; got.Outcome != TimedOut || *got.ExitCode != 124 || len(got.Output) != maxOutput || !got.Truncated {
 			return fmt.Errorf("got %s with %d bytes: %s", got.Outcome, len(got.Output), got.Reason)
 		}
@@ -160,8 +161,8 @@ func TestExamples(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(sandboxtest.Root(t), "examples", "operations", "*.yaml"))
 	for _, file := range files {
 		documents, err := os.ReadFile(file)
-		must(t, err)
-		must(t, manifest.Apply(t.Context(), h.cluster, documents))
+		must.Succeed(t, err)
+		must.Succeed(t, manifest.Apply(t.Context(), h.cluster, documents))
 	}
 	dir := t.TempDir()
 	run, err := m.Run(t.Context(), "disk-usage", Selector{}, values{"path": dir})

@@ -8,30 +8,24 @@ import (
 
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/test/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // killedSandbox returns a state directory as kill -9 leaves it.
 func killedSandbox(t *testing.T) string {
 	t.Helper()
 	dir, err := claim(t.TempDir())
-	must(t, err)
-	must(t, statedir.WriteFile(dir.path(storeFile), []byte("simulated VMs")))
-	must(t, os.Mkdir(dir.path(controlPlaneDir), 0o700))
-	must(t, dir.markStore(nil))
-	must(t, dir.lock.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, statedir.WriteFile(dir.path(storeFile), []byte("simulated VMs")))
+	must.Succeed(t, os.Mkdir(dir.path(controlPlaneDir), 0o700))
+	must.Succeed(t, dir.markStore(nil))
+	must.Succeed(t, dir.lock.Close())
 	return dir.root
 }
 
 func TestClaimDiscardsTheStoreOfAKilledSandbox(t *testing.T) {
 	dir, err := claim(killedSandbox(t))
-	must(t, err)
+	must.Succeed(t, err)
 	defer dir.release()
 	if _, err := os.Stat(dir.path(storeFile)); err == nil {
 		t.Error("the old store is still there")
@@ -45,7 +39,7 @@ func TestClaimRefusesARealClustersFiles(t *testing.T) {
 		"a store where a sandbox's was once": filepath.Join(killedSandbox(t), storeFile),
 	} {
 		t.Run(name, func(t *testing.T) {
-			must(t, statedir.WriteFile(path, []byte("real")))
+			must.Succeed(t, statedir.WriteFile(path, []byte("real")))
 
 			_, err := claim(filepath.Dir(path))
 
@@ -61,17 +55,17 @@ func TestClaimRefusesARealClustersFiles(t *testing.T) {
 
 func TestClaimKeepsAUsersCloudConfig(t *testing.T) {
 	path := server.CloudConfigPath(t.TempDir())
-	must(t, statedir.WriteFile(path, []byte("#cloud-config")))
+	must.Succeed(t, statedir.WriteFile(path, []byte("#cloud-config")))
 	if _, err := claim(filepath.Dir(path)); err == nil {
 		t.Error("the directory was claimed")
 	}
 	_, err := os.Stat(path)
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestClaimRefusesADirectoryInUse(t *testing.T) {
 	first, err := claim(t.TempDir())
-	must(t, err)
+	must.Succeed(t, err)
 	defer first.release()
 	if _, err := claim(first.root); err == nil || !strings.Contains(err.Error(), "already runs") {
 		t.Errorf("got %v, want a refusal", err)

@@ -9,6 +9,7 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 )
 
 func TestOnlyAJoinTokenJoins(t *testing.T) {
@@ -17,10 +18,10 @@ func TestOnlyAJoinTokenJoins(t *testing.T) {
 	box := &Sandbox{ctx: ctx, end: func(error) {}}
 	defer box.Stop()
 	cluster, machines, err := box.simulate(plane.Config)
-	must(t, err)
+	must.Succeed(t, err)
 	group := config.Default().NodeGroups[0]
 	registration := provider.Registration{ProviderID: "test://vm", Shape: group.Shape}
-	must(t, machines.Launch(ctx, "vm", group))
+	must.Succeed(t, machines.Launch(ctx, "vm", group))
 
 	err = machines.Join(ctx, "vm", registration, provider.Invitation{Token: "abcdef.0123456789abcdef"})
 	if !errors.Is(err, errBadToken) {
@@ -31,10 +32,10 @@ func TestOnlyAJoinTokenJoins(t *testing.T) {
 	}
 
 	invitation, err := cluster.Invite(ctx, "vm")
-	must(t, err)
-	must(t, machines.Join(ctx, "vm", registration, invitation))
+	must.Succeed(t, err)
+	must.Succeed(t, machines.Join(ctx, "vm", registration, invitation))
 	node, err := plane.Client.CoreV1().Nodes().Get(ctx, "vm", metav1.GetOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	if node.Spec.ProviderID != "test://vm" || !provider.NodeReady(node) {
 		t.Errorf("the Node is %v", node)
 	}

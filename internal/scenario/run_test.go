@@ -18,7 +18,7 @@ import (
 	"multipass-autoscaler/internal/logging"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/scenario/report"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 var plane = sandboxtest.Shared{Controllers: true}
@@ -41,21 +41,21 @@ func newStage(t *testing.T) *stage {
 	t.Helper()
 	cluster := plane.Get(t)
 	s := &stage{t, cluster.Client, &Target{Access: cluster.Config}, strings.ToLower(rand.Text())}
-	testbed.Must(t, (&runner{client: s.client, namespace: s.namespace}).ensureNamespace(t.Context()))
+	must.Succeed(t, (&runner{client: s.client, namespace: s.namespace}).ensureNamespace(t.Context()))
 	return s
 }
 
 func (s *stage) run(ctx context.Context, progress io.Writer, steps ...string) (*report.Result, error) {
 	s.t.Helper()
 	script, err := load(s.t, "steps:\n- "+strings.Join(steps, "\n- "))
-	testbed.Must(s.t, err)
+	must.Succeed(s.t, err)
 	return script.Run(ctx, s.target, Options{Namespace: s.namespace, Progress: progress, Timeline: true})
 }
 
 func (s *stage) pass(steps ...string) *report.Result {
 	s.t.Helper()
 	result, err := s.run(s.t.Context(), io.Discard, steps...)
-	testbed.Must(s.t, err)
+	must.Succeed(s.t, err)
 	return result
 }
 
@@ -73,14 +73,14 @@ func (s *stage) remains(want ...string) {
 	s.t.Helper()
 	var got []string
 	pods, err := s.client.CoreV1().Pods(metav1.NamespaceAll).List(s.t.Context(), metav1.ListOptions{})
-	testbed.Must(s.t, err)
+	must.Succeed(s.t, err)
 	for _, pod := range pods.Items {
 		if pod.Namespace == s.namespace || pod.Namespace == metav1.NamespaceSystem {
 			got = append(got, fmt.Sprintf("%s %s", pod.Name, pod.Status.Phase))
 		}
 	}
 	nodes, err := s.client.CoreV1().Nodes().List(s.t.Context(), metav1.ListOptions{})
-	testbed.Must(s.t, err)
+	must.Succeed(s.t, err)
 	for _, node := range nodes.Items {
 		got = append(got, "node "+node.Name)
 	}
@@ -99,7 +99,7 @@ func usersPod(name, class string, tolerations ...corev1.Toleration) *corev1.Pod 
 func (s *stage) createPod(pod *corev1.Pod) {
 	s.t.Helper()
 	_, err := s.client.CoreV1().Pods(s.namespace).Create(s.t.Context(), pod, metav1.CreateOptions{})
-	testbed.Must(s.t, err)
+	must.Succeed(s.t, err)
 }
 
 func TestPodsAndNodes(t *testing.T) {
@@ -182,7 +182,7 @@ func TestWhatIsNotTheScenariosIsLeftAlone(t *testing.T) {
 	s.createPod(usersPod("brief-1", "brief"))
 	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}}
 	_, err := s.client.CoreV1().ConfigMaps(s.namespace).Create(t.Context(), settings, metav1.CreateOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 
 	s.fail("found only 1 that this scenario created", "create 1 plain node", "create 1 web pod", "assert 1 pod is Running within 2m", "delete 2 web pods")
 	s.fail("found only 0 that this scenario created", "change 1 web pod from Pending to Failed")
@@ -198,7 +198,7 @@ func TestWhatIsNotTheScenariosIsLeftAlone(t *testing.T) {
 		t.Errorf("a fake node captured the bystander: %q, %v", pod.Spec.NodeName, err)
 	}
 	_, err = s.client.CoreV1().ConfigMaps(s.namespace).Get(t.Context(), "settings", metav1.GetOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestAUsersDeploymentGetsItsSizeBack(t *testing.T) {
@@ -210,7 +210,7 @@ func TestAUsersDeploymentGetsItsSizeBack(t *testing.T) {
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}},
 	}}, metav1.CreateOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 
 	s.pass("scale deployment app to 1", "scale deployment app to 2", "assert 2 app pods within 2m")
 
@@ -257,10 +257,10 @@ func TestNothingRunsIfAStepNeedsAMissingProvider(t *testing.T) {
 func TestHold(t *testing.T) {
 	s := newStage(t)
 	held, err := LoadHeld("testdata/nodes.yaml")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 
-	testbed.Must(t, held.Hold(ctx, s.target, func(names []string) {
+	must.Succeed(t, held.Hold(ctx, s.target, func(names []string) {
 		defer cancel()
 		if diff := cmp.Diff([]string{"big-0"}, names); diff != "" {
 			t.Error(diff)
@@ -279,13 +279,13 @@ func TestHold(t *testing.T) {
 func TestAForeignPodThatToleratesEveryTaintIsKeptOff(t *testing.T) {
 	s := newStage(t)
 	nodes, err := startFakeNodes(t.Context(), s.client, newScenarioOwner())
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	pods := s.client.CoreV1().Pods(s.namespace)
 	t.Cleanup(func() {
 		ctx := context.Background()
-		testbed.Must(t, errors.Join(pods.Delete(ctx, "agent", *metav1.NewDeleteOptions(0)), nodes.close(ctx)))
+		must.Succeed(t, errors.Join(pods.Delete(ctx, "agent", *metav1.NewDeleteOptions(0)), nodes.close(ctx)))
 	})
-	testbed.Must(t, nodes.create(t.Context(), nodeClass{Name: "plain"}, 2))
+	must.Succeed(t, nodes.create(t.Context(), nodeClass{Name: "plain"}, 2))
 
 	// It could preempt any other pod, the guard too.
 	agent := usersPod("agent", "agent", corev1.Toleration{Operator: corev1.TolerationOpExists})
@@ -294,7 +294,7 @@ func TestAForeignPodThatToleratesEveryTaintIsKeptOff(t *testing.T) {
 
 	sandboxtest.Eventually(t, func() error {
 		pod, err := pods.Get(t.Context(), agent.Name, metav1.GetOptions{})
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" {
 			t.Fatalf("it is bound to %q, and nominated for %q", pod.Spec.NodeName, pod.Status.NominatedNodeName)
 		}

@@ -9,16 +9,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // load reads a scenario that lies beside the files of testdata.
 func load(t *testing.T, text string) (*Scenario, error) {
 	t.Helper()
 	dir := t.TempDir()
-	testbed.Must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
 	files := Files{Scenario: filepath.Join(dir, "s.yaml"), Nodes: "testdata/nodes.yaml", Pods: "testdata/pods.yaml"}
-	testbed.Must(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
+	must.Succeed(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
 	return Load(files)
 }
 
@@ -60,13 +60,13 @@ func TestLoadRefuses(t *testing.T) {
 
 func TestADeclaredClassMayBeNamedLikeAState(t *testing.T) {
 	_, err := load(t, "steps: [assert 0 failed pods]\npodClasses: [{name: failed, spec: {containers: [{name: app}]}}]")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	const clean = "name: café\nsteps:\n- create 1 own node\nnodeClasses:\n- name: own\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "byte order mark": "\ufeff" + clean, "UTF-16": utf16,
 		"an alias":     "name: café\nsteps:\n- create 1 own node\nbase: &base {name: own}\nnodeClasses: [{<<: *base}]",
@@ -74,7 +74,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := load(t, text)
-			testbed.Must(t, err)
+			must.Succeed(t, err)
 			want := []step{{line: 3, text: "create 1 own node", action: createNodes{1, "own"}}}
 			if diff := cmp.Diff(want, s.steps, everyField()); diff != "" || s.name != "café" {
 				t.Errorf("name %q, steps %s", s.name, diff)
@@ -85,7 +85,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 
 func TestNodeOfAClass(t *testing.T) {
 	s, err := load(t, "steps: [wait 1s]")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	node := s.classes.nodes["big"].node(2)
 
 	want := map[string]string{"np.class": "Big", "kubernetes.io/hostname": "big-2", "spot": "true", "rack": "7", "version": "1.30"}

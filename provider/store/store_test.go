@@ -15,14 +15,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	bolt "go.etcd.io/bbolt"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"multipass-autoscaler/test/must"
+)
 
 // filled returns a closed store of many pages, and its records.
 func filled(t *testing.T) (string, map[string][]byte) {
@@ -33,23 +28,23 @@ func filled(t *testing.T) (string, map[string][]byte) {
 		records[fmt.Sprint("machine/", i)] = fmt.Appendf(nil, `{"name":"vm-%0200d"}`, i)
 	}
 	store, _, err := Open(path)
-	must(t, err)
-	must(t, store.Write(records))
-	must(t, store.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, store.Write(records))
+	must.Succeed(t, store.Close())
 	return path, records
 }
 
 func TestRecordsSurviveAndArePrivate(t *testing.T) {
 	path, want := filled(t)
 	store, _, err := Open(path)
-	must(t, err)
-	must(t, store.Write(map[string][]byte{"machine/1": nil, "machine/2": []byte("new"), "never there": nil}))
-	must(t, store.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, store.Write(map[string][]byte{"machine/1": nil, "machine/2": []byte("new"), "never there": nil}))
+	must.Succeed(t, store.Close())
 	delete(want, "machine/1")
 	want["machine/2"] = []byte("new")
 
 	store, got, err := Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer store.Close()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -62,7 +57,7 @@ func TestRecordsSurviveAndArePrivate(t *testing.T) {
 func TestOneProcessAtATime(t *testing.T) {
 	path, _ := filled(t)
 	store, _, err := Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer store.Close()
 	if _, _, err := Open(path); !errors.Is(err, ErrLocked) {
 		t.Errorf("got %v", err)
@@ -102,7 +97,7 @@ func TestABadStoreIsRefusedAndLeftAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path, _ := filled(t)
-			must(t, test.spoil(path))
+			must.Succeed(t, test.spoil(path))
 			before, _ := os.ReadFile(path)
 			if _, _, err := Open(path); !errors.Is(err, test.want) {
 				t.Errorf("got %v, want %v", err, test.want)
@@ -126,8 +121,8 @@ func TestAKillInMidWriteKeepsEveryAcknowledgedCommit(t *testing.T) {
 		writer := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
 		writer.Env = append(os.Environ(), writerPath+"="+path)
 		reports, err := writer.StdoutPipe()
-		must(t, err)
-		must(t, writer.Start())
+		must.Succeed(t, err)
+		must.Succeed(t, writer.Start())
 		var acknowledged int
 		for err == nil {
 			if _, err = fmt.Fscanln(reports, &acknowledged); acknowledged == 3 {
@@ -137,8 +132,8 @@ func TestAKillInMidWriteKeepsEveryAcknowledgedCommit(t *testing.T) {
 		_ = writer.Wait()
 
 		store, records, err := Open(path)
-		must(t, err)
-		must(t, store.Close())
+		must.Succeed(t, err)
+		must.Succeed(t, store.Close())
 		if stored, _ := strconv.Atoi(string(records["a"])); stored < max(acknowledged, 3) || !bytes.Equal(records["a"], records["b"]) {
 			t.Errorf("commit %d was acknowledged, and the store holds %s", acknowledged, records)
 		}
@@ -147,10 +142,10 @@ func TestAKillInMidWriteKeepsEveryAcknowledgedCommit(t *testing.T) {
 
 func writeAndReport(t *testing.T, path string) {
 	store, _, err := Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	for commit := 1; commit < 100_000; commit++ {
 		value := []byte(strconv.Itoa(commit))
-		must(t, store.Write(map[string][]byte{"a": value, "b": value}))
+		must.Succeed(t, store.Write(map[string][]byte{"a": value, "b": value}))
 		fmt.Println(commit)
 	}
 	t.Fatal("never killed")

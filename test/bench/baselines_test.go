@@ -20,6 +20,7 @@ import (
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -46,30 +47,30 @@ func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	s := &baselines{cluster: cluster}
 	var err error
 	s.nodes, err = nodes.Connect(b.Context(), cluster.Config, nodes.Options{})
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(s.nodes.Close)
 
 	s.machines, s.group = testbed.Machines(b, rig.Settings(rig.Containerd2))
-	testbed.Must(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
-	testbed.Must(b, s.machines.Install(b.Context(), floorTemplate, s.group))
+	must.Succeed(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
+	must.Succeed(b, s.machines.Install(b.Context(), floorTemplate, s.group))
 	// The prepared image has no more to copy than a template, but all of cloud-init, as launch requires.
-	testbed.Must(b, s.machines.Seal(b.Context(), floorTemplate))
+	must.Succeed(b, s.machines.Seal(b.Context(), floorTemplate))
 	host.Shell(b, floorTemplate, `rm /etc/cloud/cloud.cfg.d/99-multipass-autoscaler.cfg
 		systemctl unmask cloud-config cloud-final
 		cloud-init clean`)
 	host.PowerOff(b, s.machines, floorTemplate)
-	testbed.Must(b, host.SaveImage(floorTemplate, preparedImage))
+	must.Succeed(b, host.SaveImage(floorTemplate, preparedImage))
 
-	testbed.Must(b, s.machines.Start(b.Context(), floorTemplate))
+	must.Succeed(b, s.machines.Start(b.Context(), floorTemplate))
 	host.Shell(b, floorTemplate, "cloud-init status --wait")
-	testbed.Must(b, s.machines.Seal(b.Context(), floorTemplate))
+	must.Succeed(b, s.machines.Seal(b.Context(), floorTemplate))
 	host.PowerOff(b, s.machines, floorTemplate)
 	return s
 }
 
 func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) error, func()) {
 	invitation, err := s.nodes.Invite(b.Context(), "baselines")
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	vms := make([]string, c.Nodes)
 	for i := range vms {
 		s.made++
@@ -96,8 +97,8 @@ func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) er
 	}
 	return request, func() {
 		for _, vm := range vms {
-			testbed.Must(b, s.machines.Delete(b.Context(), vm))
-			testbed.Must(b, s.nodes.DeleteNode(b.Context(), vm))
+			must.Succeed(b, s.machines.Delete(b.Context(), vm))
+			must.Succeed(b, s.nodes.DeleteNode(b.Context(), vm))
 		}
 	}
 }
@@ -105,7 +106,7 @@ func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) er
 // standBy makes VMs that have booted once, as the provider's standby VMs have.
 func (s *baselines) standBy(b *testing.B, vms []string, path string) {
 	for _, vm := range vms {
-		testbed.Must(b, s.machines.Clone(b.Context(), floorTemplate, vm))
+		must.Succeed(b, s.machines.Clone(b.Context(), floorTemplate, vm))
 	}
 	host.Multipass(b, append([]string{"start"}, vms...)...)
 	for _, vm := range vms {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"testing"
 
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -68,7 +69,7 @@ func cases(selected *regexp.Regexp) []benchCase {
 // BenchmarkNewNodes takes its cases in turn, so that a change in the host's load touches them all.
 func BenchmarkNewNodes(b *testing.B) {
 	selected, err := regexp.Compile(*only)
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	host.Use(b)
 	cluster := host.ExistingCluster(b)
 	baselines, serve := newBaselines(b, cluster), newProvider(b, cluster)

@@ -16,6 +16,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -44,9 +45,9 @@ func measure(b *testing.B, cluster *testbed.Cluster, d driver, c benchCase) (s s
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	nodes, err := cluster.Client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: poolLabel})
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	pods, err := cluster.Client.CoreV1().Pods(metav1.NamespaceDefault).Watch(ctx, metav1.ListOptions{})
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 
 	start := time.Now()
 	group.Go(func() error { return request(ctx) })

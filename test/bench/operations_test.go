@@ -16,6 +16,7 @@ import (
 
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/proto/inspectpb"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -51,13 +52,13 @@ func BenchmarkOperations(b *testing.B) {
 		rows = append(rows, r)
 		fmt.Fprintf(table, "%d\t%s\t%.3g\t%s\t%s\n", r.Operations, r.Change, r.CommandsPerNode, r.List, r.Run)
 	}
-	testbed.Must(b, table.Flush())
+	must.Succeed(b, table.Flush())
 	testbed.SaveFigures(b, *figuresPath, rows)
 }
 
 func measureOperations(b *testing.B, cli *testbed.CLI, cluster *testbed.Cluster, count int) operationsRow {
 	apply := func(count int, text string) {
-		testbed.Must(b, manifest.Apply(b.Context(), cluster.Config, echoOperations(count, text)))
+		must.Succeed(b, manifest.Apply(b.Context(), cluster.Config, echoOperations(count, text)))
 		awaitOperations(b, cli)
 	}
 	timed := func(work func()) float64 {
@@ -96,7 +97,7 @@ func echoOperations(count int, text string) []byte {
 func awaitOperations(b *testing.B, cli *testbed.CLI) {
 	var list inspectpb.ListOperationsResponse
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); {
-		testbed.Must(b, protojson.Unmarshal([]byte(cli.Run(b, "operation", "list", "-o", "json")), &list))
+		must.Succeed(b, protojson.Unmarshal([]byte(cli.Run(b, "operation", "list", "-o", "json")), &list))
 		if !slices.ContainsFunc(list.Operations, func(op *inspectpb.Operation) bool { return len(op.InSync) < operationNodes }) {
 			return
 		}

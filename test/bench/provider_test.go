@@ -14,6 +14,7 @@ import (
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -42,7 +43,7 @@ func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
 	s.process = s.cli.Serve(b)
 
 	conn, err := server.DialAutoscaler(s.cli.StateDir)
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(func() { conn.Close() })
 	s.client = externalgrpc.NewCloudProviderClient(conn)
 	s.scan(b)
@@ -73,18 +74,18 @@ func (s *served) arrange(b *testing.B, c benchCase) (func(context.Context) error
 // scan makes the calls of one of the autoscaler's loops.
 func (s *served) scan(b *testing.B) {
 	_, err := s.client.Refresh(b.Context(), &externalgrpc.RefreshRequest{})
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	groups, err := s.client.NodeGroups(b.Context(), &externalgrpc.NodeGroupsRequest{})
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	for _, group := range groups.GetNodeGroups() {
 		_, err = s.client.NodeGroupTargetSize(b.Context(), &externalgrpc.NodeGroupTargetSizeRequest{Id: group.GetId()})
-		testbed.Must(b, err)
+		must.Succeed(b, err)
 		instances, err := s.client.NodeGroupNodes(b.Context(), &externalgrpc.NodeGroupNodesRequest{Id: group.GetId()})
-		testbed.Must(b, err)
+		must.Succeed(b, err)
 		for _, instance := range instances.GetInstances() {
 			node := &externalgrpc.ExternalGrpcNode{ProviderID: instance.GetId()}
 			_, err = s.client.NodeGroupForNode(b.Context(), &externalgrpc.NodeGroupForNodeRequest{Node: node})
-			testbed.Must(b, err)
+			must.Succeed(b, err)
 		}
 	}
 }
@@ -106,10 +107,10 @@ func (s *served) idle(b *testing.B) *idleCost {
 	s.cli.Run(b, "scale", clone, strconv.Itoa(idleNodes), "--wait")
 	s.cli.Settle(b)
 	serve, err := process.NewProcess(int32(s.process.PID()))
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	cpuSeconds := func() float64 {
 		times, err := serve.Times()
-		testbed.Must(b, err)
+		must.Succeed(b, err)
 		return times.User + times.System
 	}
 
@@ -118,7 +119,7 @@ func (s *served) idle(b *testing.B) *idleCost {
 		s.scan(b)
 	}
 	memory, err := serve.MemoryInfoEx()
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	seconds := time.Since(start).Seconds()
 	return &idleCost{
 		Nodes: idleNodes, Seconds: seconds, RSSMiB: float64(memory.RSS) / (1 << 20), MappedMiB: float64(memory.Shared) / (1 << 20),

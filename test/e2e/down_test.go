@@ -15,6 +15,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -37,17 +38,17 @@ func (c *upCluster) userKubeconfig() string { return filepath.Join(c.cli.Dir, ".
 
 func (c *upCluster) giveUserBelongings(t *testing.T) belongings {
 	host.Multipass(t, "launch", "--name", lookalike, "--disk", "2G", "24.04")
-	testbed.Must(t, statedir.WriteFile(c.userKubeconfig(), []byte(foreignKubeconfig)))
-	testbed.Must(t, os.Chmod(c.userKubeconfig(), 0o644))
-	testbed.Must(t, statedir.WriteFile(filepath.Join(c.cli.StateDir, "images", "holiday.tar"), nil))
+	must.Succeed(t, statedir.WriteFile(c.userKubeconfig(), []byte(foreignKubeconfig)))
+	must.Succeed(t, os.Chmod(c.userKubeconfig(), 0o644))
+	must.Succeed(t, statedir.WriteFile(filepath.Join(c.cli.StateDir, "images", "holiday.tar"), nil))
 	return c.belongings(t)
 }
 
 func (c *upCluster) belongings(t *testing.T) belongings {
 	kubeconfig, err := clientcmd.LoadFromFile(c.userKubeconfig())
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	found := belongings{VMs: host.VMs(t), Kubeconfig: kubeconfig}
-	testbed.Must(t, filepath.WalkDir(c.cli.StateDir, func(path string, _ os.DirEntry, err error) error {
+	must.Succeed(t, filepath.WalkDir(c.cli.StateDir, func(path string, _ os.DirEntry, err error) error {
 		found.StateFiles = append(found.StateFiles, path)
 		return err
 	}))
@@ -57,7 +58,7 @@ func (c *upCluster) belongings(t *testing.T) belongings {
 // downLeavesBelongings runs down with a worker, while start is booting the control plane.
 func (c *upCluster) downLeavesBelongings(t *testing.T) {
 	c.scale(t, 1)
-	testbed.Must(t, host.CutPower(c.summary.ControlPlane))
+	must.Succeed(t, host.CutPower(c.summary.ControlPlane))
 	start := c.cli.Start(t, "start")
 	sandboxtest.Eventually(t, func() error {
 		if host.VMs(t)[c.summary.ControlPlane] == multipass.Stopped {
@@ -73,7 +74,7 @@ func (c *upCluster) downLeavesBelongings(t *testing.T) {
 		t.Errorf("more than its launch has touched the bystander: %v", touching)
 	}
 	c.wantNoProvider(t)
-	testbed.Must(t, wantText(c.cli.Run(t, "down"), "There is no cluster"))
+	must.Succeed(t, wantText(c.cli.Run(t, "down"), "There is no cluster"))
 }
 
 // downRemovesOnlyOurs needs a running provider, and ends it.

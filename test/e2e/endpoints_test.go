@@ -15,6 +15,7 @@ import (
 	"multipass-autoscaler/internal/endpoints/calicotest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -42,7 +43,7 @@ func (c *upCluster) endpointsFollowNodes(t *testing.T) {
 	})
 	probe := c.mustKubectl(t, "-n", "kube-system", "get", "deployment/cluster-autoscaler", "-o",
 		"jsonpath={range .spec.template.spec.containers[1].livenessProbe.httpGet}http://{.host}:{.port}{.path}{end}")
-	testbed.Must(t, wantText(host.Shell(t, c.summary.ControlPlane, "curl --silent --fail "+probe), "ok"))
+	must.Succeed(t, wantText(host.Shell(t, c.summary.ControlPlane, "curl --silent --fail "+probe), "ok"))
 	c.mustKubectl(t, "delete", "--filename", manifests)
 }
 
@@ -51,12 +52,12 @@ func (c *upCluster) endpointsFollowNodes(t *testing.T) {
 func (c *upCluster) deploySidecar(t *testing.T, rules string) string {
 	archive, manifests := filepath.Join(t.TempDir(), "image.tar"), filepath.Join(t.TempDir(), "manifests.yaml")
 	_, err := testbed.Output(exec.CommandContext(t.Context(), "make", "-C", sandboxtest.Root(t), "image", "IMAGE_ARCHIVE="+archive))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 
 	c.configure(t, 3, fmt.Sprintf("advertiseAddress: %s\nendpoints: {sidecar: true, rules: %s}", host.Bridge(), rules))
 	c.bringUp(t, "up", "-d")
 	c.cli.Run(t, "image", "load", archive)
-	testbed.Must(t, os.WriteFile(manifests, []byte(c.cli.Run(t, "manifests")), 0o600))
+	must.Succeed(t, os.WriteFile(manifests, []byte(c.cli.Run(t, "manifests")), 0o600))
 	c.mustKubectl(t, "apply", "--filename", manifests)
 	return manifests
 }

@@ -18,6 +18,7 @@ import (
 	"multipass-autoscaler/internal/flame"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -36,7 +37,7 @@ func (in inspection) kubectl(t *testing.T, args ...string) *exec.Cmd {
 // startPython runs, as an ordinary user, a busy Python under a shell and an idle one beside it.
 func (in inspection) startPython(t *testing.T) {
 	workload, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "internal", "flame", "testdata", "workload.py"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	container := func(mode string) corev1.Container {
 		return corev1.Container{
 			Name: mode, Image: pythonImage, Env: []corev1.EnvVar{{Name: "WORKLOAD", Value: string(workload)}},
@@ -66,13 +67,13 @@ func (in inspection) startPython(t *testing.T) {
 func portablePySpy(t *testing.T) string {
 	file := filepath.Join(t.TempDir(), "py-spy")
 	_, err := testbed.Output(exec.CommandContext(t.Context(), "bash", filepath.Join("testdata", "pack-py-spy.sh"), file))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return file
 }
 
 func (in inspection) debugPods(t *testing.T) []corev1.Pod {
 	pods, err := in.cluster.Client.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=multipass-autoscaler-flame"})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return pods.Items
 }
 
@@ -99,7 +100,7 @@ func (in inspection) checkFlameOnVM(t *testing.T) {
 		File    string
 		Hottest []flame.Hotspot
 	}
-	testbed.Must(t, json.Unmarshal([]byte(in.cli.Run(t, append(args, "-c", "busy", "-o", "json")...)), &summary))
+	must.Succeed(t, json.Unmarshal([]byte(in.cli.Run(t, append(args, "-c", "busy", "-o", "json")...)), &summary))
 	if summary.Hottest[0].Function != "hot_function (busy.py:10)" {
 		t.Errorf("got %+v", summary)
 	}
@@ -129,9 +130,9 @@ func (in inspection) checkFlameOnVM(t *testing.T) {
 // checkPyflame knows of no provider, so to it the cluster is any other.
 func (in inspection) checkPyflame(t *testing.T) {
 	_, err := testbed.Output(in.kubectl(t, "taint", "node", in.node, "inspected=yes:NoExecute"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	dir, pySpy := t.TempDir(), portablePySpy(t)
-	testbed.Must(t, os.Symlink(host.Binary, filepath.Join(dir, "kubectl-pyflame")))
+	must.Succeed(t, os.Symlink(host.Binary, filepath.Join(dir, "kubectl-pyflame")))
 	pyflame := func(args ...string) *exec.Cmd {
 		cmd := in.kubectl(t, append([]string{"pyflame", "-p", pythonPod, "-m", "busy.py", "--py-spy", pySpy}, args...)...)
 		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "PATH=" + dir}
@@ -147,9 +148,9 @@ func (in inspection) checkPyflame(t *testing.T) {
 	// The reader leaves between the start of the debug pod and the sampling.
 	piped := pyflame("--output", "piped.svg")
 	progress, err := piped.StderrPipe()
-	testbed.Must(t, errors.Join(err, piped.Start()))
+	must.Succeed(t, errors.Join(err, piped.Start()))
 	_, err = progress.Read(make([]byte, 1))
-	testbed.Must(t, errors.Join(err, progress.Close(), piped.Wait()))
+	must.Succeed(t, errors.Join(err, progress.Close(), piped.Wait()))
 	expectHotFunction(t, filepath.Join(dir, "piped.svg"))
 
 	long := testbed.Start(t, pyflame("-s", "600", "-i", pythonImage))

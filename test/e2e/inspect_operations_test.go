@@ -17,6 +17,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/proto/inspectpb"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -59,7 +60,7 @@ func addInspectedNode(t *testing.T, cli *testbed.CLI, group string) string {
 }
 
 func (in inspection) applyGreet(t *testing.T, script string) {
-	testbed.Must(t, manifest.Apply(t.Context(), in.cluster.Config, fmt.Appendf(nil, `
+	must.Succeed(t, manifest.Apply(t.Context(), in.cluster.Config, fmt.Appendf(nil, `
 apiVersion: diagnosis.kubediag.org/v1
 kind: Operation
 metadata: {name: greet}
@@ -86,7 +87,7 @@ func (in inspection) checkOperation(t *testing.T) {
 	in.awaitOutput(t, show, private+changed)
 	sandboxtest.Eventually(t, func() error {
 		var list inspectpb.ListOperationsResponse
-		testbed.Must(t, protojson.Unmarshal([]byte(in.cli.Run(t, "operation", "list", "-o", "json")), &list))
+		must.Succeed(t, protojson.Unmarshal([]byte(in.cli.Run(t, "operation", "list", "-o", "json")), &list))
 		if greet := list.Operations[0]; !slices.Contains(greet.InSync, in.node) || len(greet.Pending) > 0 {
 			return fmt.Errorf("got %v", greet)
 		}
@@ -95,7 +96,7 @@ func (in inspection) checkOperation(t *testing.T) {
 
 	const name = `O'Hara "$(id)" *`
 	var run inspectpb.RunOperationResponse
-	testbed.Must(t, protojson.Unmarshal([]byte(in.cli.Run(t, "operation", "run", "greet", "--all", "name="+name, "-o", "json")), &run))
+	must.Succeed(t, protojson.Unmarshal([]byte(in.cli.Run(t, "operation", "run", "greet", "--all", "name="+name, "-o", "json")), &run))
 	if len(run.Nodes) < 2 {
 		t.Errorf("--all left out the node or the control plane: %v", run.Nodes)
 	}
@@ -110,15 +111,15 @@ func (in inspection) checkOperation(t *testing.T) {
 
 	in.checkExamples(t)
 	_, err := testbed.Output(in.kubectl(t, "delete", "operations", "--all"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	in.awaitOutput(t, "cd "+operationsDir+"; find . -mindepth 1", "./.versions\n")
 }
 
 func (in inspection) checkExamples(t *testing.T) {
 	for name, want := range map[string]string{"disk-usage": "/var/lib/containerd", "memory": "kubelet", "unit-log": "kubelet["} {
 		example, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "examples", "operations", name+".yaml"))
-		testbed.Must(t, err)
-		testbed.Must(t, manifest.Apply(t.Context(), in.cluster.Config, example))
+		must.Succeed(t, err)
+		must.Succeed(t, manifest.Apply(t.Context(), in.cluster.Config, example))
 		if got := in.cli.Run(t, "operation", "run", name, "--node", in.node); !strings.Contains(got, want) {
 			t.Errorf("%s does not show %s:\n%s", name, want, got)
 		}
@@ -135,5 +136,5 @@ func (in inspection) checkInterruptedOperation(t *testing.T) {
 	}
 	in.awaitOutput(t, count, "0\n")
 	_, err := testbed.Output(in.kubectl(t, "delete", "operation", "greet"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 }

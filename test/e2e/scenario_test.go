@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -33,7 +34,7 @@ func (c *upCluster) scenariosCleanUp(t *testing.T) {
 		"--nodes", filepath.Join(example, "nodes.yaml"), "--pods", filepath.Join(example, "pods.yaml"))
 
 	file := filepath.Join(t.TempDir(), "scenario.yaml")
-	testbed.Must(t, os.WriteFile(file, []byte(realNodeScenario), 0o600))
+	must.Succeed(t, os.WriteFile(file, []byte(realNodeScenario), 0o600))
 	c.cli.Run(t, "scenario", "run", file, "--namespace", "on-a-real-node")
 
 	c.cli.Settle(t)

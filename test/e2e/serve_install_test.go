@@ -17,6 +17,7 @@ import (
 
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -25,21 +26,21 @@ import (
 func installThroughProxy(t *testing.T) {
 	const vm = "proxied"
 	mirror, err := url.Parse(rig.Mirror)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	listener, err := net.Listen("tcp", net.JoinHostPort(host.Bridge().String(), "0"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	proxy := &httptest.Server{Listener: listener, Config: &http.Server{Handler: httputil.NewSingleHostReverseProxy(mirror)}}
 	proxy.Start()
 	defer proxy.Close()
 
 	settings := strings.ReplaceAll(rig.Settings(rig.Containerd2), rig.Mirror, "http://mirror.test")
 	machines, group := testbed.Machines(t, settings+"proxy: {http: '"+proxy.URL+"'}\n")
-	testbed.Must(t, machines.Launch(t.Context(), vm, group))
-	testbed.Must(t, machines.Install(t.Context(), vm, group))
+	must.Succeed(t, machines.Launch(t.Context(), vm, group))
+	must.Succeed(t, machines.Install(t.Context(), vm, group))
 	if images := host.Shell(t, vm, "ctr -n k8s.io images list --quiet"); !strings.Contains(images, testbed.Busybox) {
 		t.Errorf("the guest has only\n%s", images)
 	}
-	testbed.Must(t, machines.Delete(t.Context(), vm))
+	must.Succeed(t, machines.Delete(t.Context(), vm))
 }
 
 // installOnContainerd1 drives the guest scripts without a provider, and repeats each of them.
@@ -47,7 +48,7 @@ func (c *servedCluster) installOnContainerd1(t *testing.T) {
 	const vm = "old-containerd"
 	ctx := t.Context()
 	machines, group := testbed.Machines(t, rig.Settings(rig.Containerd1))
-	testbed.Must(t, machines.Launch(ctx, vm, group))
+	must.Succeed(t, machines.Launch(ctx, vm, group))
 
 	// Hold apt's lock, as a new VM's own updates do, until the install has met it.
 	host.Shell(t, vm, `systemd-run --service-type=notify --property=NotifyAccess=all python3 -c '
@@ -56,22 +57,22 @@ lock = open("/var/lib/apt/lists/lock", "w")
 fcntl.lockf(lock, fcntl.LOCK_EX)
 os.system("systemd-notify --ready")
 while os.system("grep -qs \"Could not get lock\" /home/*/.multipass-autoscaler/install.log"): time.sleep(0.1)'`)
-	testbed.Must(t, machines.Install(ctx, vm, group))
+	must.Succeed(t, machines.Install(ctx, vm, group))
 	host.Shell(t, vm, "grep -q 'Could not get lock' /home/*/.multipass-autoscaler/install.log")
-	testbed.Must(t, machines.Install(ctx, vm, group))
+	must.Succeed(t, machines.Install(ctx, vm, group))
 
 	const image = "example.test/loaded:1"
 	archive, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer archive.Close()
-	testbed.Must(t, host.WriteImage(archive, image, "/bin/true"))
-	testbed.Must(t, machines.LoadImage(ctx, vm, archive.Name()))
+	must.Succeed(t, host.WriteImage(archive, image, "/bin/true"))
+	must.Succeed(t, machines.LoadImage(ctx, vm, archive.Name()))
 
 	cluster, err := nodes.Connect(ctx, c.Config, nodes.Options{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer cluster.Close()
 	invitation, err := cluster.Invite(ctx, vm)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	// The API server's certificate has this name too, and no DNS knows it.
 	invitation.EndpointAddress, _, _ = net.SplitHostPort(invitation.Endpoint)
 	invitation.Endpoint = testbed.ControlPlane + ":6443"
@@ -83,13 +84,13 @@ while os.system("grep -qs \"Could not get lock\" /home/*/.multipass-autoscaler/i
 		t.Log(err)
 	}
 	node.Labels = map[string]string{"containerd": "1"}
-	testbed.Must(t, machines.Join(ctx, vm, node, invitation))
-	testbed.Must(t, cluster.Revoke(ctx, vm))
-	testbed.Must(t, machines.Join(ctx, vm, node, invitation))
+	must.Succeed(t, machines.Join(ctx, vm, node, invitation))
+	must.Succeed(t, cluster.Revoke(ctx, vm))
+	must.Succeed(t, machines.Join(ctx, vm, node, invitation))
 
 	host.PowerOff(t, machines, vm)
-	testbed.Must(t, machines.PowerOff(ctx, vm))
-	testbed.Must(t, machines.Start(ctx, vm))
+	must.Succeed(t, machines.PowerOff(ctx, vm))
+	must.Succeed(t, machines.Start(ctx, vm))
 	host.Shell(t, vm, "cloud-init status --wait; [[ $(grep -c "+testbed.ControlPlane+" /etc/hosts) == 1 ]]")
 
 	pod := testbed.WebPod("old", node.Labels)

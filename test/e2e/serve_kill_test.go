@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // surviveKills kills the provider $E2E_KILLS times, each at a random moment after a request.
 func (c *servedCluster) surviveKills(t *testing.T) {
 	kills, err := strconv.Atoi(cmp.Or(os.Getenv("E2E_KILLS"), "4"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	c.serve(t, plainGroup("small", "standby: {stopped: 1}"))
 	firstRun := len(c.runs) - 1
 

@@ -21,6 +21,7 @@ import (
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -37,7 +38,7 @@ func awkwardCloudInit() string {
 func awkwardDir(t *testing.T) string {
 	parent, err := host.VisibleDir()
 	dir := filepath.Join(parent, `my "$src"`)
-	testbed.Must(t, errors.Join(err, os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "file"), []byte("shared"), 0o644)))
+	must.Succeed(t, errors.Join(err, os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "file"), []byte("shared"), 0o644)))
 	return dir
 }
 
@@ -91,9 +92,9 @@ func (c *servedCluster) nodesMatchGroups(t *testing.T) {
 func (c *servedCluster) template(t *testing.T, group string) *corev1.Node {
 	t.Helper()
 	answer, err := c.cloudProvider(t).NodeGroupTemplateNodeInfo(t.Context(), &externalgrpc.NodeGroupTemplateNodeInfoRequest{Id: group})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	var node corev1.Node
-	testbed.Must(t, node.Unmarshal(answer.GetNodeBytes()))
+	must.Succeed(t, node.Unmarshal(answer.GetNodeBytes()))
 	return &node
 }
 
@@ -161,7 +162,7 @@ func (c *servedCluster) stopAndStart(t *testing.T) {
 
 func (c *servedCluster) nodeRegistersAgain(t *testing.T) {
 	old := c.onlyNode(t, "small")
-	testbed.Must(t, c.Client.CoreV1().Nodes().Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
+	must.Succeed(t, c.Client.CoreV1().Nodes().Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
 	sandboxtest.Eventually(t, func() error {
 		nodes := c.Nodes(t, "node-role.kubernetes.io/worker")
 		if len(nodes) != 1 || !provider.NodeReady(&nodes[0]) || nodes[0].Spec.ProviderID != old.Spec.ProviderID {

@@ -19,6 +19,7 @@ import (
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -57,7 +58,7 @@ func (c *servedCluster) runAutoscaler(t *testing.T) bool {
 func (c *servedCluster) increase(t *testing.T, group string) {
 	t.Helper()
 	_, err := c.cloudProvider(t).NodeGroupIncreaseSize(t.Context(), &externalgrpc.NodeGroupIncreaseSizeRequest{Id: group, Delta: 1})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 }
 
 func (c *servedCluster) deleteInstance(t *testing.T, group, providerID string) {
@@ -65,7 +66,7 @@ func (c *servedCluster) deleteInstance(t *testing.T, group, providerID string) {
 	_, err := c.cloudProvider(t).NodeGroupDeleteNodes(t.Context(), &externalgrpc.NodeGroupDeleteNodesRequest{
 		Id: group, Nodes: []*externalgrpc.ExternalGrpcNode{{ProviderID: providerID}},
 	})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 }
 
 func (c *servedCluster) scaleUpFromZero(t *testing.T) {
@@ -125,7 +126,7 @@ func (c *servedCluster) launchFails(t *testing.T) {
 	var failed *externalgrpc.Instance
 	sandboxtest.Eventually(t, func() error {
 		answer, err := client.NodeGroupNodes(t.Context(), &externalgrpc.NodeGroupNodesRequest{Id: "broken"})
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		if failed = answer.GetInstances()[0]; failed.GetStatus().GetErrorInfo() == nil {
 			return fmt.Errorf("no failure in %v", failed)
 		}

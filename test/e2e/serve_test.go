@@ -17,6 +17,7 @@ import (
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -79,7 +80,7 @@ func TestServe(t *testing.T) {
 func (c *servedCluster) serve(t *testing.T, groups string) {
 	t.Helper()
 	if len(c.runs) > 0 {
-		testbed.Must(t, c.runs[len(c.runs)-1].Interrupt())
+		must.Succeed(t, c.runs[len(c.runs)-1].Interrupt())
 	}
 	c.cli.Configure(t, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 32Gi}\n%snodeGroups:\n%s%s",
 		c.Kubeconfig, testbed.Preload, groups, rig.Settings(rig.Containerd2)+kubeadmSettings))
@@ -94,7 +95,7 @@ func (c *servedCluster) startProvider() {
 func (c *servedCluster) cloudProvider(t *testing.T) externalgrpc.CloudProviderClient {
 	t.Helper()
 	conn, err := server.DialAutoscaler(c.cli.StateDir)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return externalgrpc.NewCloudProviderClient(conn)
 }

@@ -18,6 +18,7 @@ import (
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -42,7 +43,7 @@ func watchTokens(t *testing.T, cluster *testbed.Cluster) *tokenWatch {
 			w.secrets[string(secret.Data[bootstrapapi.BootstrapTokenSecretKey])] = true
 		}
 	}})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	factory.Start(t.Context().Done())
 	factory.WaitForCacheSync(t.Context().Done())
 	return w
@@ -51,7 +52,7 @@ func watchTokens(t *testing.T, cluster *testbed.Cluster) *tokenWatch {
 // live names the provider's tokens that still work.
 func (w *tokenWatch) live(t *testing.T) (names []string) {
 	list, err := w.cluster.Client.CoreV1().Secrets(metav1.NamespaceSystem).List(t.Context(), metav1.ListOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	for _, secret := range list.Items {
 		if issued(&secret) {
 			names = append(names, secret.Name)
@@ -90,7 +91,7 @@ func (c *servedCluster) hostKeepsNoToken(t *testing.T) {
 	for _, run := range c.runs {
 		c.tokens.absentFrom(t, "the provider's log", run.Log())
 	}
-	testbed.Must(t, filepath.WalkDir(c.cli.StateDir, func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, filepath.WalkDir(c.cli.StateDir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -38,9 +39,9 @@ func (c *upCluster) upAfterKill(t *testing.T) {
 		}
 		return errors.New("kubeadm init has not got that far")
 	})
-	testbed.Must(t, syscall.Kill(childOf(t, first), syscall.SIGKILL))
+	must.Succeed(t, syscall.Kill(childOf(t, first), syscall.SIGKILL))
 	first.Kill()
-	testbed.Must(t, host.CutPower(vm))
+	must.Succeed(t, host.CutPower(vm))
 	if strings.Contains(first.Log(), "✓ Starting Kubernetes") {
 		t.Fatal("kubeadm init was over before the kill")
 	}
@@ -57,7 +58,7 @@ func (c *upCluster) upAfterKill(t *testing.T) {
 func childOf(t *testing.T, parent *testbed.Process) int {
 	t.Helper()
 	lists, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent.PID()))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	for _, list := range lists {
 		text, _ := os.ReadFile(list) // the thread may have ended
 		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
@@ -81,7 +82,7 @@ func (c *upCluster) keyIsPrivate(t *testing.T) {
 	}
 	for _, path := range []string{c.Kubeconfig, c.userKubeconfig()} {
 		info, err := os.Stat(path)
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
@@ -108,7 +109,7 @@ func (c *upCluster) stopMoveStart(t *testing.T) {
 	}
 	c.wantNoProvider(t)
 
-	testbed.Must(t, host.MoveSubnet())
+	must.Succeed(t, host.MoveSubnet())
 	c.bringUp(t, "start")
 	if c.summary.Address == address || host.VMs(t)[late] != multipass.Stopped {
 		t.Fatalf("the control plane is at %s, was at %s, and the VMs are %v", c.summary.Address, address, host.VMs(t))
@@ -148,7 +149,7 @@ func (c *upCluster) changeConfig(t *testing.T) {
 	c.cli.Status(t) // the refusal has left the provider running
 
 	c.autoscaled = false
-	testbed.Must(t, os.WriteFile(filepath.Join(c.cli.Dir, "mine.yaml"), []byte("{apiVersion: v1, kind: Namespace, metadata: {name: mine}}"), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(c.cli.Dir, "mine.yaml"), []byte("{apiVersion: v1, kind: Namespace, metadata: {name: mine}}"), 0o600))
 	c.configure(t, 3, "manifests: [mine.yaml]")
 	up := c.cli.Start(t, "up")
 	sandboxtest.Eventually(t, func() error {
@@ -165,8 +166,8 @@ func (c *upCluster) changeConfig(t *testing.T) {
 		t.Errorf("the group's max is %d", limit)
 	}
 
-	testbed.Must(t, up.Interrupt())
-	testbed.Must(t, wantText(up.Log(), "the VMs still run"))
+	must.Succeed(t, up.Interrupt())
+	must.Succeed(t, wantText(up.Log(), "the VMs still run"))
 	c.wantNoProvider(t)
 	c.bringUp(t, "start")
 }

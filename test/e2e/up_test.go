@@ -17,6 +17,7 @@ import (
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -83,7 +84,7 @@ func (c *upCluster) bringUp(t *testing.T, args ...string) {
 	cmd := c.cli.Command(t.Context(), append(args, "-o", "json")...)
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.Output()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	decodeJSON(t, string(stdout), &c.summary)
 	c.Cluster = testbed.Connect(t, statedir.Kubeconfig(c.cli.StateDir))
 }
@@ -105,7 +106,7 @@ func (c *upCluster) kubectl(t *testing.T, args ...string) (string, error) {
 func (c *upCluster) mustKubectl(t *testing.T, args ...string) string {
 	t.Helper()
 	stdout, err := c.kubectl(t, args...)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return stdout
 }
 
@@ -116,7 +117,7 @@ func (c *upCluster) endProvider(t *testing.T) {
 	}
 	log, _ := testbed.Output(c.cli.Command(context.Background(), "logs"))
 	t.Logf("the provider's log:\n%s", log)
-	testbed.Must(t, server.Stop(context.Background(), c.cli.StateDir))
+	must.Succeed(t, server.Stop(context.Background(), c.cli.StateDir))
 }
 
 func decodeJSON(t *testing.T, text string, value any) {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -31,20 +32,20 @@ func upPods() []string { return []string{"left", "right"} }
 func (c *upCluster) loadImage(t *testing.T, image string) {
 	t.Helper()
 	archive, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
-	testbed.Must(t, err)
-	testbed.Must(t, errors.Join(host.WriteImage(archive, image, rig.Multipass), archive.Close()))
+	must.Succeed(t, err)
+	must.Succeed(t, errors.Join(host.WriteImage(archive, image, rig.Multipass), archive.Close()))
 	c.cli.Run(t, "image", "load", archive.Name())
 }
 
 func (c *upCluster) loadImageEarly(t *testing.T) {
 	c.loadImage(t, earlyImage)
-	testbed.Must(t, wantText(host.Shell(t, c.summary.ControlPlane, "ctr -n k8s.io images list -q"), earlyImage))
+	must.Succeed(t, wantText(host.Shell(t, c.summary.ControlPlane, "ctr -n k8s.io images list -q"), earlyImage))
 }
 
 func (c *upCluster) loadImageLate(t *testing.T) {
 	c.loadImage(t, lateImage)
 	for _, node := range c.Nodes(t, "") {
-		testbed.Must(t, wantText(host.Shell(t, node.Name, "ctr -n k8s.io images list -q"), lateImage))
+		must.Succeed(t, wantText(host.Shell(t, node.Name, "ctr -n k8s.io images list -q"), lateImage))
 	}
 }
 

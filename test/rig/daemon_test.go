@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestKilledClientCancelsNothing(t *testing.T) {
@@ -16,7 +16,7 @@ func TestKilledClientCancelsNothing(t *testing.T) {
 	resume := theRig.HangDaemon()
 	defer resume()
 	args := []string{"launch", "--name", "a"}
-	testbed.Must(t, background(t, args...).Process.Kill())
+	must.Succeed(t, background(t, args...).Process.Kill())
 	eventually(t, "the kill is logged", func() bool { return logged(args...).Exit == -1 })
 	resume()
 	awaitState(t, "a", "Running")
@@ -25,7 +25,7 @@ func TestKilledClientCancelsNothing(t *testing.T) {
 func TestSlowStopBlocksTheDaemon(t *testing.T) {
 	launch(t, "a", "")
 	dir, err := theRig.VisibleDir()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	succeed(t, "", "mount", dir, "a:/host")
 	asRoot(t, "a", `systemd-run --remain-after-exit -p RequiresMountsFor=/host \
 		-p ExecStop='/bin/sh -c "touch /host/stopping; until test -e /host/go; do sleep 0.1; done"' true`)
@@ -38,13 +38,13 @@ func TestSlowStopBlocksTheDaemon(t *testing.T) {
 	if got := run(t, "", "", "start", "--timeout", "1", "ghost"); got.Exit != 5 {
 		t.Errorf("a command during the stop gave %+v, want a timeout", got)
 	}
-	testbed.Must(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o644))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o644))
 	awaitState(t, "a", "Stopped")
 }
 
 func TestFrozenGuestHangsOnlyPlainList(t *testing.T) {
 	launch(t, "a", "")
-	testbed.Must(t, theRig.Freeze("a"))
+	must.Succeed(t, theRig.Freeze("a"))
 	awaitState(t, "a", "Running")
 	if got := run(t, "", "", "exec", "a", "--", "true"); got.Exit != 2 || !strings.Contains(got.Stderr, "Timeout connecting") {
 		t.Errorf("exec gave %+v, want a failure to connect", got)
@@ -52,10 +52,10 @@ func TestFrozenGuestHangsOnlyPlainList(t *testing.T) {
 
 	list := background(t, "list")
 	eventually(t, "the daemon hangs", func() bool { return run(t, "", "", "start", "--timeout", "1", "a").Exit == 5 })
-	testbed.Must(t, theRig.Thaw("a"))
-	testbed.Must(t, list.Wait())
+	must.Succeed(t, theRig.Thaw("a"))
+	must.Succeed(t, list.Wait())
 
-	testbed.Must(t, theRig.Freeze("a"))
+	must.Succeed(t, theRig.Freeze("a"))
 	succeed(t, "", "delete", "--purge", "a")
 }
 
@@ -69,13 +69,13 @@ func TestPurgeEndsAFrozenContainer(t *testing.T) {
 func TestLaunchSucceedsThoughPurged(t *testing.T) {
 	resetAfter(t)
 	dir, err := theRig.VisibleDir()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	slow := filepath.Join(dir, "slow.yaml")
-	testbed.Must(t, os.WriteFile(slow, []byte("bootcmd: [sleep 600]"), 0o644))
+	must.Succeed(t, os.WriteFile(slow, []byte("bootcmd: [sleep 600]"), 0o644))
 	client := background(t, "launch", "--name", "a", "--cloud-init", slow)
 	awaitState(t, "a", "Unknown")
 	succeed(t, "", "delete", "--purge", "a")
-	testbed.Must(t, client.Wait())
+	must.Succeed(t, client.Wait())
 }
 
 func TestGuestOutlivesDaemonRestart(t *testing.T) {
@@ -103,11 +103,11 @@ func TestStdinIsCutForExecOnly(t *testing.T) {
 func TestHiddenAndTemporaryPathsAreOutOfReach(t *testing.T) {
 	launch(t, "a", "")
 	visible, err := theRig.VisibleDir()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	for dir, reachable := range map[string]bool{visible: true, filepath.Join(visible, ".cache"): false, t.TempDir(): false} {
 		file := filepath.Join(dir, "file")
-		testbed.Must(t, os.MkdirAll(dir, 0o755))
-		testbed.Must(t, os.WriteFile(file, nil, 0o644))
+		must.Succeed(t, os.MkdirAll(dir, 0o755))
+		must.Succeed(t, os.WriteFile(file, nil, 0o644))
 		for _, args := range [][]string{{"transfer", file, "a:."}, {"transfer", "a:/etc/hostname", file}, {"mount", dir, "a"}} {
 			if got := run(t, "", "", args...); (got.Exit == 0) != reachable {
 				t.Errorf("multipass %q gave %+v", args, got)

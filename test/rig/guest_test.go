@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -33,7 +34,7 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 		t.Errorf("the clone says %q, want %q", got, want)
 	}
 
-	testbed.Must(t, theRig.SaveImage("source", "prepared"))
+	must.Succeed(t, theRig.SaveImage("source", "prepared"))
 	succeed(t, "", "launch", "--name", "launched", "prepared")
 	if got := asRoot(t, "launched", "echo $(hostname; cat /root/ran)"); got != "launched source" {
 		t.Errorf("the guest from the saved image says %q", got)
@@ -43,19 +44,19 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 func TestAddressesStayUntilTheyAreMoved(t *testing.T) {
 	launch(t, "a", "")
 	reboot := func() netip.Addr {
-		testbed.Must(t, theRig.CutPower("a"))
+		must.Succeed(t, theRig.CutPower("a"))
 		succeed(t, "", "start", "a")
 		cmd, err := theRig.GuestCommand(t.Context(), "a", "sh", "-c", "curl -fsS "+rig.Mirror+"/v2/ && hostname -I")
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		output, err := cmd.Output()
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 		return netip.MustParseAddr(strings.TrimSpace(string(output)))
 	}
 	first, bridge := reboot(), theRig.Bridge()
 	if again := reboot(); again != first {
 		t.Errorf("the address went from %s to %s by itself", first, again)
 	}
-	testbed.Must(t, theRig.MoveSubnet())
+	must.Succeed(t, theRig.MoveSubnet())
 	if moved := reboot(); theRig.Bridge() == bridge || !netip.PrefixFrom(theRig.Bridge(), 24).Contains(moved) {
 		t.Errorf("the bridge went from %s to %s, and the guest to %s", bridge, theRig.Bridge(), moved)
 	}
@@ -64,11 +65,11 @@ func TestAddressesStayUntilTheyAreMoved(t *testing.T) {
 func TestGuestThatIsOffAnswersNothing(t *testing.T) {
 	launch(t, "a", "")
 	deaf, err := net.Listen("tcp", net.JoinHostPort(theRig.Bridge().String(), "7000"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer deaf.Close()
 	// Unsent data keeps the socket, and with it the guest's network namespace.
 	address := asRoot(t, "a", "hostname -I; exec 3>/dev/tcp/"+theRig.Bridge().String()+"/7000; dd if=/dev/zero oflag=nonblock bs=1M >&3 || true")
-	testbed.Must(t, theRig.CutPower("a"))
+	must.Succeed(t, theRig.CutPower("a"))
 	if _, err := net.DialTimeout("tcp", net.JoinHostPort(address, "1"), time.Second); errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("the guest's kernel still answers: %v", err)
 	}
@@ -80,7 +81,7 @@ func TestStockImageNeedsTheMirror(t *testing.T) {
 		t.Errorf("without a mirror the guest finds %q", got)
 	}
 	routes, err := os.ReadFile("/proc/net/route")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	if strings.Count(string(routes), "\n") != 2 {
 		t.Errorf("the rig has routes beside the bridge's:\n%s", routes)
 	}
@@ -89,7 +90,7 @@ func TestStockImageNeedsTheMirror(t *testing.T) {
 func TestContainerdInstallsAndTakesImages(t *testing.T) {
 	// Any static program will do for an image; this one says that it is outside a rig.
 	var archive strings.Builder
-	testbed.Must(t, theRig.WriteImage(&archive, "example.test/imported:1", rig.Multipass))
+	must.Succeed(t, theRig.WriteImage(&archive, "example.test/imported:1", rig.Multipass))
 
 	for mirror, version := range map[rig.Archive]string{rig.Containerd1: " 1.6.", rig.Containerd2: " 2.2."} {
 		t.Run(filepath.Base(string(mirror)), func(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
-	"multipass-autoscaler/test/testbed"
 )
 
 var theRig *rig.Rig
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 func resetAfter(t *testing.T) {
-	t.Cleanup(func() { testbed.Must(t, theRig.Reset()) })
+	t.Cleanup(func() { must.Succeed(t, theRig.Reset()) })
 }
 
 type result struct {
@@ -39,7 +39,7 @@ func run(t *testing.T, dir, stdin string, args ...string) result {
 	cmd := exec.CommandContext(t.Context(), rig.Multipass, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		testbed.Must(t, err)
+		must.Succeed(t, err)
 	}
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
@@ -68,7 +68,7 @@ func asRoot(t *testing.T, vm, script string) string {
 func background(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), rig.Multipass, args...)
-	testbed.Must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	eventually(t, "the command is logged", func() bool { return logged(args...).Args != nil })
 	return cmd

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 // recording is one command that Multipass 1.16.3 answered.
@@ -26,16 +26,16 @@ type recording struct {
 func TestAnswersAsMultipassDid(t *testing.T) {
 	resetAfter(t)
 	dir, err := theRig.VisibleDir()
-	testbed.Must(t, err)
-	testbed.Must(t, os.WriteFile(filepath.Join(dir, "hello"), []byte("hi\n"), 0o644))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "hello"), []byte("hi\n"), 0o644))
 	lines, err := os.ReadFile("testdata/transcripts.jsonl")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	// The recorded guest had a key of its own for a slow boot.
 	fill := strings.NewReplacer("<HOST_DIR>", dir, "ssh_delay: 20", "bootcmd: [sleep 600]")
 
 	for line := range strings.Lines(fill.Replace(string(lines))) {
 		var recorded recording
-		testbed.Must(t, json.Unmarshal([]byte(line), &recorded))
+		must.Succeed(t, json.Unmarshal([]byte(line), &recorded))
 		t.Run(recorded.Case, func(t *testing.T) {
 			if strings.HasPrefix(recorded.Case, "nodaemon/") {
 				defer theRig.StopDaemon()()

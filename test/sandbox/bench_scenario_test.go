@@ -19,7 +19,7 @@ import (
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/scenario/report"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 const largeScenario = `
@@ -46,17 +46,17 @@ func BenchmarkBesideBareClient(b *testing.B) {
 	for range *repetitions {
 		onNewCluster(b, func(kubeconfig string) {
 			started := time.Now()
-			testbed.Must(b, createBare(b, kubeconfig, nodeCount, podCount))
+			must.Succeed(b, createBare(b, kubeconfig, nodeCount, podCount))
 			measured.add(bare, time.Since(started).Seconds())
 		})
 		onNewCluster(b, func(kubeconfig string) {
 			cli := newCLI(b, "")
-			testbed.Must(b, os.WriteFile(filepath.Join(cli.Dir, "s.yaml"), fmt.Appendf(nil, largeScenario, nodeCount, podCount), 0o600))
+			must.Succeed(b, os.WriteFile(filepath.Join(cli.Dir, "s.yaml"), fmt.Appendf(nil, largeScenario, nodeCount, podCount), 0o600))
 			started := time.Now()
 			stdout := cli.Run(b, "scenario", "run", "s.yaml", "--kubeconfig", kubeconfig, "-o", "json")
 			measured.add(size+"scenario, seconds until it has cleaned up", time.Since(started).Seconds())
 			var result report.Result
-			testbed.Must(b, json.Unmarshal([]byte(stdout), &result))
+			must.Succeed(b, json.Unmarshal([]byte(stdout), &result))
 			setUp, lastStep := result.Started.Sub(started).Seconds(), result.Steps[len(result.Steps)-1]
 			measured.add(scripted, setUp+lastStep.Start)
 			measured.add(size+"scenario, seconds until all pods run", setUp+result.Seconds)
@@ -74,7 +74,7 @@ func onNewCluster(b *testing.B, use func(kubeconfig string)) {
 // createBare has as many requests under way as a scenario does at most, and the same encoding.
 func createBare(b *testing.B, kubeconfig string, nodeCount, podCount int) error {
 	access, err := nodes.RESTConfig(kubeconfig, "")
-	testbed.Must(b, err)
+	must.Succeed(b, err)
 	client := kubernetes.NewForConfigOrDie(access).CoreV1()
 	var requests errgroup.Group
 	requests.SetLimit(16)
@@ -84,7 +84,7 @@ func createBare(b *testing.B, kubeconfig string, nodeCount, podCount int) error 
 			return err
 		})
 	}
-	testbed.Must(b, requests.Wait())
+	must.Succeed(b, requests.Wait())
 	for i := range podCount {
 		requests.Go(func() error {
 			_, err := client.Pods(metav1.NamespaceDefault).Create(b.Context(), barePod(i), metav1.CreateOptions{})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -67,7 +68,7 @@ func BenchmarkThereAndBack(b *testing.B) {
 			back := box.timeScale(b, 0)
 			ownPeak, allPeak := peaks()
 			times, err := self.Times()
-			testbed.Must(b, errors.Join(err, box.process.Interrupt()))
+			must.Succeed(b, errors.Join(err, box.process.Interrupt()))
 			measured.add(name(nodes, cpu), times.User+times.System)
 			measured.add(name(nodes, "seconds there"), there)
 			measured.add(name(nodes, seconds), there+back)

@@ -14,7 +14,7 @@ import (
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 const generalPool = `
@@ -79,12 +79,12 @@ func (b *box) scaleUpWithGrpcurl(t *testing.T) {
 
 func (b *box) compareWithTemplate(t *testing.T) {
 	connection, err := server.DialAutoscaler(b.StateDir)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer connection.Close()
 	response, err := externalgrpc.NewCloudProviderClient(connection).NodeGroupTemplateNodeInfo(t.Context(), &externalgrpc.NodeGroupTemplateNodeInfoRequest{Id: "small"})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	var template corev1.Node
-	testbed.Must(t, template.Unmarshal(response.GetNodeBytes()))
+	must.Succeed(t, template.Unmarshal(response.GetNodeBytes()))
 
 	node := b.nodes(t)[0]
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods} {

@@ -14,13 +14,13 @@ import (
 
 	"multipass-autoscaler/internal/sandbox"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func (b *box) children(t testing.TB) []*process.Process {
 	t.Helper()
 	children, err := (&process.Process{Pid: int32(b.process.PID())}).Children()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	if len(children) < 4 {
 		t.Fatalf("the sandbox has only %d child processes", len(children))
 	}
@@ -51,14 +51,14 @@ func TestEachRunStartsEmptyAndLeavesNoProcess(t *testing.T) {
 		t.Errorf("the second run starts with %v and %v", instances, nodes)
 	}
 	children = interrupted.children(t)
-	testbed.Must(t, interrupted.process.Interrupt())
-	testbed.Must(t, allEnded(children))
+	must.Succeed(t, interrupted.process.Interrupt())
+	must.Succeed(t, allEnded(children))
 }
 
 func TestAFailedStartSaysWhyAndSpoilsNoLaterOne(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	defer taken.Close()
 	cli := newCLI(t, "listen: "+taken.Addr().String())
 	refuses(t, cli, taken.Addr().String(), "sandbox")
@@ -68,7 +68,7 @@ func TestAFailedStartSaysWhyAndSpoilsNoLaterOne(t *testing.T) {
 	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+broken)
 	refuses(t, cli, "$CLUSTER_AUTOSCALER names no program", "sandbox")
 
-	testbed.Must(t, os.Symlink(filepath.Join(sandboxtest.Tools(t), "grpcurl"), broken))
+	must.Succeed(t, os.Symlink(filepath.Join(sandboxtest.Tools(t), "grpcurl"), broken))
 	refuses(t, cli, "cluster-autoscaler ended (exit status 2)", "sandbox")
 
 	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"=", "PATH=")

@@ -21,6 +21,7 @@ import (
 	"multipass-autoscaler/internal/sandbox"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -48,7 +49,7 @@ func TestMain(m *testing.M) {
 func newCLI(t testing.TB, configuration string) *testbed.CLI {
 	t.Helper()
 	binary, err := program()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	cli := testbed.NewCLI(t, binary, configuration)
 	cli.Env = append(cli.Env, "PATH="+sandboxtest.Tools(t)+":"+os.Getenv("PATH"), sandbox.AutoscalerVariable+"=")
 	return cli
@@ -71,7 +72,7 @@ func start(t testing.TB, cli *testbed.CLI) *box {
 		return contains(b.process.Log(), "The sandbox is up")
 	})
 	access, err := nodes.RESTConfig(statedir.Kubeconfig(cli.StateDir), "")
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	b.client = kubernetes.NewForConfigOrDie(access)
 	return b
 }
@@ -79,7 +80,7 @@ func start(t testing.TB, cli *testbed.CLI) *box {
 func (b *box) nodes(t testing.TB) []corev1.Node {
 	t.Helper()
 	list, err := b.client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return list.Items
 }
 
@@ -89,7 +90,7 @@ func (b *box) shell(t testing.TB, line string) string {
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", line)
 	cmd.Dir, cmd.Env = b.Dir, slices.Concat(b.Env, []string{"KUBECONFIG=" + statedir.Kubeconfig(b.StateDir)})
 	stdout, err := testbed.Output(cmd)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return stdout
 }
 
@@ -104,5 +105,5 @@ func contains(text, want string) error {
 func refuses(t *testing.T, cli *testbed.CLI, want string, args ...string) {
 	t.Helper()
 	_, err := cli.Try(t, args...)
-	testbed.Must(t, contains(fmt.Sprint(err), want))
+	must.Succeed(t, contains(fmt.Sprint(err), want))
 }

@@ -14,7 +14,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/scenario/report"
 	"multipass-autoscaler/internal/statedir"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/must"
 )
 
 func TestExamples(t *testing.T) {
@@ -25,7 +25,7 @@ func TestExamples(t *testing.T) {
 	}
 	runs := [][]string{{example(t, "scheduling/scenario.yaml"), "--nodes", example(t, "scheduling/nodes.yaml"), "--pods", example(t, "scheduling/pods.yaml")}}
 	files, err := filepath.Glob(example(t, "*.yaml"))
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	for _, file := range files {
 		if filepath.Base(file) != "config.yaml" {
 			runs = append(runs, []string{file})
@@ -39,7 +39,7 @@ func TestExamples(t *testing.T) {
 			stdout := cli.Run(t, append([]string{"scenario", "run", "--sandbox", "--config", example(t, "config.yaml"), "-o", "json"}, args...)...)
 
 			var result report.Result
-			testbed.Must(t, json.Unmarshal([]byte(stdout), &result))
+			must.Succeed(t, json.Unmarshal([]byte(stdout), &result))
 			if !result.Passed || slices.Contains(result.Real, "the cluster-autoscaler") != (autoscaler != "") {
 				t.Errorf("the result is %s", stdout)
 			}
@@ -53,7 +53,7 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 	b.Run(t, "scale", "small", "1", "--wait")
 	usersNode := b.nodes(t)[0].Name
 	write := func(steps ...string) string {
-		testbed.Must(t, os.WriteFile(filepath.Join(b.Dir, "s.yaml"), []byte("steps:\n- "+strings.Join(steps, "\n- ")), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(b.Dir, "s.yaml"), []byte("steps:\n- "+strings.Join(steps, "\n- ")), 0o600))
 		return "s.yaml"
 	}
 	isAsBefore := func(t *testing.T) {
@@ -74,8 +74,8 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 		refuses(t, b.CLI, "group small is failing: joining", "scenario", "run", file, "--junit", "out/junit.xml", "--report", "out/report.html")
 		for name, want := range map[string]string{"junit.xml": `tests="4" failures="1"`, "report.html": usersNode} {
 			content, err := os.ReadFile(filepath.Join(b.Dir, "out", name))
-			testbed.Must(t, err)
-			testbed.Must(t, contains(string(content), want))
+			must.Succeed(t, err)
+			must.Succeed(t, contains(string(content), want))
 		}
 		isAsBefore(t)
 	})
@@ -94,7 +94,7 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 	t.Run("hold", func(t *testing.T) {
 		hold := b.Start(t, "scenario", "hold", "--nodes", example(t, "scheduling/nodes.yaml"))
 		b.Run(t, "scenario", "run", write("assert 2 medium nodes are Ready within 2m"))
-		testbed.Must(t, hold.Interrupt())
+		must.Succeed(t, hold.Interrupt())
 		isAsBefore(t)
 	})
 	t.Run("an unknown group stops it before any step", func(t *testing.T) {

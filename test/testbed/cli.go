@@ -16,6 +16,7 @@ import (
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/test/must"
 )
 
 // CLI is the program as one user has it, with a home, a config file and a state directory.
@@ -44,7 +45,7 @@ func NewCLI(t testing.TB, binary, configuration string) *CLI {
 // Configure replaces the config file.
 func (c *CLI) Configure(t testing.TB, configuration string) {
 	t.Helper()
-	Must(t, os.WriteFile(filepath.Join(c.Dir, config.DefaultFile), []byte(configuration), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(c.Dir, config.DefaultFile), []byte(configuration), 0o600))
 }
 
 // Command prepares a run of the program.
@@ -58,7 +59,7 @@ func (c *CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 func (c *CLI) Run(t testing.TB, args ...string) string {
 	t.Helper()
 	stdout, err := c.Try(t, args...)
-	Must(t, err)
+	must.Succeed(t, err)
 	return stdout
 }
 
@@ -93,7 +94,7 @@ func (c *CLI) Serve(t testing.TB, args ...string) *Process {
 func (c *CLI) Status(t testing.TB) *adminpb.StatusResponse {
 	t.Helper()
 	status, err := c.status(t.Context())
-	Must(t, err)
+	must.Succeed(t, err)
 	return status
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 )
 
 // Busybox is an image of the rig's registry.
@@ -29,9 +30,9 @@ type Cluster struct {
 func Connect(t testing.TB, kubeconfig string) *Cluster {
 	t.Helper()
 	restConfig, err := nodes.RESTConfig(kubeconfig, "")
-	Must(t, err)
+	must.Succeed(t, err)
 	client, err := kubernetes.NewForConfig(restConfig)
-	Must(t, err)
+	must.Succeed(t, err)
 	return &Cluster{Kubeconfig: kubeconfig, Config: restConfig, Client: client}
 }
 
@@ -39,7 +40,7 @@ func Connect(t testing.TB, kubeconfig string) *Cluster {
 func (c *Cluster) Nodes(t testing.TB, selector string) []corev1.Node {
 	t.Helper()
 	list, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: selector})
-	Must(t, err)
+	must.Succeed(t, err)
 	return list.Items
 }
 
@@ -63,7 +64,7 @@ func WebPod(name string, nodeSelector map[string]string) *corev1.Pod {
 func (c *Cluster) CreatePod(t testing.TB, pod *corev1.Pod) {
 	t.Helper()
 	_, err := c.Client.CoreV1().Pods(metav1.NamespaceDefault).Create(t.Context(), pod, metav1.CreateOptions{})
-	Must(t, err)
+	must.Succeed(t, err)
 }
 
 // RunningPod waits for a pod of the default namespace.
@@ -82,5 +83,5 @@ func (c *Cluster) RunningPod(t testing.TB, name string) (pod *corev1.Pod) {
 // DeletePods empties the default namespace at once.
 func (c *Cluster) DeletePods(t testing.TB) {
 	t.Helper()
-	Must(t, c.Client.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
+	must.Succeed(t, c.Client.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 }

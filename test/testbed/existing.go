@@ -20,6 +20,7 @@ import (
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 )
 
@@ -51,14 +52,14 @@ func Machines(t testing.TB, settings string) (*kubeadm.Machines, config.NodeGrou
 	t.Helper()
 	cfg := parse(t, Preload+settings)
 	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: Version, BridgeNetwork: true})
-	Must(t, err)
+	must.Succeed(t, err)
 	return machines, cfg.NodeGroups[0]
 }
 
 // PowerOff shuts a guest down, and waits until it has stopped.
 func (h *Host) PowerOff(t testing.TB, machines *kubeadm.Machines, vm string) {
 	t.Helper()
-	Must(t, machines.PowerOff(t.Context(), vm))
+	must.Succeed(t, machines.PowerOff(t.Context(), vm))
 	sandboxtest.Eventually(t, func() error {
 		if state := h.VMs(t)[vm]; state != multipass.Stopped {
 			return fmt.Errorf("%s is %s", vm, state)
@@ -70,7 +71,7 @@ func (h *Host) PowerOff(t testing.TB, machines *kubeadm.Machines, vm string) {
 func parse(t testing.TB, configuration string) *config.Config {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configuration), t.TempDir())
-	Must(t, err)
+	must.Succeed(t, err)
 	return cfg
 }
 
@@ -78,15 +79,15 @@ func parse(t testing.TB, configuration string) *config.Config {
 func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 	t.Helper()
 	machines, group := Machines(t, rig.Settings(rig.Containerd2))
-	Must(t, machines.Launch(t.Context(), ControlPlane, group))
-	Must(t, machines.Install(t.Context(), ControlPlane, group))
+	must.Succeed(t, machines.Launch(t.Context(), ControlPlane, group))
+	must.Succeed(t, machines.Install(t.Context(), ControlPlane, group))
 	admin, err := machines.Run(t.Context(), ControlPlane, kubeadm.Script{
 		Name: "init", Body: initScript,
 		Files: map[string]string{"init.yaml": initConfig + parse(t, rig.Settings(rig.Containerd2)).Kubeadm.Config},
 	})
-	Must(t, err)
+	must.Succeed(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "admin.conf")
-	Must(t, os.WriteFile(kubeconfig, admin, 0o600))
+	must.Succeed(t, os.WriteFile(kubeconfig, admin, 0o600))
 
 	cluster := Connect(t, kubeconfig)
 	cluster.installFlannel(t)
@@ -100,11 +101,11 @@ func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 func (c *Cluster) installFlannel(t testing.TB) {
 	t.Helper()
 	server, err := url.Parse(c.Config.Host)
-	Must(t, err)
+	must.Succeed(t, err)
 	flannel, err := template.New("flannel.yaml").Funcs(template.FuncMap{"json": strconv.Quote}).
 		ParseFiles(filepath.Join(sandboxtest.Root(t), "masterkube", "manifests", "flannel.yaml"))
-	Must(t, err)
+	must.Succeed(t, err)
 	var objects bytes.Buffer
-	Must(t, flannel.Execute(&objects, map[string]string{"Image": flannelImage, "Pods": "172.20.0.0/16", "Endpoint": server.Hostname()}))
-	Must(t, manifest.Apply(t.Context(), c.Config, objects.Bytes()))
+	must.Succeed(t, flannel.Execute(&objects, map[string]string{"Image": flannelImage, "Pods": "172.20.0.0/16", "Endpoint": server.Hostname()}))
+	must.Succeed(t, manifest.Apply(t.Context(), c.Config, objects.Bytes()))
 }

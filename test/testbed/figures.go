@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 	"testing"
+
+	"multipass-autoscaler/test/must"
 )
 
 // SaveFigures writes a benchmark's results as JSON, unless path is empty.
@@ -13,6 +15,6 @@ func SaveFigures(t testing.TB, path string, figures any) {
 		return
 	}
 	text, err := json.MarshalIndent(figures, "", "  ")
-	Must(t, err)
-	Must(t, os.WriteFile(path, append(text, '\n'), 0o644))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(path, append(text, '\n'), 0o644))
 }

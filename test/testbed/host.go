@@ -13,6 +13,7 @@ import (
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 )
 
@@ -56,7 +57,7 @@ func (h *Host) NewCLI(t testing.TB, configuration string) *CLI {
 func (h *Host) VMs(t testing.TB) map[string]multipass.State {
 	t.Helper()
 	vms, err := h.Client.List(t.Context())
-	Must(t, err)
+	must.Succeed(t, err)
 	return vms
 }
 
@@ -64,7 +65,7 @@ func (h *Host) VMs(t testing.TB) map[string]multipass.State {
 func (h *Host) Multipass(t testing.TB, args ...string) string {
 	t.Helper()
 	stdout, err := Output(exec.CommandContext(t.Context(), rig.Multipass, args...))
-	Must(t, err)
+	must.Succeed(t, err)
 	return stdout
 }
 
@@ -72,7 +73,7 @@ func (h *Host) Multipass(t testing.TB, args ...string) string {
 func (h *Host) Shell(t testing.TB, vm, script string) string {
 	t.Helper()
 	stdout, err := h.TryShell(t.Context(), vm, script)
-	Must(t, err)
+	must.Succeed(t, err)
 	return stdout
 }
 

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"multipass-autoscaler/test/must"
 )
 
 // Process is a program in the background.
@@ -21,10 +23,10 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{cmd: cmd, logPath: filepath.Join(t.TempDir(), "output"), done: make(chan struct{})}
 	log, err := os.Create(p.logPath)
-	Must(t, err)
+	must.Succeed(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	Must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	go func() {
 		p.err = cmd.Wait()
 		close(p.done)

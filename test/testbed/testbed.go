@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"testing"
 )
 
 // Output returns a command's stdout, and puts its stderr in the error.
@@ -19,12 +18,4 @@ func Output(cmd *exec.Cmd) (string, error) {
 		err = fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
 	}
 	return string(stdout), err
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

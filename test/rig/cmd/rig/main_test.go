@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig/internal/cgroup"
-	"multipass-autoscaler/test/testbed"
 )
 
 // asProgram makes the test binary the rig command.
@@ -68,11 +68,11 @@ func TestNothingOutlastsARig(t *testing.T) {
 			dir := endWith(t, cmd, signal)
 			if signal == os.Kill {
 				wantNoEntry(t, dir)
-				testbed.Must(t, inNewRig(t, "true").Run())
+				must.Succeed(t, inNewRig(t, "true").Run())
 			}
 
 			own, err := cgroup.Own()
-			testbed.Must(t, err)
+			must.Succeed(t, err)
 			for _, pattern := range slices.AppendSeq([]string{dir, temporary + "/*"}, maps.Values(own.Child(filepath.Base(dir)))) {
 				if left, _ := filepath.Glob(pattern); left != nil {
 					t.Errorf("%s is left", left)
@@ -85,18 +85,18 @@ func TestNothingOutlastsARig(t *testing.T) {
 // endWith starts busyRig, ends it with the signal or else by its stdin, and returns its directory.
 func endWith(t *testing.T, cmd *exec.Cmd, signal os.Signal) (dir string) {
 	stdin, err := cmd.StdinPipe()
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	stdout, err := cmd.StdoutPipe()
-	testbed.Must(t, err)
-	testbed.Must(t, cmd.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, cmd.Start())
 	_, err = fmt.Fscanln(stdout, &dir)
-	testbed.Must(t, err)
-	testbed.Must(t, exec.Command(filepath.Join(dir, "enter"), "multipass", "exec", "a", "--", "true").Run())
+	must.Succeed(t, err)
+	must.Succeed(t, exec.Command(filepath.Join(dir, "enter"), "multipass", "exec", "a", "--", "true").Run())
 
 	if signal == nil {
-		testbed.Must(t, stdin.Close())
+		must.Succeed(t, stdin.Close())
 	} else {
-		testbed.Must(t, cmd.Process.Signal(signal))
+		must.Succeed(t, cmd.Process.Signal(signal))
 	}
 	if cmd.Wait() == nil {
 		t.Error("the rig reports success")

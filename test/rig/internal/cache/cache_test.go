@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig/internal/cache"
 	"multipass-autoscaler/test/rig/internal/lock"
-	"multipass-autoscaler/test/testbed"
 )
 
 // build runs recipes that do nothing but for the one script, from a new checkout.
@@ -17,12 +17,12 @@ func build(t *testing.T, recipe, script string) cache.Results {
 	t.Helper()
 	recipes := t.TempDir()
 	for _, name := range []string{"key", "debian", "conda", "programs", "disk", "archive", "layers"} {
-		testbed.Must(t, os.Mkdir(filepath.Join(recipes, name), 0o755))
-		testbed.Must(t, os.WriteFile(filepath.Join(recipes, name, "build.sh"), nil, 0o644))
+		must.Succeed(t, os.Mkdir(filepath.Join(recipes, name), 0o755))
+		must.Succeed(t, os.WriteFile(filepath.Join(recipes, name, "build.sh"), nil, 0o644))
 	}
-	testbed.Must(t, os.WriteFile(filepath.Join(recipes, recipe, "build.sh"), []byte(script), 0o644))
+	must.Succeed(t, os.WriteFile(filepath.Join(recipes, recipe, "build.sh"), []byte(script), 0o644))
 	results, err := cache.Build(recipes)
-	testbed.Must(t, err)
+	must.Succeed(t, err)
 	return results
 }
 
