@@ -3,20 +3,30 @@ package multipass
 import (
 	"context"
 	"io"
+	"runtime"
 	"strings"
 	"time"
 )
 
 // Exec runs a program as the guest's default user, in that user's home, and returns its stdout.
 //
-// It starts a VM that is stopped, so call it straight after an Upload, which refuses one. The
-// program gets no stdin and must print under 4096 bytes, or the Windows client hangs. It runs on
-// if the context ends. A deadline on the context replaces the client's own.
+// It starts a VM that is stopped; to avoid that, call it straight after an Upload, which refuses one.
+// The program must print under 4096 bytes, or the Windows client hangs. It runs on if the context
+// ends. A deadline on the context replaces the client's own.
 func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
+	return c.ExecWithInput(ctx, vm, nil, argv...)
+}
+
+// InputFits reports whether ExecWithInput can carry so many bytes. On Windows none arrive, and
+// elsewhere longer input has crashed the client or been cut short.
+func InputFits(size int) bool { return runtime.GOOS != "windows" && size <= 32_000 }
+
+// ExecWithInput is Exec with a stdin for which InputFits.
+func (c *Client) ExecWithInput(ctx context.Context, vm string, stdin io.Reader, argv ...string) (string, error) {
 	var stdout boundedBuffer
 	// With a mapped directory, a root shell would split and expand the arguments of sudo again.
 	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
-	err := c.run(ctx, call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.ExecTimeout(ctx)})
+	err := c.run(ctx, call{vms: []string{vm}, args: args, stdin: stdin, stdout: &stdout, timeout: c.ExecTimeout(ctx)})
 	return stdout.String(), err
 }
 

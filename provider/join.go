@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,13 +13,14 @@ const reregisterPause = 30 * time.Second
 
 func (p *Provider) joinStep(in *instance, m *machine) step {
 	vm, group, cluster, name, id := p.vm(m.Name), p.groups[m.Group], p.cluster, m.Name, in.ID
-	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || p.nodes[name] != nil {
+	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || p.nodes[name] != nil ||
+		vm.api.activity == inviteActivity {
 		return step{}
 	}
 	sabotaged := p.request(in).sabotaged
 	return step{activity: "joining", lane: requestLane, interruptible: true, run: func(ctx context.Context) error {
 		err := p.record(ctx, name, func(m *machine) {
-			m.Invited, m.Exposed = true, true
+			m.expose()
 			if m.Instance == id && p.instances.get(id).phase() == Pending {
 				p.enter(id, Joining, "Joining", "joining the cluster")
 			}
@@ -29,7 +29,7 @@ func (p *Provider) joinStep(in *instance, m *machine) step {
 			return err
 		}
 		// Without the API server there is no token, which is no fault of the VM's: the step is tried again.
-		invitation, err := invite(ctx, cluster, name)
+		invitation, err := p.invitation(ctx, cluster, name)
 		if err != nil {
 			return err
 		}
@@ -45,16 +45,6 @@ func (p *Provider) joinStep(in *instance, m *machine) step {
 		})
 		return nil
 	}}
-}
-
-func invite(ctx context.Context, cluster Cluster, vm string) (Invitation, error) {
-	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
-	defer cancel()
-	invitation, err := cluster.Invite(ctx, vm)
-	if err != nil {
-		return Invitation{}, fmt.Errorf("issuing a join token: %w", err)
-	}
-	return invitation, nil
 }
 
 // upkeepStep returns what Multipass is to do for a node that has been Ready.
@@ -91,8 +81,10 @@ func (p *Provider) nextClusterStep(m *machine) step {
 	case node != nil && !claimed(node) && (node.Spec.ProviderID == "" || node.Spec.ProviderID == in.ID):
 		group, claimant := p.groups[in.Group], *in
 		return p.editStep("labelling", m.Name, func(node *corev1.Node) { group.claim(node, claimant, p.config.Cluster) })
-	case in.launching():
+	case in.launching() && vm.suspicion != nil:
 		return p.verdictStep(m.Name)
+	case in.launching():
+		return p.earlyInviteStep(m)
 	case node == nil:
 	case in.Parked || in.phase() == Stopped || vm.power == PowerSuspended:
 		if !secured(node) {
@@ -114,9 +106,6 @@ func (p *Provider) editStep(activity, name string, edit func(*corev1.Node)) step
 // verdictStep fails a suspect machine, unless it turns out to be a Ready node.
 func (p *Provider) verdictStep(name string) step {
 	vm, cluster := p.vm(name), p.cluster
-	if vm.suspicion == nil {
-		return step{}
-	}
 	failure := *vm.suspicion
 	return step{activity: "checking the Node", lane: apiLane, run: func(ctx context.Context) error {
 		node, err := cluster.Node(ctx, name)
@@ -136,15 +125,5 @@ func (p *Provider) verdictStep(name string) step {
 			p.machineFailed(name, failure)
 			return nil
 		})
-	}}
-}
-
-func (p *Provider) revokeStep(name string) step {
-	cluster := p.cluster
-	return step{activity: "revoking the join token", lane: apiLane, run: func(ctx context.Context) error {
-		if err := cluster.Revoke(ctx, name); err != nil {
-			return err
-		}
-		return p.record(ctx, name, func(m *machine) { m.Invited = false })
 	}}
 }

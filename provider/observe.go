@@ -54,7 +54,9 @@ type liveVM struct {
 	// readyUntil is when the Node was last seen to be Ready.
 	readyUntil time.Duration
 
-	joined bool
+	// invitation waits for the VM to boot.
+	invitation *Invitation
+	joined     bool
 	// suspicion is why a joining instance will fail, unless the API server says that it is Ready.
 	suspicion *Failure
 }

@@ -69,6 +69,22 @@ func TestEachPathTakesTheFewestOperations(t *testing.T) {
 	}
 }
 
+func TestATokenIsIssuedWhileAStandbyVMBoots(t *testing.T) {
+	standby := config.Standby{Stopped: 1}
+	run(t, withPool(standby), func(h *harness) {
+		h.untilPool(standby)
+		h.locked(func() { h.calls = nil })
+		h.increase("small", 1)
+		h.wait(bootTime / 4)
+		h.equal("joins", h.count("join"), 0)
+		h.locked(func() { h.equal("tokens", len(h.tokens), 1) })
+
+		// The token must go although no join has used it.
+		h.remove(h.p.Status().Instances[0])
+		h.settle()
+	})
+}
+
 func TestMountsAreResetOnceBetweenAStopAndAStart(t *testing.T) {
 	standby := config.Standby{Stopped: 1}
 	run(t, func(c *config.Config) {

@@ -10,11 +10,14 @@ import (
 	"github.com/golang/glog"
 )
 
-// shutdownPatience is more than the 90 s for which systemd waits for a stubborn process.
-const shutdownPatience = 2 * time.Minute
+const (
+	startActivity = "starting"
+	// shutdownPatience is more than the 90 s for which systemd waits for a stubborn process.
+	shutdownPatience = 2 * time.Minute
+)
 
 func (p *Provider) startStep(name string) step {
-	return step{activity: "starting", lane: upkeepLane, run: func(ctx context.Context) error { return p.powerOn(ctx, name) }}
+	return step{activity: startActivity, lane: upkeepLane, run: func(ctx context.Context) error { return p.powerOn(ctx, name) }}
 }
 
 func (p *Provider) powerOn(ctx context.Context, name string) error {

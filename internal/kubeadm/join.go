@@ -15,7 +15,7 @@ import (
 	"multipass-autoscaler/provider"
 )
 
-// Join implements provider.Machines, with two Multipass commands.
+// Join implements provider.Machines. It takes one Multipass command, or two on Windows.
 func (m *Machines) Join(ctx context.Context, vm string, node provider.Registration, invitation provider.Invitation) error {
 	host, _, err := net.SplitHostPort(invitation.Endpoint)
 	if err != nil {
@@ -28,7 +28,7 @@ func (m *Machines) Join(ctx context.Context, vm string, node provider.Registrati
 	files := PatchFiles(m.config.Kubeadm)
 	files["join.json"] = string(configuration)
 	return m.do(ctx, vm, Script{
-		Name: "join", Body: joinScript, Args: m.config.Kubeadm.JoinArgs, Files: files,
+		Name: "join", Body: joinScript, Args: m.config.Kubeadm.JoinArgs, Files: files, mayStartVM: true,
 		Env: map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": invitation.EndpointAddress},
 	})
 }

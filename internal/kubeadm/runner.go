@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -49,12 +50,11 @@ func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, err
 	if err := script.check(); err != nil {
 		return nil, err
 	}
-	// Uploads are world-readable, and .ssh is the one private directory that every guest has.
-	path := ".ssh/multipass-autoscaler." + script.Name + "." + rand.Text()
-	if err := r.upload(ctx, vm, path, script); err != nil {
+	input, argv, err := r.stage(ctx, vm, script)
+	if err != nil {
 		return nil, err
 	}
-	stdout, err := r.client.Exec(ctx, vm, "sudo", "bash", path)
+	stdout, err := r.client.ExecWithInput(ctx, vm, input, argv...)
 	if err != nil {
 		return nil, r.interrupted(ctx, vm, script.Name, err)
 	}
@@ -71,6 +71,23 @@ func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, err
 		status, _ := strconv.Atoi(match[2])
 		return nil, r.explain(ctx, &ScriptError{VM: vm, Script: script.Name, ExitCode: status})
 	}
+}
+
+// stage returns the input and the command that run a script. Unless that input carries the script,
+// it is uploaded first, which unlike exec fails for a stopped VM.
+func (r *Runner) stage(ctx context.Context, vm string, script Script) (io.Reader, []string, error) {
+	// Uploads are world-readable, and .ssh is the one private directory that every guest has.
+	path := ".ssh/multipass-autoscaler." + script.Name + "." + rand.Text()
+	if script.mayStartVM {
+		var text bytes.Buffer
+		if err := script.writeTo(&text, r.client.ExecTimeout(ctx)); err != nil {
+			return nil, nil, err
+		}
+		if multipass.InputFits(text.Len()) {
+			return &text, []string{"sudo", "bash", "-c", `cat >"$0" && source "$0"`, path}, nil
+		}
+	}
+	return nil, []string{"sudo", "bash", path}, r.upload(ctx, vm, path, script)
 }
 
 func (r *Runner) upload(ctx context.Context, vm, path string, script Script) error {

@@ -73,6 +73,25 @@ func TestValuesStayText(t *testing.T) {
 	}
 }
 
+func TestAScriptTravelsOnStdinIfItFits(t *testing.T) {
+	for size, commands := range map[int]int{10: 1, 40_000: 2} {
+		runner, guest := newGuest(t)
+		got, err := runner.Run(t.Context(), "a", Script{
+			Name: "head", Body: "head -n 1 file", mayStartVM: true,
+			Files: map[string]string{"file": token + "\n" + strings.Repeat("x", size)},
+		})
+		if string(got) != token+"\n" || err != nil {
+			t.Errorf("%d bytes: got %q, %v", size, got, err)
+		}
+		if calls := guest.Read(t, "calls"); strings.Count(calls, "\n") != commands || strings.Contains(calls, token) {
+			t.Errorf("%d bytes: want %d commands that carry no value, got\n%s", size, commands, calls)
+		}
+		if left, _ := os.ReadDir(guest.Path(".ssh")); len(left) > 0 {
+			t.Errorf("%d bytes: left %v", size, left)
+		}
+	}
+}
+
 func TestOutputOfAnySize(t *testing.T) {
 	for _, size := range []int{0, 2900, 2901, 3 << 20} {
 		runner, guest := newGuest(t)

@@ -30,6 +30,8 @@ type Script struct {
 	Files map[string]string
 	// Stdin may be nil, and of any size.
 	Stdin io.Reader
+	// mayStartVM is for a script with no Stdin. It saves a Multipass command where the host allows.
+	mayStartVM bool
 }
 
 var (

@@ -154,7 +154,7 @@ func (c *servedCluster) launchFails(t *testing.T) {
 
 func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 	c.serve(t, plainGroup("warm", "standby: {running: 1}")+plainGroup("cold", "standby: {stopped: 1}"))
-	for group, want := range map[string]string{"warm": "transfer exec", "cold": "start transfer exec"} {
+	for group, want := range map[string]string{"warm": "exec", "cold": "start exec"} {
 		c.cli.Settle(t)
 		before := len(host.Commands())
 		c.cli.Run(t, "scale", group, "1", "--wait")
