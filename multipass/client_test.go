@@ -164,6 +164,12 @@ func TestMountTwice(t *testing.T) {
 	}
 }
 
+func TestTheWindowsClientGetsNoInput(t *testing.T) {
+	if clientOf("/mnt/c/Program Files/Multipass/bin/multipass.exe").InputFits(1) {
+		t.Error("it would wait for ever")
+	}
+}
+
 func TestMissingProgram(t *testing.T) {
 	if _, err := clientOf("/no/such/multipass").List(t.Context()); !errors.Is(err, ErrNotInstalled) {
 		t.Errorf("got %v", err)

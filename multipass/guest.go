@@ -17,9 +17,11 @@ func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, e
 	return c.ExecWithInput(ctx, vm, nil, argv...)
 }
 
-// InputFits reports whether ExecWithInput can carry so many bytes. On Windows none arrive, and
-// elsewhere longer input has crashed the client or been cut short.
-func InputFits(size int) bool { return runtime.GOOS != "windows" && size <= 32_000 }
+// InputFits reports whether ExecWithInput can carry so many bytes. The Windows client, which WSL can
+// run too, passes on none, and the others have crashed on longer input or cut it short.
+func (c *Client) InputFits(size int) bool {
+	return runtime.GOOS != "windows" && !strings.HasSuffix(c.options.Command, ".exe") && size <= 32_000
+}
 
 // ExecWithInput is Exec with a stdin for which InputFits.
 func (c *Client) ExecWithInput(ctx context.Context, vm string, stdin io.Reader, argv ...string) (string, error) {

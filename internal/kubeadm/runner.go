@@ -83,7 +83,7 @@ func (r *Runner) stage(ctx context.Context, vm string, script Script) (io.Reader
 		if err := script.writeTo(&text, r.client.ExecTimeout(ctx)); err != nil {
 			return nil, nil, err
 		}
-		if multipass.InputFits(text.Len()) {
+		if r.client.InputFits(text.Len()) {
 			return &text, []string{"sudo", "bash", "-c", `cat >"$0" && source "$0"`, path}, nil
 		}
 	}
