@@ -39,7 +39,7 @@ func commands(ctx context.Context, c *Client, vm string) map[string]func() error
 		"delete":   func() error { return c.Purge(ctx, vm) },
 		"mount":    func() error { return c.Mount(ctx, vm, "/home/me/src", "/src") },
 		"reset":    func() error { return c.ResetMounts(ctx, vm) },
-		"exec":     func() error { return errorOf(c.Exec(ctx, vm, "sudo", "true")) },
+		"exec":     func() error { return errorOf(c.Exec(ctx, vm, nil, "sudo", "true")) },
 		"upload":   func() error { return c.Upload(ctx, vm, "file", strings.NewReader("text")) },
 		"download": func() error { return c.Download(ctx, vm, "file", io.Discard) },
 	}
@@ -151,7 +151,7 @@ func TestMessages(t *testing.T) {
 
 func TestGuestFailureSaysNothingOfTheVM(t *testing.T) {
 	program := multipasstest.Replay(t, multipasstest.Answer{Stdout: "out", Stderr: `instance "a" does not exist`, Exit: 2})
-	stdout, err := clientOf(program).Exec(t.Context(), "a", "false")
+	stdout, err := clientOf(program).Exec(t.Context(), "a", nil, "false")
 	var failure *Error
 	if !errors.As(err, &failure) || failure.Kind != nil || failure.ExitCode != 2 || stdout != "out" {
 		t.Errorf("got %q and %#v, want the guest's output and status", stdout, err)

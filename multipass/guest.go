@@ -12,24 +12,19 @@ import (
 //
 // It starts a VM that is stopped; to avoid that, call it straight after an Upload, which refuses one.
 // The program must print under 4096 bytes, or the Windows client hangs. It runs on if the context
-// ends. A deadline on the context replaces the client's own.
-func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
-	return c.ExecWithInput(ctx, vm, nil, argv...)
-}
-
-// InputFits reports whether ExecWithInput can carry so many bytes. The Windows client, which WSL can
-// run too, passes on none, and the others have crashed on longer input or cut it short.
-func (c *Client) InputFits(size int) bool {
-	return runtime.GOOS != "windows" && !strings.HasSuffix(c.options.Command, ".exe") && size <= 32_000
-}
-
-// ExecWithInput is Exec with a stdin for which InputFits.
-func (c *Client) ExecWithInput(ctx context.Context, vm string, stdin io.Reader, argv ...string) (string, error) {
+// ends. A deadline on the context replaces the client's own. stdin is nil, or such that InputFits.
+func (c *Client) Exec(ctx context.Context, vm string, stdin io.Reader, argv ...string) (string, error) {
 	var stdout boundedBuffer
 	// With a mapped directory, a root shell would split and expand the arguments of sudo again.
 	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
 	err := c.run(ctx, call{vms: []string{vm}, args: args, stdin: stdin, stdout: &stdout, timeout: c.ExecTimeout(ctx)})
 	return stdout.String(), err
+}
+
+// InputFits reports whether Exec can carry so many bytes. The Windows client, which WSL can
+// run too, passes on none, and the others have crashed on longer input or cut it short.
+func (c *Client) InputFits(size int) bool {
+	return runtime.GOOS != "windows" && !strings.HasSuffix(c.options.Command, ".exe") && size <= 32_000
 }
 
 // ExecTimeout is how long Exec would wait from now.

@@ -54,7 +54,7 @@ func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	stdout, err := r.client.ExecWithInput(ctx, vm, input, argv...)
+	stdout, err := r.client.Exec(ctx, vm, input, argv...)
 	if err != nil {
 		return nil, r.interrupted(ctx, vm, script.Name, err)
 	}

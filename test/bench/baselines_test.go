@@ -150,7 +150,7 @@ func (s *baselines) serialNode(ctx context.Context, vm, path string, invitation 
 	if err := host.Client.Upload(ctx, vm, "join.yaml", joinFile(invitation, "")); err != nil {
 		return err
 	}
-	if _, err := host.Client.Exec(ctx, vm, "sudo", "kubeadm", "join", "--config", "join.yaml"); err != nil {
+	if _, err := host.Client.Exec(ctx, vm, nil, "sudo", "kubeadm", "join", "--config", "join.yaml"); err != nil {
 		return err
 	}
 	err := wait.PollUntilContextCancel(ctx, serialPoll, true, func(ctx context.Context) (bool, error) {
