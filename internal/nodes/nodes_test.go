@@ -42,6 +42,16 @@ func connect(t *testing.T, kubeadm config.Kubeadm) *Cluster {
 	return cluster
 }
 
+func connectWithNode(t *testing.T, name string) *Cluster {
+	t.Helper()
+	cluster := connect(t, config.Kubeadm{})
+	fleet, err := fakenode.Start(t.Context(), cluster.client, fakenode.Options{})
+	must.Succeed(t, err)
+	t.Cleanup(fleet.Stop)
+	must.Succeed(t, fleet.Register(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	return cluster
+}
+
 func TestRESTConfigNeverUsesTheAmbientOne(t *testing.T) {
 	t.Setenv("KUBECONFIG", plane.Get(t).Kubeconfig)
 	empty := filepath.Join(t.TempDir(), "empty")
@@ -131,11 +141,7 @@ func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 }
 
 func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
-	cluster, ctx := connect(t, config.Kubeadm{}), t.Context()
-	fleet, err := fakenode.Start(ctx, cluster.client, fakenode.Options{})
-	must.Succeed(t, err)
-	defer fleet.Stop()
-	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "drained"}}))
+	cluster, ctx := connectWithNode(t, "drained"), t.Context()
 	pods := cluster.client.CoreV1().Pods("default")
 	for _, name := range []string{"cache", "db"} {
 		sandboxtest.Eventually(t, func() error {
@@ -149,7 +155,7 @@ func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 			return err
 		})
 	}
-	_, err = cluster.client.PolicyV1().PodDisruptionBudgets("default").Create(ctx, &policyv1.PodDisruptionBudget{
+	_, err := cluster.client.PolicyV1().PodDisruptionBudgets("default").Create(ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: "keep-db"},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "db"}},

@@ -7,19 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/fakenode"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 )
 
 func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
-	cluster, ctx := connect(t, config.Kubeadm{}), t.Context()
-	fleet, err := fakenode.Start(ctx, cluster.client, fakenode.Options{})
-	must.Succeed(t, err)
-	defer fleet.Stop()
-	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "surveyed"}}))
+	cluster, ctx := connectWithNode(t, "surveyed"), t.Context()
 
 	inMemory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
 	onDisk := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
