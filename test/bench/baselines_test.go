@@ -50,7 +50,7 @@ func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	must.Succeed(b, err)
 	b.Cleanup(s.nodes.Close)
 
-	s.machines, s.group = testbed.Machines(b, rig.Settings(rig.Containerd2))
+	s.machines, s.group = host.Machines(b, host.Settings(rig.Containerd2))
 	must.Succeed(b, s.machines.Launch(b.Context(), floorTemplate, s.group))
 	must.Succeed(b, s.machines.Install(b.Context(), floorTemplate, s.group))
 	// The prepared image has no more to copy than a template, but all of cloud-init, as launch requires.
@@ -136,7 +136,7 @@ func floorNode(ctx context.Context, vm, path string, invitation provider.Invitat
 		}
 	}
 	join := exec.CommandContext(ctx, rig.Multipass, "exec", "--no-map-working-directory", vm, "--",
-		"sudo", "sh", "-c", "cat >/run/join.yaml && exec kubeadm join --config /run/join.yaml --ignore-preflight-errors=CRI,ContainerRuntimeVersion")
+		"sudo", "sh", "-c", "cat >/run/join.yaml && exec kubeadm join --config /run/join.yaml --ignore-preflight-errors=CRI,ContainerRuntimeVersion,SystemVerification")
 	join.Stdin = joinFile(invitation, poolLabel+"=yes")
 	_, err := testbed.Output(join)
 	return err
@@ -150,7 +150,7 @@ func (s *baselines) serialNode(ctx context.Context, vm, path string, invitation 
 	if err := host.Client.Upload(ctx, vm, "join.yaml", joinFile(invitation, "")); err != nil {
 		return err
 	}
-	if _, err := host.Client.Exec(ctx, vm, nil, "sudo", "kubeadm", "join", "--config", "join.yaml"); err != nil {
+	if _, err := host.Client.Exec(ctx, vm, nil, "sudo", "kubeadm", "join", "--config", "join.yaml", "--ignore-preflight-errors=SystemVerification"); err != nil {
 		return err
 	}
 	err := wait.PollUntilContextCancel(ctx, serialPoll, true, func(ctx context.Context) (bool, error) {

@@ -38,7 +38,7 @@ func BenchmarkOperations(b *testing.B) {
 	host.Use(b)
 	cluster := host.ExistingCluster(b)
 	cli := host.NewCLI(b, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 64Gi}\nnodeGroups:\n- {name: small, min: %d, cloudInit: {write_files: [%s]}}\n%s%s",
-		cluster.Kubeconfig, operationNodes, testbed.PodNetwork, testbed.Preload, rig.Settings(rig.Containerd2)))
+		cluster.Kubeconfig, operationNodes, testbed.PodNetwork, testbed.Preload, host.Settings(rig.Containerd2)))
 	cli.Serve(b)
 	cli.Run(b, "operation", "install")
 	cli.Settle(b)

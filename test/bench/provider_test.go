@@ -39,7 +39,7 @@ func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
 			path, idleNodes, poolLabel, standby, testbed.PodNetwork)
 	}
 	s := &served{cli: host.NewCLI(b, "kubeconfig: "+cluster.Kubeconfig+"\nbudget: {memory: 64Gi}\nnodeGroups:\n"+
-		group(clone, "")+group(stopped, "stopped: 3")+group(running, "running: 3")+testbed.Preload+rig.Settings(rig.Containerd2))}
+		group(clone, "")+group(stopped, "stopped: 3")+group(running, "running: 3")+testbed.Preload+host.Settings(rig.Containerd2))}
 	s.process = s.cli.Serve(b)
 
 	conn, err := server.DialAutoscaler(s.cli.StateDir)

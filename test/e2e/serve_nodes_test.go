@@ -83,7 +83,7 @@ func (c *servedCluster) nodesMatchGroups(t *testing.T) {
 			node.Annotations[provider.IndexAnnotation] == "" || node.Annotations[provider.ProvisionedAnnotation] != "dev" {
 			t.Errorf("%s has provider ID %q and annotations %v", node.Name, node.Spec.ProviderID, node.Annotations)
 		}
-		if got := node.Status.NodeInfo; got.KubeletVersion != "v"+testbed.Version || !strings.HasPrefix(got.ContainerRuntimeVersion, "containerd://2.") {
+		if got := node.Status.NodeInfo; got.KubeletVersion != "v"+host.Kubernetes || !strings.HasPrefix(got.ContainerRuntimeVersion, "containerd://2.") {
 			t.Errorf("%s runs %s on %s", node.Name, got.KubeletVersion, got.ContainerRuntimeVersion)
 		}
 	}

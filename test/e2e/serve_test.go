@@ -25,8 +25,8 @@ import (
 // lookalike is somebody else's VM with a name like ours.
 const lookalike = "dev-small-aaaa-bbbbb"
 
-// kubeadmSettings continues the key with which rig.Settings ends.
-const kubeadmSettings = `  joinArgs: [--v=5]
+// kubeadmSettings continues the list of joinArgs with which the rig's settings end.
+const kubeadmSettings = `  - --v=5
   kubeletArgs: {system-reserved: memory=100Mi}
   patches: {kubeletconfiguration+merge.yaml: "maxPods: 40"}
 `
@@ -83,7 +83,7 @@ func (c *servedCluster) serve(t *testing.T, groups string) {
 		must.Succeed(t, c.runs[len(c.runs)-1].Interrupt())
 	}
 	c.cli.Configure(t, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 32Gi}\n%snodeGroups:\n%s%s",
-		c.Kubeconfig, testbed.Preload, groups, rig.Settings(rig.Containerd2)+kubeadmSettings))
+		c.Kubeconfig, testbed.Preload, groups, host.Settings(rig.Containerd2)+kubeadmSettings))
 	c.startProvider()
 }
 

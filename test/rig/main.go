@@ -17,6 +17,7 @@ import (
 	"strings"
 	"syscall"
 
+	"multipass-autoscaler/internal/sandbox/controlplane"
 	"multipass-autoscaler/test/rig/internal/cache"
 )
 
@@ -70,7 +71,11 @@ func build() (cache.Results, error) {
 	if err != nil {
 		return cache.Results{}, fmt.Errorf("finding the rig's recipes; run inside the checkout: %w", err)
 	}
-	return cache.Build(filepath.Join(strings.TrimSpace(string(source)), "recipes"))
+	options := cache.Options{Kubernetes: os.Getenv(controlplane.ProgramsVariable), VM: realPrograms() != ""}
+	if options.Kubernetes != "" && !filepath.IsAbs(options.Kubernetes) {
+		return cache.Results{}, fmt.Errorf("$%s must be an absolute path", controlplane.ProgramsVariable)
+	}
+	return cache.Build(filepath.Join(strings.TrimSpace(string(source)), "recipes"), options)
 }
 
 func launch() (status int, err error) {

@@ -28,12 +28,20 @@ const (
 	Containerd1 Archive = Mirror + "/ubuntu-containerd1"
 )
 
-//go:embed settings.yaml
-var settings string
+var (
+	//go:embed settings.yaml
+	settings string
+	//go:embed settings-namespaces.yaml
+	namespaceSettings string
+)
 
-// Settings gives the "mirrors" and "kubeadm" keys of a configuration file that works on the rig.
-func Settings(archive Archive) string {
-	return strings.NewReplacer("$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
+// Settings gives the keys "kubernetesVersion", "mirrors" and, last, "kubeadm" of a configuration file that works on the rig.
+func (r *Rig) Settings(archive Archive) string {
+	text := strings.NewReplacer("$VERSION", r.Kubernetes, "$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
+	if realPrograms() != "" {
+		return text
+	}
+	return text + namespaceSettings
 }
 
 // WriteImage writes an archive of an image that no registry has: busybox, with a static program at /ITS-NAME as its entry point.
@@ -61,19 +69,25 @@ func (r *Rig) serveMirrors() error {
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir(filepath.Join(home, "archive"))))
 	mux.Handle("/v2/", r.registry)
+	mux.HandleFunc("/snap-store", func(w http.ResponseWriter, _ *http.Request) {
+		if r.storeClosed.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
 	go func() { _ = http.Serve(listener, mux) }() // It serves until the process ends.
 	return nil
 }
 
 func (r *Rig) addStockImages() error {
-	const k8s, release = "registry.k8s.io/", ":v1.34.3"
+	const k8s = "registry.k8s.io/"
+	release := ":v" + r.Kubernetes
 	images := map[string]registry.Image{
 		k8s + "kube-apiserver" + release:             {Layers: layers("busybox", "kube-apiserver")},
 		k8s + "kube-controller-manager" + release:    {Layers: layers("busybox", "kube-controller-manager")},
 		k8s + "kube-scheduler" + release:             {Layers: layers("busybox", "kube-scheduler")},
 		k8s + "kube-proxy" + release:                 {Layers: layers("busybox", "iptables", "kube-proxy")},
-		k8s + "etcd:3.6.5-0":                         {Layers: layers("etcd")},
-		k8s + "coredns/coredns:v1.12.1":              {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
+		k8s + "etcd":                                 {Layers: layers("etcd")},
+		k8s + "coredns/coredns":                      {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
 		k8s + "pause":                                {Layers: layers("pause"), Entrypoint: []string{"/pause"}},
 		k8s + "metrics-server/metrics-server:v0.8.1": {Layers: layers("metrics-server"), Entrypoint: []string{"/metrics-server"}},
 		"ghcr.io/flannel-io/flannel:v0.27.4":         {Layers: layers("busybox", "iptables", "flanneld"), Entrypoint: []string{"/opt/bin/flanneld"}},

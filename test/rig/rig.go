@@ -6,11 +6,13 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 
 	"multipass-autoscaler/test/rig/internal/daemon"
 	"multipass-autoscaler/test/rig/internal/guest"
@@ -21,35 +23,57 @@ import (
 // Multipass is the path of the stand-in. Its directory is also first on PATH.
 const Multipass = home + "/bin/multipass"
 
-// Command is one run of the multipass program: its Args, Start, End and Exit.
+// Command is one run of the multipass program: its Args, Start, End and Exit, and whether it Spun.
 type Command = daemon.Command
+
+// The drivers that SetDriver takes.
+const (
+	HyperV = daemon.HyperV
+	HCS    = daemon.HCS
+)
 
 // Rig is the Multipass host that this process runs on.
 type Rig struct {
-	daemon   *daemon.Daemon
-	host     *guest.Host
-	registry *registry.Registry
+	// Kubernetes is the one release that the mirrors have, such as 1.34.3.
+	Kubernetes string
+
+	daemon      *daemon.Daemon
+	host        *guest.Host
+	registry    *registry.Registry
+	storeClosed atomic.Bool
 }
 
-// open starts the daemon and the mirrors, in the namespaces that launch made.
+// open starts the mirrors and the daemon, in the namespaces that launch made.
 func open() (*Rig, error) {
-	group, err := readCgroup(home)
+	release, err := os.ReadFile(filepath.Join(home, "kubernetes", "version"))
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{
-		host:     &guest.Host{Firmware: filepath.Join(home, "bin", "firmware"), Cgroup: group},
-		registry: registry.New(home),
-	}
-	if r.daemon, err = daemon.New(home, r.host, filepath.Join(home, "disk", "stock.img")); err != nil {
+	r := &Rig{Kubernetes: string(release), registry: registry.New(home)}
+	if err := errors.Join(guest.CreateLoopback(), r.serveMirrors()); err != nil {
 		return nil, err
+	}
+	if realPrograms() != "" {
+		return r, startReal()
+	}
+	return r, r.startStandIn()
+}
+
+func (r *Rig) startStandIn() error {
+	group, err := readCgroup(home)
+	if err != nil {
+		return err
+	}
+	r.host = &guest.Host{Firmware: filepath.Join(home, "bin", "firmware"), Cgroup: group}
+	if r.daemon, err = daemon.New(home, r.host, filepath.Join(home, "disk", "stock.img")); err != nil {
+		return err
 	}
 	listener, err := net.Listen("unix", wire.Socket)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	go r.daemon.Serve(listener)
-	return r, r.serveMirrors()
+	return nil
 }
 
 // Bridge is the host's address on the guests' network.
@@ -58,7 +82,7 @@ func (r *Rig) Bridge() netip.Addr { return r.daemon.Gateway() }
 // Commands lists the runs of the multipass program since the last Reset, in the order of their start.
 func (r *Rig) Commands() []Command { return r.daemon.Commands() }
 
-// Reset purges every VM and forgets the commands so far.
+// Reset ends a deadlock, purges every VM, and forgets the driver and the commands so far.
 func (r *Rig) Reset() error { return r.daemon.Reset() }
 
 // VisibleDir makes a directory that Multipass can read and mount, which a test's TempDir is not.
@@ -84,6 +108,18 @@ func (r *Rig) SaveImage(vm, name string) error { return r.daemon.SaveImage(vm, n
 
 // MoveSubnet moves the bridge to a new subnet, as Hyper-V does when its host restarts. VMs follow at their next boot.
 func (r *Rig) MoveSubnet() error { return r.daemon.MoveSubnet() }
+
+// SetDriver gives the daemon the name and habits of another driver, to which every VM migrates.
+func (r *Rig) SetDriver(driver string) error { return r.daemon.SetDriver(driver) }
+
+// RestartHost cuts every VM's power, and boots those that the daemon remembers as running.
+func (r *Rig) RestartHost() error { return r.daemon.RestartHost() }
+
+// CloseSnapStore keeps guests from installing what mounts need, until open is called.
+func (r *Rig) CloseSnapStore() (open func()) {
+	r.storeClosed.Store(true)
+	return func() { r.storeClosed.Store(false) }
+}
 
 // Freeze halts a VM while Multipass still calls it Running.
 func (r *Rig) Freeze(vm string) error { return r.onGuest(vm, (*guest.Guest).Freeze) }

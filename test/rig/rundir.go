@@ -63,6 +63,7 @@ func (d runDir) fill(results cache.Results) error {
 		os.Symlink(results.Disk, filepath.Join(d.path, "disk")),
 		os.Symlink(results.Archive, filepath.Join(d.path, "archive")),
 		os.Symlink(results.Layers, filepath.Join(d.path, "layers")),
+		os.Symlink(results.Kubernetes, filepath.Join(d.path, "kubernetes")),
 		d.createCgroup(),
 	)
 }

@@ -112,7 +112,7 @@ func (c *CLI) Settle(t testing.TB) (status *adminpb.StatusResponse) {
 	t.Helper()
 	sandboxtest.Eventually(t, func() error {
 		status = c.Status(t)
-		if !settled(status) {
+		if !Settled(status) {
 			return fmt.Errorf("the provider is at work:\n%s", admin.Report(status, time.Now()))
 		}
 		return nil
@@ -120,7 +120,8 @@ func (c *CLI) Settle(t testing.TB) (status *adminpb.StatusResponse) {
 	return status
 }
 
-func settled(status *adminpb.StatusResponse) bool {
+// Settled is the condition that Settle waits for.
+func Settled(status *adminpb.StatusResponse) bool {
 	wanted := 0
 	for _, group := range status.GetGroups() {
 		if group.GetReady() != group.GetTarget() || !proto.Equal(group.GetStandbyReady(), group.GetStandbyWanted()) {

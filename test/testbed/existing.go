@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"text/template"
 
@@ -27,8 +28,6 @@ import (
 const (
 	// ControlPlane is the VM and the Node of an ExistingCluster.
 	ControlPlane = "their-control-plane"
-	// Version is the one release of Kubernetes that the rig has.
-	Version = "1.34.3"
 
 	flannelImage = "ghcr.io/flannel-io/flannel:v0.27.4"
 
@@ -48,10 +47,10 @@ var (
 )
 
 // Machines makes VMs with the product's scripts and no provider. It also returns a group to pass them.
-func Machines(t testing.TB, settings string) (*kubeadm.Machines, config.NodeGroup) {
+func (h *Host) Machines(t testing.TB, settings string) (*kubeadm.Machines, config.NodeGroup) {
 	t.Helper()
 	cfg := parse(t, Preload+settings)
-	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: Version, BridgeNetwork: true})
+	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, BridgeNetwork: true})
 	must.Succeed(t, err)
 	return machines, cfg.NodeGroups[0]
 }
@@ -78,12 +77,13 @@ func parse(t testing.TB, configuration string) *config.Config {
 // ExistingCluster makes a one-node kubeadm cluster with flannel, of which no provider knows.
 func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 	t.Helper()
-	machines, group := Machines(t, rig.Settings(rig.Containerd2))
+	machines, group := h.Machines(t, h.Settings(rig.Containerd2))
 	must.Succeed(t, machines.Launch(t.Context(), ControlPlane, group))
 	must.Succeed(t, machines.Install(t.Context(), ControlPlane, group))
+	settings := parse(t, h.Settings(rig.Containerd2)).Kubeadm
 	admin, err := machines.Run(t.Context(), ControlPlane, kubeadm.Script{
-		Name: "init", Body: initScript,
-		Files: map[string]string{"init.yaml": initConfig + parse(t, rig.Settings(rig.Containerd2)).Kubeadm.Config},
+		Name: "init", Body: initScript, Args: settings.InitArgs,
+		Files: map[string]string{"init.yaml": strings.Replace(initConfig, "$VERSION", h.Kubernetes, 1) + settings.Config},
 	})
 	must.Succeed(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "admin.conf")

@@ -47,7 +47,7 @@ func (h *Host) Use(t testing.TB) {
 	})
 }
 
-// NewCLI takes a configuration that ends in rig.Settings.
+// NewCLI takes a configuration that ends in Settings.
 func (h *Host) NewCLI(t testing.TB, configuration string) *CLI {
 	t.Helper()
 	return NewCLI(t, h.Binary, configuration)

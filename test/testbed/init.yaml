@@ -1,5 +1,5 @@
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
-kubernetesVersion: v1.34.3
+kubernetesVersion: v$VERSION
 networking: {podSubnet: 172.20.0.0/16, serviceSubnet: 172.21.0.0/16}
 ---

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -31,7 +32,7 @@ func run() (int, error) {
 		return 0, err
 	}
 	send, receive := json.NewEncoder(conn), json.NewDecoder(conn)
-	if err := send.Encode(wire.Request{Args: os.Args[1:], Dir: dir}); err != nil {
+	if err := send.Encode(wire.Request{Args: os.Args[1:], Dir: dir, TimeZone: cmp.Or(os.Getenv("TZ"), "Etc/UTC")}); err != nil {
 		return 0, err
 	}
 	for {
@@ -54,9 +55,11 @@ func run() (int, error) {
 
 func forwardInput(send *json.Encoder) {
 	buffer := make([]byte, 64<<10)
+	info, err := os.Stdin.Stat()
+	isPipe := err == nil && info.Mode().Type() == os.ModeNamedPipe
 	for {
 		n, err := os.Stdin.Read(buffer)
-		if send.Encode(wire.Input{Data: buffer[:n], End: err != nil}) != nil || err != nil {
+		if send.Encode(wire.Input{Data: buffer[:n], End: err != nil, ClosedPipe: err != nil && isPipe}) != nil || err != nil {
 			return
 		}
 	}

@@ -28,7 +28,7 @@ func run(r *rig.Rig, argv []string) error {
 		return err
 	}
 	settings := filepath.Join(dir, "settings.yaml")
-	if err := os.WriteFile(settings, []byte(rig.Settings(rig.Containerd2)), 0o644); err != nil {
+	if err := os.WriteFile(settings, []byte(r.Settings(rig.Containerd2)), 0o644); err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "rig: $RIG_SETTINGS names the settings that a configuration needs here\n"+
@@ -38,7 +38,7 @@ func run(r *rig.Rig, argv []string) error {
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.Env = append(os.Environ(), "RIG_SETTINGS="+settings)
+	cmd.Env = append(os.Environ(), "RIG_SETTINGS="+settings, "RIG_DIR="+dir)
 	return cmd.Run()
 }
 

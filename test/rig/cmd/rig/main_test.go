@@ -39,10 +39,12 @@ func inNewRig(t *testing.T, script string) *exec.Cmd {
 
 // Which of the daemon's threads enters the guest is chance, so there are many mounts.
 func TestPurgeEndsAndSparesMountedFiles(t *testing.T) {
-	output, err := inNewRig(t, `dir=$(mktemp -d -p "${RIG_SETTINGS%/*}")
+	output, err := inNewRig(t, `dir=$(mktemp -d -p "$RIG_DIR")
 		echo kept >"$dir/file"
 		multipass launch --name a >/dev/null
+		multipass stop a >/dev/null
 		for i in {1..100}; do multipass mount "$dir" "a:/mnt/$i" >/dev/null; done
+		multipass start a >/dev/null
 		multipass exec a -- sudo cat /mnt/100/file
 		multipass delete --purge a
 		cat "$dir/file"`).Output()

@@ -25,12 +25,22 @@ type Results struct {
 	Disk    string
 	Archive string
 	Layers  string
+	// Kubernetes holds its programs, and their release in the file "version".
+	Kubernetes string
+}
+
+// Options says what a rig is to serve.
+type Options struct {
+	// Kubernetes is a directory of programs to take in place of conda-forge's.
+	Kubernetes string
+	// VM makes Disk an image for a hypervisor.
+	VM bool
 }
 
 // Build runs, side by side, each recipe in the directory whose result is not in the cache yet.
 // A recipe is a directory with a build.sh, which finds its own files in $RECIPE and the result of each
 // recipe that it needs in a variable of that name, and fills $OUT.
-func Build(recipes string) (Results, error) {
+func Build(recipes string, options Options) (Results, error) {
 	userCache, err := os.UserCacheDir()
 	if err != nil {
 		return Results{}, err
@@ -40,14 +50,19 @@ func Build(recipes string) (Results, error) {
 		return Results{}, err
 	}
 	key, debian, conda, programs := c.step("key"), c.step("debian"), c.step("conda"), c.step("programs")
-	disk := c.step("disk", key, debian)
-	archive := c.step("archive", key, debian, conda, programs)
-	layers := c.step("layers", debian, conda, programs)
-	dirs, err := results(disk, archive, layers)
+	kubernetes := c.step("kubernetes", given("kubernetes_programs", options.Kubernetes), given("changed", lastChange(options.Kubernetes)))
+	diskRecipe := "disk"
+	if options.VM {
+		diskRecipe = "vm"
+	}
+	disk := c.step(diskRecipe, debian, c.step("ubuntu", key))
+	archive := c.step("archive", key, debian, conda, programs, kubernetes)
+	layers := c.step("layers", debian, conda, programs, kubernetes)
+	dirs, err := results(disk, archive, layers, kubernetes)
 	if err != nil {
 		return Results{}, err
 	}
-	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2]}, nil
+	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2], Kubernetes: dirs[3]}, nil
 }
 
 type cache struct {
@@ -58,6 +73,23 @@ type cache struct {
 type step struct {
 	name   string
 	result func() (string, error)
+}
+
+// given is an input that no recipe makes.
+func given(name, value string) step {
+	return step{name, func() (string, error) { return value, nil }}
+}
+
+// lastChange tells the contents of a directory from those that it had before. Its recipe reports one that is missing.
+func lastChange(dir string) string {
+	var newest time.Time
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil && info.ModTime().After(newest) {
+			newest = info.ModTime()
+		}
+	}
+	return newest.UTC().String()
 }
 
 func (c cache) step(name string, needs ...step) step {

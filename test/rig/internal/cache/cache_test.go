@@ -16,12 +16,12 @@ import (
 func build(t *testing.T, recipe, script string) cache.Results {
 	t.Helper()
 	recipes := t.TempDir()
-	for _, name := range []string{"key", "debian", "conda", "programs", "disk", "archive", "layers"} {
+	for _, name := range []string{"key", "debian", "conda", "programs", "kubernetes", "ubuntu", "disk", "archive", "layers"} {
 		must.Succeed(t, os.Mkdir(filepath.Join(recipes, name), 0o755))
 		must.Succeed(t, os.WriteFile(filepath.Join(recipes, name, "build.sh"), nil, 0o644))
 	}
 	must.Succeed(t, os.WriteFile(filepath.Join(recipes, recipe, "build.sh"), []byte(script), 0o644))
-	results, err := cache.Build(recipes)
+	results, err := cache.Build(recipes, cache.Options{})
 	must.Succeed(t, err)
 	return results
 }

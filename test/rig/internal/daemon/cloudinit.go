@@ -81,11 +81,12 @@ func dropQuotes(node *yaml.Node) {
 	}
 }
 
-func writeSeed(dir, name string, userData []byte) error {
+func (vm *instance) writeSeed() error {
+	dir := vm.seedPath()
 	return errors.Join(
 		os.Mkdir(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, "meta-data"), fmt.Appendf(nil, "instance-id: %q\nlocal-hostname: %[1]q\n", name), 0o600),
-		os.WriteFile(filepath.Join(dir, "vendor-data"), vendorData, 0o600),
-		os.WriteFile(filepath.Join(dir, "user-data"), userData, 0o600),
+		os.WriteFile(filepath.Join(dir, "meta-data"), fmt.Appendf(nil, "instance-id: %q\nlocal-hostname: %[1]q\n", vm.name), 0o600),
+		os.WriteFile(filepath.Join(dir, "vendor-data"), fmt.Appendf(nil, "%stimezone: %q\n", vendorData, vm.timeZone), 0o600),
+		os.WriteFile(filepath.Join(dir, "user-data"), vm.userData, 0o600),
 	)
 }

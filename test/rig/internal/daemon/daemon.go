@@ -28,6 +28,7 @@ type Daemon struct {
 	instances map[string]*instance
 	images    map[string]image
 	lastLease netip.Addr
+	driver    string
 
 	// pool is the real daemon's threads, on which images are copied and boots awaited.
 	pool      chan struct{}
@@ -35,6 +36,8 @@ type Daemon struct {
 	subnet    atomic.Pointer[netip.Prefix]
 	// stopped is closed while the daemon is down.
 	stopped atomic.Pointer[chan struct{}]
+	// unstick ends a deadlock.
+	unstick chan struct{}
 	log     commandLog
 }
 
@@ -45,6 +48,8 @@ func New(dir string, host *guest.Host, stockDisk string) (*Daemon, error) {
 		host:      host,
 		loop:      make(chan struct{}, 1),
 		pool:      make(chan struct{}, runtime.NumCPU()),
+		unstick:   make(chan struct{}),
+		driver:    QEMU,
 		instances: map[string]*instance{},
 		images: map[string]image{
 			defaultImage: {disk: stockDisk, release: "24.04 LTS"},
@@ -105,12 +110,18 @@ func (d *Daemon) Stop() (start func()) {
 	})
 }
 
-// Reset purges every instance and forgets the commands so far.
+// Reset ends a deadlock, purges every instance, and forgets the driver and the commands so far.
 func (d *Daemon) Reset() error {
 	defer d.log.clear()
-	return d.request(func() error {
-		return each(slices.Collect(maps.Values(d.instances)), d.purge)
-	})
+	for {
+		select {
+		case d.unstick <- struct{}{}:
+		case d.loop <- struct{}{}:
+			defer func() { <-d.loop }()
+			d.driver = QEMU
+			return each(slices.Collect(maps.Values(d.instances)), d.purge)
+		}
+	}
 }
 
 // SaveImage copies a stopped instance's disk to an image that launch accepts by the name.

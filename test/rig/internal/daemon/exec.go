@@ -5,6 +5,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -80,11 +81,20 @@ func (d *Daemon) connect(name string) (g *guest.Guest, err error) {
 		}
 		return notRunningError{name}
 	})
-	if err == nil && g.Frozen() {
+	switch {
+	case err != nil:
+		return nil, err
+	case g.Frozen():
 		time.Sleep(connectTimeout)
-		return nil, refuse("ssh connection failed: 'Timeout connecting to %s'", g.Address())
+		return nil, sshFailure(fmt.Sprint("Timeout connecting to ", g.Address()))
+	case !g.Has(sshAnswers):
+		return nil, sshFailure("Connection refused")
 	}
-	return g, err
+	return g, nil
+}
+
+func sshFailure(reason string) error {
+	return refuse("ssh connection failed: '%s'", reason)
 }
 
 // shellLine escapes each argument, except that under sudo in a directory a root shell parses them again.

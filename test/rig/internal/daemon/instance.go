@@ -15,12 +15,13 @@ import (
 )
 
 const (
-	starting  = "Starting"
-	unknown   = "Unknown"
-	running   = "Running"
-	suspended = "Suspended"
-	stopped   = "Stopped"
-	deleted   = "Deleted"
+	starting   = "Starting"
+	unknown    = "Unknown"
+	running    = "Running"
+	restarting = "Restarting"
+	suspended  = "Suspended"
+	stopped    = "Stopped"
+	deleted    = "Deleted"
 )
 
 type image struct {
@@ -35,6 +36,7 @@ type settings struct {
 	memory   int64
 	disk     int64
 	userData []byte
+	timeZone string
 	// mounts maps guest directories to host directories.
 	mounts map[string]string
 }
@@ -49,12 +51,20 @@ type instance struct {
 	// guest is the latest boot, and phase its state while it has power.
 	guest *guest.Guest
 	phase string
+	// savedAsRunning lasts from a boot until a command stops the instance.
+	savedAsRunning bool
+	// activeMounts outlasts every end of a boot but a gentle stop or a reboot.
+	activeMounts map[string]bool
+	// connecting is set while a mount lets other commands run.
+	connecting bool
 }
 
 func (vm *instance) state() string {
 	switch {
 	case vm.deleted:
 		return deleted
+	case vm.guest != nil && vm.guest.Rebooted():
+		return restarting
 	case vm.guest == nil || vm.guest.IsOff():
 		return stopped
 	}
@@ -68,6 +78,7 @@ func (vm *instance) powerOff() {
 	if vm.guest != nil {
 		vm.guest.PowerOff()
 	}
+	vm.savedAsRunning = false
 }
 
 // create writes an instance's files, with a copy of a disk. It does not list the instance.
@@ -76,8 +87,8 @@ func (d *Daemon) create(name string, with settings, disk string) (*instance, err
 	if err != nil {
 		return nil, err
 	}
-	vm := &instance{settings: with, name: name, dir: dir}
-	if err := errors.Join(writeSeed(vm.seedPath(), name, vm.userData), guest.CopyDisk(disk, vm.diskPath())); err != nil {
+	vm := &instance{settings: with, name: name, dir: dir, activeMounts: map[string]bool{}}
+	if err := errors.Join(vm.writeSeed(), guest.CopyDisk(disk, vm.diskPath())); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return vm, nil

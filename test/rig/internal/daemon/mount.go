@@ -3,11 +3,21 @@
 package daemon
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"multipass-autoscaler/test/rig/internal/guest"
 )
+
+// connectTime is how long the real daemon runs other commands inside a mount, while sshfs connects.
+const connectTime = 200 * time.Millisecond
+
+var errNoSSHFS = errors.New("the guest cannot get sshfs")
 
 func (d *Daemon) mount(s *session) error {
 	args, err := s.parse()
@@ -34,21 +44,79 @@ func (d *Daemon) mount(s *session) error {
 	defer s.print(clearLine + clearLine)
 	return d.request(func() error {
 		if vm := d.instances[name]; vm != nil && !vm.deleted {
-			return vm.mount(source, target)
+			return d.addMount(vm, source, target)
 		}
 		return following("instance '" + name + "' does not exist")
 	})
 }
 
-func (vm *instance) mount(source, target string) error {
+// addMount holds the event loop while a running guest installs its snap, and keeps the entry if that fails.
+func (d *Daemon) addMount(vm *instance, source, target string) error {
 	if vm.mounts[target] != "" {
 		return following(fmt.Sprintf("%q is already mounted in '%s'", target, vm.name))
 	}
-	if vm.state() == running {
-		if err := vm.guest.Mount(source, target); err != nil {
-			return following(fmt.Sprintf("error mounting %q: %v", target, err))
-		}
-	}
 	vm.mounts[target] = source
+	if vm.state() != running {
+		return nil
+	}
+	if installSSHFS(vm.guest) != nil {
+		return refuse("%s", sshfsComplaint(vm.name))
+	}
+	vm.connecting = true
+	<-d.loop
+	time.Sleep(connectTime)
+	d.loop <- struct{}{}
+	vm.connecting = false
+	if err := vm.activate(target); err != nil {
+		return following(fmt.Sprintf("error mounting %q: %v", target, err))
+	}
 	return nil
+}
+
+func installSSHFS(g *guest.Guest) error {
+	if g.Command(context.Background(), "sh", "-c", "snap list multipass-sshfs || sudo snap install multipass-sshfs").Run() != nil {
+		return errNoSSHFS
+	}
+	return nil
+}
+
+func sshfsComplaint(vm string) string {
+	return "Error enabling mount support in '" + vm + "'\n\nPlease install the 'multipass-sshfs' snap manually inside the instance."
+}
+
+// activate drops a mount that fails.
+func (vm *instance) activate(target string) error {
+	if err := vm.guest.Mount(vm.mounts[target], target); err != nil {
+		delete(vm.mounts, target)
+		return err
+	}
+	vm.activeMounts[target] = true
+	return nil
+}
+
+// startMounts follows a boot. It passes over a mount that is still taken for active, which then stays empty.
+func (d *Daemon) startMounts(vm *instance, g *guest.Guest, warn func(string)) error {
+	var due []string
+	err := d.request(func() error {
+		for target := range vm.mounts {
+			if !vm.activeMounts[target] {
+				due = append(due, target)
+			}
+		}
+		return nil
+	})
+	if err != nil || due == nil {
+		return err
+	}
+	if installSSHFS(g) != nil {
+		return following(sshfsComplaint(vm.name))
+	}
+	return d.request(func() error {
+		for _, target := range due {
+			if err := vm.activate(target); err != nil {
+				warn(fmt.Sprintf("Removing mount \"%s\" from '%s': %v\n", target, vm.name, err))
+			}
+		}
+		return nil
+	})
 }

@@ -23,6 +23,8 @@ type Command struct {
 	End time.Time
 	// Exit is -1 for a client that was killed.
 	Exit int
+	// Spun is set if the real client would have kept a core busy, as that of exec does on a closed pipe.
+	Spun bool
 }
 
 // Serve answers clients until the listener is closed.
@@ -51,11 +53,11 @@ func (d *Daemon) answer(conn net.Conn) {
 	select {
 	case err := <-s.result:
 		status, message := outcome(s.command, err)
-		finish(status)
+		finish(status, s.command == "exec" && s.closedPipe.Load())
 		_, _ = io.WriteString(s.stderr, message)
 		s.send(wire.Output{Exit: &status})
 	case <-s.gone:
-		finish(-1)
+		finish(-1, false)
 	}
 }
 
@@ -88,15 +90,15 @@ type commandLog struct {
 	commands []*Command
 }
 
-func (l *commandLog) add(args []string) (finish func(status int)) {
+func (l *commandLog) add(args []string) (finish func(status int, spun bool)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	command := &Command{Args: slices.Clone(args), Start: time.Now()}
 	l.commands = append(l.commands, command)
-	return func(status int) {
+	return func(status int, spun bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		command.End, command.Exit = time.Now(), status
+		command.End, command.Exit, command.Spun = time.Now(), status, spun
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -24,7 +25,7 @@ const defaultTimeout = 5 * time.Minute
 type session struct {
 	command        string
 	args           []string
-	dir            string
+	dir, timeZone  string
 	flags          *pflag.FlagSet
 	stdout, stderr io.Writer
 	input          *io.PipeReader
@@ -32,14 +33,17 @@ type session struct {
 	result         chan error
 	// gone is closed when the client has ended.
 	gone chan struct{}
+	// closedPipe is set once standard input has turned out to be a pipe with no writer.
+	closedPipe atomic.Bool
 }
 
 func newSession(request wire.Request, conn io.Writer, receive *json.Decoder) *session {
 	s := &session{
-		dir:    request.Dir,
-		flags:  pflag.NewFlagSet("", pflag.ContinueOnError),
-		result: make(chan error, 1),
-		gone:   make(chan struct{}),
+		dir:      request.Dir,
+		timeZone: request.TimeZone,
+		flags:    pflag.NewFlagSet("", pflag.ContinueOnError),
+		result:   make(chan error, 1),
+		gone:     make(chan struct{}),
 	}
 	if len(request.Args) > 0 {
 		s.command, s.args = request.Args[0], request.Args[1:]
@@ -74,6 +78,7 @@ func (s *session) receiveInput(receive *json.Decoder, feed *io.PipeWriter) {
 		if receive.Decode(&in) != nil {
 			return
 		}
+		s.closedPipe.Store(in.ClosedPipe)
 		_, _ = feed.Write(in.Data) // Input that nobody reads any more is dropped.
 		if in.End {
 			feed.Close()

@@ -26,7 +26,7 @@ func (d *Daemon) get(s *session) error {
 	}
 	return d.request(func() error {
 		if args[0] == "local.driver" {
-			s.print("qemu\n")
+			s.print(d.driver + "\n")
 			return nil
 		}
 		vm, property, err := d.findSetting(args[0], "obtain")

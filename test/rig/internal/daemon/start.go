@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"errors"
+	"io"
 	"time"
 
 	"multipass-autoscaler/test/rig/internal/guest"
@@ -34,7 +35,7 @@ func (d *Daemon) startAll(s *session, names []string, timeout time.Duration) err
 			return err
 		}
 		for vm, g := range booting {
-			err := d.inPool(func() error { return d.awaitSSH(vm, g, timeout) })
+			err := d.finishBoot(vm, g, timeout, func(warning string) { _, _ = io.WriteString(s.stderr, warning) })
 			if errors.Is(err, errPoweredOff) {
 				return following("Error starting mounts for VM `" + vm.name + "`, the VM is not in a operative state!")
 			}
@@ -76,9 +77,13 @@ func (d *Daemon) wakeAll(names []string, booting map[*instance]*guest.Guest) err
 }
 
 func (d *Daemon) powerOn(vm *instance) (*guest.Guest, error) {
-	vm.phase = starting
-	if firstBoot := !vm.address.IsValid(); firstBoot {
+	switch firstBoot := !vm.address.IsValid(); {
+	case d.driver == HCS:
+		vm.phase = running
+	case firstBoot:
 		vm.phase = unknown
+	default:
+		vm.phase = starting
 	}
 	address, err := d.lease(vm)
 	if err != nil {
@@ -87,7 +92,43 @@ func (d *Daemon) powerOn(vm *instance) (*guest.Guest, error) {
 	vm.guest, err = d.host.Boot(guest.Spec{
 		Name: vm.name, Disk: vm.diskPath(), Seed: vm.seedPath(), CPUs: vm.cpus, Memory: vm.memory, Address: address,
 	})
+	if err == nil {
+		vm.savedAsRunning = true
+		go d.followReboot(vm, vm.guest)
+	}
 	return vm.guest, err
+}
+
+func (d *Daemon) followReboot(vm *instance, g *guest.Guest) {
+	if <-g.Off(); !g.Rebooted() {
+		return
+	}
+	// After a failure the instance is Stopped, which is all that the real daemon shows too.
+	_ = d.request(func() error {
+		if vm.guest != g || !g.Rebooted() {
+			return nil
+		}
+		return d.reboot(vm)
+	})
+}
+
+// reboot boots an instance for which no client waits.
+func (d *Daemon) reboot(vm *instance) error {
+	clear(vm.activeMounts)
+	g, err := d.powerOn(vm)
+	if err == nil {
+		go func() { _ = d.finishBoot(vm, g, defaultTimeout, func(string) {}) }()
+	}
+	return err
+}
+
+func (d *Daemon) finishBoot(vm *instance, g *guest.Guest, timeout time.Duration, warn func(string)) error {
+	return d.inPool(func() error {
+		if err := d.awaitSSH(vm, g, timeout); err != nil {
+			return err
+		}
+		return d.startMounts(vm, g, warn)
+	})
 }
 
 // awaitSSH makes a booting instance Running. One that takes too long stays Unknown for good.
@@ -104,9 +145,6 @@ func (d *Daemon) awaitSSH(vm *instance, g *guest.Guest, timeout time.Duration) e
 			return waitErr
 		}
 		vm.phase = running
-		for target, source := range vm.mounts {
-			_ = g.Mount(source, target) // A mount that fails does not fail the start.
-		}
 		return nil
 	})
 }

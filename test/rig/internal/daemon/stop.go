@@ -9,6 +9,9 @@ const shutdownLimit = 5 * time.Minute
 func (d *Daemon) stop(s *session) error {
 	force := s.flags.Bool("force", false, "")
 	return d.halt(s, "Stopping ", func(vm *instance) error {
+		if vm.state() == stopped {
+			return nil
+		}
 		if *force {
 			vm.powerOff()
 			return nil
@@ -19,11 +22,17 @@ func (d *Daemon) stop(s *session) error {
 
 func (d *Daemon) suspend(s *session) error {
 	return d.halt(s, "Suspending ", func(vm *instance) error {
-		if vm.state() != running {
-			return nil
+		switch vm.state() {
+		case running:
+			vm.phase = suspended
+			return vm.guest.Freeze()
+		case stopped:
+			clear(vm.activeMounts)
+			if d.driver == HCS {
+				return refuse("Could not pause VM for suspend: the compute system is not running")
+			}
 		}
-		vm.phase = suspended
-		return vm.guest.Freeze()
+		return nil
 	})
 }
 
@@ -44,9 +53,7 @@ func (d *Daemon) halt(s *session, verb string, action func(*instance) error) err
 func (vm *instance) shutDown() error {
 	const hint = "\nUse --force to power it off."
 	switch vm.state() {
-	case stopped:
-		return nil
-	case starting:
+	case starting, restarting:
 		return refuse("Cannot shut down instance %s while starting."+hint, vm.name)
 	case suspended:
 		return refuse("Cannot shut down suspended instance %s."+hint, vm.name)
@@ -54,6 +61,8 @@ func (vm *instance) shutDown() error {
 	vm.guest.PressPowerButton()
 	select {
 	case <-vm.guest.Off():
+		vm.savedAsRunning = false
+		clear(vm.activeMounts)
 		return nil
 	case <-time.After(shutdownLimit):
 		return refuse("The QEMU process did not finish within %d milliseconds after being shutdown", shutdownLimit.Milliseconds())
@@ -69,10 +78,14 @@ func (d *Daemon) delete(s *session) error {
 	if len(names) == 0 {
 		return usage("Name argument or --all is required")
 	}
-	if *purge {
-		return d.forAll(names, true, d.purge)
-	}
 	return d.forAll(names, true, func(vm *instance) error {
+		// The real daemon then waits for a lock that the mount, further up its own stack, holds.
+		if vm.connecting {
+			<-d.unstick
+		}
+		if *purge {
+			return d.purge(vm)
+		}
 		if vm.state() == running {
 			if err := vm.shutDown(); err != nil {
 				return err

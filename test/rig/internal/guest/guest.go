@@ -24,6 +24,9 @@ import (
 // powerButton is SIGRTMIN+4, at which systemd powers off.
 const powerButton = syscall.Signal(38)
 
+// rebootStatus is what the stock image's systemd exits with in place of a reboot.
+const rebootStatus = 133
+
 // Guest is one boot of a machine, from power on to power off.
 type Guest struct {
 	init    *os.Process
@@ -33,6 +36,8 @@ type Guest struct {
 	off     chan struct{}
 	frozen  atomic.Bool
 	cut     atomic.Bool
+	// status is init's, and is set before off is closed.
+	status int
 }
 
 // Address is the guest's address on the bridge.
@@ -72,6 +77,9 @@ func (g *Guest) PowerOff() {
 		}
 	}
 }
+
+// Rebooted reports whether the guest has ended in order to boot again, and nobody has cut its power since.
+func (g *Guest) Rebooted() bool { return g.IsOff() && g.status == rebootStatus && !g.PowerWasCut() }
 
 // PowerWasCut tells PowerOff from a shutdown.
 func (g *Guest) PowerWasCut() bool { return g.cut.Load() }

@@ -70,6 +70,7 @@ func (h *Host) Boot(spec Spec) (*Guest, error) {
 	h.running.Store(spec.Name, g)
 	go func() {
 		_ = firmware.Wait() // A power cut is no error.
+		g.status = firmware.ProcessState.ExitCode()
 		h.running.CompareAndDelete(spec.Name, g)
 		g.release(spec.Disk)
 	}()

@@ -14,13 +14,14 @@ const MirrorAddress = "10.76.0.1"
 
 const bridge = "mpqemubr0"
 
-// CreateBridge sets up the network namespace of this process, which must be new.
+// CreateLoopback sets up the network namespace of this process, which must be new.
+func CreateLoopback() error {
+	return ip("link set lo up", "address add "+MirrorAddress+"/32 dev lo")
+}
+
+// CreateBridge makes the bridge that guests are plugged into.
 func CreateBridge() error {
-	return ip(
-		"link set lo up",
-		"address add "+MirrorAddress+"/32 dev lo",
-		"link add "+bridge+" address 52:54:00:00:00:01 up type bridge",
-	)
+	return ip("link add " + bridge + " address 52:54:00:00:00:01 up type bridge")
 }
 
 // AddressBridge makes the host the subnet's gateway, in place of any earlier subnet's.

@@ -10,12 +10,16 @@ const Socket = "@multipass-rig"
 type Request struct {
 	Args []string
 	Dir  string
+	// TimeZone is the host's, which the real client sends with a launch.
+	TimeZone string
 }
 
 // Input carries standard input, once the daemon has asked for it.
 type Input struct {
 	Data []byte
 	End  bool
+	// ClosedPipe tells that kind of End from the end of a file.
+	ClosedPipe bool
 }
 
 // Output is a message to the client. The one with an exit status is the last.

@@ -10,17 +10,12 @@ package() {
 	dpkg-deb -Znone --root-owner-group --build "packages/$1" "$2"
 }
 
-# release DIRECTORY [OPTION...] signs the indexes below the directory.
-release() {
-	apt-ftparchive "${@:2}" release "$1" >Release
-	gpg --batch --clearsign --output "$1/InRelease" Release
-}
-
 distribution() {
 	local suite=$1/dists/bookworm
 	mkdir -p "$suite/main/binary-amd64"
 	(cd "$1" && apt-ftparchive packages pool) >"$suite/main/binary-amd64/Packages"
-	release "$suite" -oAPT::FTPArchive::Release::{Codename=bookworm,Components=main,Architectures=amd64}
+	apt-ftparchive -oAPT::FTPArchive::Release::{Codename=bookworm,Components=main,Architectures=amd64} release "$suite" >Release
+	gpg --batch --clearsign --output "$suite/InRelease" Release
 }
 
 cp -r --no-preserve=mode "$RECIPE/packages" .
@@ -34,12 +29,19 @@ package containerd "$OUT/ubuntu/pool" usr/bin "$PROGRAMS"/{containerd,containerd
 distribution "$OUT/ubuntu"
 distribution "$OUT/ubuntu-containerd1"
 
-flat=$OUT/kubernetes/core:/stable:/v1.34/deb
+version=$(<"$KUBERNETES/version")
+sed -i "s/@VERSION@/$version/" packages/*/DEBIAN/control
+flat=$OUT/kubernetes/core:/stable:/v${version%.*}/deb
 mkdir -p "$flat/amd64" packages/kubelet/etc/kubernetes/manifests
 for name in kubeadm kubectl kubelet; do
-	package "$name" "$flat/amd64" usr/bin "$CONDA/$name"
+	package "$name" "$flat/amd64" usr/bin "$KUBERNETES/$name"
 done
 package kubernetes-cni "$flat/amd64" opt/cni/bin "$CONDA"/cni/*
 (cd "$flat" && apt-ftparchive packages amd64) >"$flat/Packages"
-release "$flat"
-cp "$KEY/public.asc" "$flat/Release.key"
+
+# As at pkgs.k8s.io, the key has expired since the repository was last published.
+long_ago=(--batch --passphrase '' --faked-system-time '20200101T000000!')
+gpg "${long_ago[@]}" --quick-generate-key Kubernetes ed25519 sign 1y
+apt-ftparchive release "$flat" >Release
+gpg "${long_ago[@]}" --local-user Kubernetes --clearsign --output "$flat/InRelease" Release
+gpg --armor --export Kubernetes >"$flat/Release.key"

@@ -37,7 +37,7 @@ mkdir -p layers/python/usr/local/bin
 ln -s /usr/bin/python3 layers/python/usr/local/bin/python
 
 for name in kube-{apiserver,controller-manager,scheduler,proxy}; do
-	program "usr/local/bin/$name" "$CONDA/$name"
+	program "usr/local/bin/$name" "$KUBERNETES/$name"
 done
 program usr/local/bin/coredns "$CONDA/coredns"
 program coredns "$RECIPE/coredns"
