@@ -15,9 +15,10 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 # The race detector needs a C compiler. `make test RACE=` leaves it out.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 PACKAGES ?= ./...
-AUTOSCALER_VERSION ?= 1.34.1
+JOURNEY = go test -tags multipass -v -count 1 -timeout 0 ./test/journey $(TESTFLAGS)
+AUTOSCALER_VERSION ?= 1.34.6
 
-.PHONY: help build tools lint lint-code lint-portable test e2e autoscaler
+.PHONY: help build tools lint lint-code lint-portable test e2e e2e-multipass autoscaler
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -27,8 +28,11 @@ build: ## Build bin/multipass-autoscaler
 
 tools: .tools/installed ## Put etcd, Kubernetes, grpcurl and the linters in .tools/bin
 
-.tools/installed: $(wildcard tools/install/*.go)
+# conda-forge's etcd is too old for the API server to stream lists.
+.tools/installed: $(wildcard tools/install/*.go) tools/etcd/go.mod
 	go -C tools run ./install "$(CURDIR)/.tools"
+	rm -f "$(TOOLS)/etcd"
+	go -C tools/etcd build -ldflags '-s -w' -o "$(TOOLS)/etcd" tool
 	@touch $@
 
 lint: lint-code lint-portable ## Run the linters, check generated code, and build for macOS and Windows
@@ -36,11 +40,13 @@ lint: lint-code lint-portable ## Run the linters, check generated code, and buil
 lint-code: tools
 	"$(TOOLS)/golangci-lint" run --allow-serial-runners ./...
 	cd tools && "$(TOOLS)/golangci-lint" run --allow-serial-runners ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,multipass ./...
 
 lint-portable:
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	for system in darwin/arm64 windows/amd64; do \
+		export GOOS=$${system%/*} GOARCH=$${system#*/}; \
+		go build ./... && go test -c -vet off -tags multipass -o /dev/null ./test/journey || exit; \
+	done
 
 # No cached results: Go cannot see a change in a program that a test builds and runs.
 test: tools ## Run the unit and sandbox tests; needs no root
@@ -49,6 +55,10 @@ test: tools ## Run the unit and sandbox tests; needs no root
 
 e2e: tools ## Run the tests with real kubelets; needs Linux and root
 	go test -tags e2e -count 1 -p 1 -timeout 60m $(TESTFLAGS) ./test/rig/... ./test/e2e/...
+	go run ./test/rig/cmd/rig $(JOURNEY)
+
+e2e-multipass: ## Take a cluster through its life on the multipass on PATH; needs no root
+	$(JOURNEY)
 
 autoscaler: ## Take cluster-autoscaler out of its official image; Linux only
 	go -C tools run ./unpack registry.k8s.io/autoscaling/cluster-autoscaler:v$(AUTOSCALER_VERSION) \

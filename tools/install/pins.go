@@ -11,16 +11,13 @@ const (
 	bufVersion        = "1.66.0"
 	linterVersion     = "2.12.2"
 	pySpyVersion      = "0.4.2"
-	etcdVersion       = "3.6.5"
-	// conda-forge has no newer etcd.
-	condaEtcdVersion = "3.4.16"
 )
 
 func serverPrograms() []string {
 	programs := []string{"kube-apiserver", "kube-scheduler", "kube-controller-manager"}
 	if runtime.GOOS == "linux" {
-		// The rig's guests run these.
-		programs = append(programs, "kubeadm", "kubelet", "kube-proxy")
+		// A test has it read our configuration.
+		programs = append(programs, "kubeadm")
 	}
 	return programs
 }
@@ -30,7 +27,6 @@ func condaPackages() map[string][]string {
 	packages := map[string][]string{
 		"kubernetes-server=" + kubernetesVersion: serverPrograms(),
 		"kubernetes-client=" + kubernetesVersion: {"kubectl"},
-		"etcd=" + condaEtcdVersion:               {"etcd"},
 		"grpcurl=" + grpcurlVersion:              {"grpcurl"},
 		"buf=" + bufVersion:                      {"buf"},
 		"golangci-lint=" + linterVersion:         {"golangci-lint"},
@@ -49,8 +45,6 @@ func releases(arch string) []release {
 		grpcurlArch, bufArch = "x86_64", "x86_64"
 	}
 	all := []release{
-		onGitHub("etcd", "etcd-io/etcd", etcdVersion,
-			"etcd-v"+etcdVersion+"-linux-"+arch+".tar.gz", "SHA256SUMS"),
 		onGitHub("grpcurl", "fullstorydev/grpcurl", grpcurlVersion,
 			"grpcurl_"+grpcurlVersion+"_linux_"+grpcurlArch+".tar.gz", "grpcurl_"+grpcurlVersion+"_checksums.txt"),
 		onGitHub("buf", "bufbuild/buf", bufVersion,

@@ -3,9 +3,12 @@ package controlplane
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 const (
@@ -24,6 +27,12 @@ const (
 
 const etcdData = "etcd-data"
 
+// ProgramsVariable names a directory from which the Kubernetes programs are taken, in place of any others.
+const ProgramsVariable = "KUBERNETES_PROGRAMS"
+
+// installAdvice is for the source tree, as no package has these programs.
+const installAdvice = "in the source tree, run `make tools` and `export PATH=\"$PWD/.tools/bin:$PATH\"`"
+
 // findPrograms maps each program that the options call for to its absolute path.
 func findPrograms(options Options) (map[string]string, error) {
 	names := []string{etcd, apiServer}
@@ -32,15 +41,35 @@ func findPrograms(options Options) (map[string]string, error) {
 	}
 	paths := map[string]string{}
 	for _, name := range names {
-		path, err := exec.LookPath(filepath.Join(options.Programs, name))
+		program, advice := filepath.Join(options.Programs, name), installAdvice
+		if dir := os.Getenv(ProgramsVariable); dir != "" && name != etcd {
+			// Join would turn ./NAME into a name to look up on PATH.
+			program, advice = dir+string(filepath.Separator)+name, "put it in "+dir+", or unset $"+ProgramsVariable
+		}
+		path, err := exec.LookPath(program)
 		if err != nil {
-			return nil, fmt.Errorf("%s is not installed: in the source tree, run `make tools` and `export PATH=\"$PWD/.tools/bin:$PATH\"`", name)
+			return nil, fmt.Errorf("%s is not installed: %s", name, advice)
 		}
 		if paths[name], err = filepath.Abs(path); err != nil {
 			return nil, err
 		}
 	}
-	return paths, nil
+	return paths, checkEtcd(paths[etcd])
+}
+
+// checkEtcd refuses a release with which the API server cannot stream lists, as current controllers ask it to.
+func checkEtcd(program string) error {
+	const oldest = "3.5.13"
+	output, err := exec.Command(program, "--version").Output()
+	if err != nil {
+		return fmt.Errorf("%s --version: %w", program, err)
+	}
+	var release string
+	_, _ = fmt.Sscanf(string(output), "etcd Version: %s", &release) // Parsing reports an empty one.
+	if found, err := version.ParseGeneric(release); err != nil || found.LessThan(version.MustParseGeneric(oldest)) {
+		return fmt.Errorf("%s is release %q, and the sandbox needs %s or newer: %s", program, release, oldest, installAdvice)
+	}
+	return nil
 }
 
 func etcdArgs() []string {
