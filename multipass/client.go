@@ -42,11 +42,13 @@ func New(options Options) *Client {
 // call is one run of the program.
 type call struct {
 	// vms holds the names that appear in args.
-	vms     []string
-	args    []string
-	stdin   io.Reader
-	stdout  io.Writer
-	timeout time.Duration
+	vms    []string
+	args   []string
+	stdin  io.Reader
+	stdout io.Writer
+	// warnings, if set, gets the stderr of a command that succeeds.
+	warnings *string
+	timeout  time.Duration
 }
 
 // vmName leaves out the empty name, which stands for the user's primary VM, and "a.b", which
@@ -75,7 +77,12 @@ func (c *Client) run(ctx context.Context, call call) error {
 	var exit *exec.ExitError
 	switch verb := call.args[0]; {
 	case err == nil:
+		if call.warnings != nil {
+			*call.warnings = stderr.String()
+		}
 		return nil
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded): // The caller's deadline calls for the same advice as ours.
+		return &Error{Verb: verb, Kind: errors.Join(ErrTimeout, context.Cause(ctx)), Detail: ErrTimeout.Error()}
 	case ctx.Err() != nil:
 		return &Error{Verb: verb, Kind: context.Cause(ctx)}
 	case cmd.Process == nil:

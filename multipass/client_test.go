@@ -36,6 +36,7 @@ func commands(ctx context.Context, c *Client, vm string) map[string]func() error
 		"disk":     func() error { return c.SetDisk(ctx, vm, 20<<30) },
 		"start":    func() error { return c.Start(ctx, vm) },
 		"stop":     func() error { return c.ForceStop(ctx, vm) },
+		"shutdown": func() error { return c.Stop(ctx, vm) },
 		"delete":   func() error { return c.Purge(ctx, vm) },
 		"mount":    func() error { return c.Mount(ctx, vm, "/home/me/src", "/src") },
 		"reset":    func() error { return c.ResetMounts(ctx, vm) },
@@ -54,6 +55,7 @@ func TestCommandLines(t *testing.T) {
 		"disk":     {args: "set local.a.disk=20480M"},
 		"start":    {args: "start --timeout 601 a"},
 		"stop":     {args: "stop --force a"},
+		"shutdown": {args: "stop a"},
 		"delete":   {args: "delete --purge a"},
 		"mount":    {args: "mount /home/me/src a:/src"},
 		"reset":    {args: "suspend a"},
@@ -123,7 +125,9 @@ func TestRecordedFailures(t *testing.T) {
 		{"transfer/stopped", "upload", ErrNotRunning},
 		{"timeout/exec", "exec", ErrNotRunning},
 		{"timeout/start", "start", ErrNotRunning},
-		{"frozen/exec", "exec", ErrNoRoute},
+		{"frozen/exec", "exec", ErrNoSSH},
+		{"transfer/shutting-down", "upload", ErrNoSSH},
+		{"start/no-mount-support", "start", ErrMountFailed},
 		{"mount/missing-source", "mount", errMountSource},
 		{"mount/guest-without-snap", "mount", nil},
 		{"set/disk-shrink", "disk", nil},
@@ -164,6 +168,13 @@ func TestMountTwice(t *testing.T) {
 	}
 }
 
+func TestAStartThatDropsAMountSaysSo(t *testing.T) {
+	program := multipasstest.Replay(t, multipasstest.Answer{Stderr: "Removing mount \"/src\" from 'a': no such directory\n"})
+	if err := clientOf(program).Start(t.Context(), "a"); !errors.Is(err, ErrMountFailed) || !strings.Contains(err.Error(), "no such directory") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheWindowsClientGetsNoInput(t *testing.T) {
 	if clientOf("/mnt/c/Program Files/Multipass/bin/multipass.exe").InputFits(1) {
 		t.Error("it would wait for ever")
@@ -184,6 +195,15 @@ func TestEveryCallHasADeadline(t *testing.T) {
 		if err := run(); !errors.Is(err, ErrTimeout) {
 			t.Errorf("%s: got %v, want a timeout", command, err)
 		}
+	}
+}
+
+func TestTheCallersDeadlineKeepsTheAdvice(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err := clientOf(multipasstest.Script(t, "#!/bin/sh\nexec sleep 600\n")).List(ctx)
+	if err == nil || !strings.Contains(err.Error(), "restart the Multipass service") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -24,9 +24,15 @@ var (
 	// ErrDeleted is a VM that was deleted and not yet purged.
 	ErrDeleted    = errors.New("the VM is deleted")
 	ErrNotRunning = errors.New("the VM is not running")
-	ErrNoRoute    = errors.New("the guest is unreachable")
+	// ErrNoSSH means that the guest's SSH server does not answer, and so that nothing has run there.
+	ErrNoSSH = errors.New("the guest does not answer")
+	// ErrNoRoute means that the host has refused to send anything to the guest.
+	ErrNoRoute = errors.New("the guest is unreachable")
+	// ErrMountFailed means that a VM has started without some of its mounts.
+	ErrMountFailed = errors.New("a mount has failed")
 
 	errNotStopped  = errors.New("the VM is not stopped")
+	errNoSuspend   = errors.New("the driver cannot suspend this VM")
 	errMounted     = errors.New("the directory is already mounted")
 	errMountSource = errors.New("the directory cannot be read")
 )
@@ -42,13 +48,16 @@ var symptoms = []struct {
 	{ErrDeleted, regexp.MustCompile(`[Ii]nstance ["'][\w-]+["'] is deleted`)},
 	{ErrExists, regexp.MustCompile(`instance "[\w-]+" (already exists|is being prepared)|reason: instance is being prepared`)},
 	{ErrNotRunning, regexp.MustCompile(`instance "[\w-]+" is not running|in (an )?unknown state`)},
-	{ErrNoRoute, regexp.MustCompile(`ssh connection failed|No route to host`)},
+	{ErrNoRoute, regexp.MustCompile(`No route to host`)},
+	{ErrNoSSH, regexp.MustCompile(`ssh connection failed|failed to determine IP address`)},
+	{ErrMountFailed, regexp.MustCompile(`Error enabling mount support`)},
 	{ErrHostFull, regexp.MustCompile(`(?i)cannot allocate memory|no space left on device|not enough memory|available disk .* below minimum`)},
 	{ErrTimeout, regexp.MustCompile(`(?i)timed out waiting for`)},
 	{ErrRefused, regexp.MustCompile(`Invalid arguments supplied|Invalid destination instance name|Could not load cloud-init` +
 		`|Unable to find an image|Remote .* is (not found|unknown or unreachable)|Custom image .* does not exist` +
 		`|Requested disk .* below minimum|can only clone stopped`)},
 	{errNotStopped, regexp.MustCompile(`must be stopped for modification`)},
+	{errNoSuspend, regexp.MustCompile(`Could not pause VM|suspend feature is not implemented`)},
 	{errMounted, regexp.MustCompile(`is already mounted in`)},
 	{errMountSource, regexp.MustCompile(`Source path .* (does not exist|is not readable)`)},
 }
@@ -57,9 +66,10 @@ var advice = map[error]string{
 	ErrNotInstalled:     "install it from https://canonical.com/multipass, or set multipass.command",
 	ErrNotAuthenticated: "run as the user who set Multipass up, or run `multipass authenticate`",
 	ErrDaemonDown:       "start the Multipass service, then check it with `multipass version`",
-	ErrTimeout:          "if `multipass version` hangs too, restart the Multipass service; on a slow host, raise multipass.timeouts",
+	ErrTimeout:          "if `multipass version` hangs too, restart the Multipass service; on a slow host, raise multipass.timeouts.launch",
 	ErrHostFull:         "free some, or lower the budget",
-	ErrNoRoute:          "check VPNs and firewalls, and on macOS give this terminal the Local Network permission",
+	ErrNoSSH:            "the guest may be booting, shutting down or frozen; if this lasts, run `multipass-autoscaler doctor`",
+	ErrNoRoute:          "unless the guest has just shut down, `multipass-autoscaler doctor` says what is in the way",
 	errMountSource:      "the snap reads only directories in your home that are not hidden",
 }
 

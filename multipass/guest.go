@@ -3,6 +3,7 @@ package multipass
 import (
 	"context"
 	"io"
+	"os"
 	"runtime"
 	"strings"
 	"time"
@@ -12,12 +13,26 @@ import (
 //
 // It starts a VM that is stopped; to avoid that, call it straight after an Upload, which refuses one.
 // The program must print under 4096 bytes, or the Windows client hangs. It runs on if the context
-// ends. A deadline on the context replaces the client's own. stdin is nil, or such that InputFits.
-func (c *Client) Exec(ctx context.Context, vm string, stdin io.Reader, argv ...string) (string, error) {
+// ends. A deadline on the context replaces the client's own.
+//
+// input is empty, or such that InputFits. No end of file follows it, so the program must know its length.
+func (c *Client) Exec(ctx context.Context, vm string, input []byte, argv ...string) (string, error) {
 	var stdout boundedBuffer
 	// With a mapped directory, a root shell would split and expand the arguments of sudo again.
 	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
-	err := c.run(ctx, call{vms: []string{vm}, args: args, stdin: stdin, stdout: &stdout, timeout: c.ExecTimeout(ctx)})
+	exec := call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.ExecTimeout(ctx)}
+	if len(input) > 0 {
+		// The pipe stays open, because on a closed one the client keeps a core busy.
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return "", err
+		}
+		defer reader.Close()
+		defer writer.Close()
+		go func() { _, _ = writer.Write(input) }() // It fails only if the client has ended, which run reports.
+		exec.stdin = reader
+	}
+	err := c.run(ctx, exec)
 	return stdout.String(), err
 }
 

@@ -32,6 +32,10 @@ func (v Version) CanClone(driver string) bool {
 	return v.AtLeast(1, 15) && driver != "lxd" && driver != "libvirt"
 }
 
+// ForgetsShutdown reports whether a driver starts a VM again at the host's next boot unless Stop or
+// ForceStop was what ended it.
+func ForgetsShutdown(driver string) bool { return driver == "hyperv" }
+
 // Version succeeds even without the daemon. Driver's error says why that does not answer.
 func (c *Client) Version(ctx context.Context) (Version, error) {
 	output, err := c.query(ctx, "version", "--format", "json")
@@ -70,6 +74,8 @@ const (
 	Stopped   State = "Stopped"
 	Suspended State = "Suspended"
 	Deleted   State = "Deleted"
+	// Unavailable is a VM that is off because its zone is disabled.
+	Unavailable State = "Unavailable"
 )
 
 // List returns the state of every VM, except those whose image is still being fetched.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -61,12 +63,28 @@ func (c *Client) set(ctx context.Context, vm, key, value string) error {
 	return c.change(ctx, vm, "set", "local."+vm+"."+key+"="+value)
 }
 
-// Start returns once SSH answers, which can be before the guest has finished booting.
+// droppedMount is the warning with which start succeeds when a mount does not.
+var droppedMount = regexp.MustCompile(`Removing mount "[^\n]*`)
+
+// Start returns once SSH answers, which can be before the guest has finished booting. After
+// ErrMountFailed the VM runs, and may have lost the mount for good.
 func (c *Client) Start(ctx context.Context, vm string) error {
-	return c.run(ctx, call{vms: []string{vm}, args: []string{"start", "--timeout", c.bootSeconds(), vm}, timeout: c.options.BootTimeout})
+	var warnings string
+	err := c.run(ctx, call{
+		vms: []string{vm}, args: []string{"start", "--timeout", c.bootSeconds(), vm}, warnings: &warnings, timeout: c.options.BootTimeout,
+	})
+	if dropped := droppedMount.FindAllString(warnings, -1); dropped != nil {
+		return &Error{Verb: "start", Kind: ErrMountFailed, Detail: summary("start", strings.Join(slices.Compact(dropped), "; "))}
+	}
+	return err
 }
 
-// ForceStop cuts a VM's power. There is no gentle Stop: it stalls the daemon for up to five minutes.
+// Stop shuts a guest down. The daemon answers nobody meanwhile: for five minutes, if the guest does not react.
+func (c *Client) Stop(ctx context.Context, vm string) error {
+	return c.run(ctx, call{vms: []string{vm}, args: []string{"stop", vm}, timeout: c.options.BootTimeout})
+}
+
+// ForceStop cuts a VM's power.
 func (c *Client) ForceStop(ctx context.Context, vm string) error {
 	return c.change(ctx, vm, "stop", "--force", vm)
 }
@@ -86,10 +104,11 @@ func (c *Client) Purge(ctx context.Context, vm string) error {
 	return err
 }
 
-// Mount shares an absolute host directory with a VM. It succeeds if guestDir is a mount already.
+// Mount shares an absolute host directory with a stopped VM from its next Start on. It succeeds if
+// guestDir is a mount already. The VM must not be running: the daemon would then answer nobody while
+// it installs a snap, and deadlock if the VM were deleted meanwhile.
 func (c *Client) Mount(ctx context.Context, vm, hostDir, guestDir string) error {
-	// The first mount installs a snap in the guest.
-	err := c.run(ctx, call{vms: []string{vm}, args: []string{"mount", hostDir, vm + ":" + guestDir}, timeout: c.options.BootTimeout})
+	err := c.change(ctx, vm, "mount", hostDir, vm+":"+guestDir)
 	if errors.Is(err, errMounted) {
 		return nil
 	}
@@ -100,7 +119,11 @@ func (c *Client) Mount(ctx context.Context, vm, hostDir, guestDir string) error 
 // them to be still active after any end but a gentle stop, and leaves their directories empty.
 func (c *Client) ResetMounts(ctx context.Context, vm string) error {
 	// For a stopped VM this does nothing else. stop ignores one, and umount fails on a dead mount.
-	return c.change(ctx, vm, "suspend", vm)
+	err := c.change(ctx, vm, "suspend", vm)
+	if errors.Is(err, errNoSuspend) { // The daemon resets the mounts before it asks the driver.
+		return nil
+	}
+	return err
 }
 
 func (c *Client) change(ctx context.Context, vm string, args ...string) error {

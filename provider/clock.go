@@ -7,6 +7,7 @@ const (
 	tick = time.Second
 	// longestStride is the most that a gap between two readings counts for.
 	longestStride = 5 * tick
+	shortestPause = 2 * longestStride
 	shortestNap   = time.Minute
 
 	firstBackoff   = 10 * time.Second
@@ -20,12 +21,18 @@ type awakeClock struct {
 	read time.Time
 	// naps counts the times that the host has slept.
 	naps int
+	// pauses also counts a short sleep, and the time before the provider started. Guests' clocks lag after each.
+	pauses int
 }
 
 func (c *awakeClock) advance() {
 	c.now += min(time.Since(c.read), longestStride)
 	// Only the wall clock runs during sleep on every system.
-	if time.Since(c.read.Round(0)) > shortestNap {
+	gap := time.Since(c.read.Round(0))
+	if gap > shortestPause {
+		c.pauses++
+	}
+	if gap > shortestNap {
 		c.naps++
 	}
 	c.read = time.Now()

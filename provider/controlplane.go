@@ -20,7 +20,7 @@ func (p *Provider) ControlPlane(ctx context.Context) (name string, err error) {
 			name = m.Name
 		case p.lastError(key) != "":
 			err = fmt.Errorf("making the control plane's VM: %s", p.lastError(key))
-		case p.host.err != nil && p.clock.now-p.host.failingSince > multipassPatience:
+		case p.host.err != nil && p.clock.now-p.host.failingSince > p.multipassPatience():
 			err = p.host.err
 		}
 		return name != "" || err != nil

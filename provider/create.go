@@ -19,10 +19,24 @@ func (p *Provider) createStep(m machine, group *groupPlan) step {
 	case p.backingOff(template.backoffKey()), template.Shape.Disk > m.Shape.Disk:
 	case template.Stage != prepared:
 		return step{}
+	case p.asleep(template) && p.holdsBackClones():
+		return step{}
 	case p.asleep(template):
 		return p.cloneStep(m, *template)
 	}
 	return p.launchStep(m, group)
+}
+
+// holdsBackClones reports whether a requested VM is about to be started. Each of its commands would
+// otherwise wait behind a clone, during which Multipass answers nobody.
+func (p *Provider) holdsBackClones() bool {
+	for _, vm := range p.live {
+		if vm.guest.beforeClones && vm.power == PowerStopped {
+			p.host.cloneWaits = true
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Provider) launchStep(m machine, group *groupPlan) step {

@@ -19,6 +19,8 @@ const (
 	IndexAnnotation = "multipass-autoscaler.io/index"
 	// ProvisionedAnnotation holds the name of the cluster whose provider made the Node.
 	ProvisionedAnnotation = "multipass-autoscaler.io/provisioned-for"
+	// StartedAnnotation is set, in a group with its own autoscaling settings, once a Node is past its start.
+	StartedAnnotation = "multipass-autoscaler.io/started"
 
 	// heldAnnotation lists what we did to a stopped node, so that we undo nothing of the user's.
 	heldAnnotation = "multipass-autoscaler.io/held"
@@ -28,7 +30,8 @@ const (
 	// ScaleDownDisabled is the annotation that keeps the autoscaler from removing a node.
 	ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// startupTaint keeps pods off until the Node has all its labels. The autoscaler knows the prefix.
-	startupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/multipass-autoscaler"
+	startupTaint       = startupTaintPrefix + "multipass-autoscaler"
+	startupTaintPrefix = "startup-taint.cluster-autoscaler.kubernetes.io/"
 
 	providerIDScheme = "multipass://"
 )
@@ -89,6 +92,17 @@ func (g *groupPlan) claim(node *corev1.Node, in instance, cluster string) {
 		return t.Key == startupTaint || slices.ContainsFunc(g.Taints, func(ours corev1.Taint) bool { return ours.MatchTaint(&t) })
 	})
 	node.Spec.Taints = append(node.Spec.Taints, g.Taints...)
+}
+
+// settling reports whether a Node is Ready, but has a taint for which the autoscaler does not count it so.
+func settling(node *corev1.Node) bool {
+	return NodeReady(node) && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeNetworkUnavailable || strings.HasPrefix(t.Key, startupTaintPrefix)
+	})
+}
+
+func markStarted(node *corev1.Node) {
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, StartedAnnotation, "true")
 }
 
 func held(node *corev1.Node) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -193,10 +194,16 @@ func (f fakeMachines) Resize(ctx context.Context, name string, _, to config.Shap
 }
 
 func (f fakeMachines) Mount(ctx context.Context, name, hostDir, _ string) error {
-	return f.on(ctx, "mount", name, "", commandTime, func(vm *fakeVM, _ trouble) error {
-		vm.mounts = append(vm.mounts, hostDir)
+	return f.on(ctx, "mount", name, PowerStopped, commandTime, func(vm *fakeVM, _ trouble) error {
+		if !slices.Contains(vm.mounts, hostDir) {
+			vm.mounts = append(vm.mounts, hostDir)
+		}
 		return nil
 	})
+}
+
+func (f fakeMachines) SetClock(ctx context.Context, name string) error {
+	return f.on(ctx, "clock", name, PowerRunning, commandTime, func(*fakeVM, trouble) error { return nil })
 }
 
 func (f fakeMachines) ResetMounts(ctx context.Context, name string) error {
@@ -227,14 +234,28 @@ func (f fakeMachines) Reregister(ctx context.Context, name string) error {
 	})
 }
 
-func (f fakeMachines) Start(ctx context.Context, name string) error {
-	return f.on(ctx, "start", name, "", bootTime/2, func(vm *fakeVM, _ trouble) error {
+// Start has the VM's state unknown while it boots.
+func (f fakeMachines) Start(ctx context.Context, name string) (err error) {
+	var mountError error
+	err = f.on(ctx, "start", name, "", commandTime/5, func(vm *fakeVM, _ trouble) error {
 		if vm.power == PowerUnknown {
 			return errors.New("the VM is in an unknown state")
 		}
-		vm.boot()
+		if vm.boot(); f.storeClosed && len(vm.mounts) > 0 {
+			mountError = ErrMountFailed
+		}
+		vm.power = PowerUnknown
+		f.after(bootTime/2-commandTime/5, func() {
+			if vm.power == PowerUnknown {
+				vm.power = PowerRunning
+			}
+		})
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(sleep(ctx, bootTime/2), mountError)
 }
 
 func (vm *fakeVM) boot() {

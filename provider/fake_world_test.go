@@ -52,7 +52,7 @@ type world struct {
 	uid                                           string
 	canClone                                      bool
 	daemonDown, daemonHung, apiDown, watchStalled bool
-	diskFull, listsNothing                        bool
+	diskFull, listsNothing, storeClosed           bool
 	troubles                                      map[string][]trouble
 	budgeted                                      map[string]bool // Nodes whose drain a budget blocks
 	workloads                                     map[string]Workload

@@ -120,7 +120,7 @@ func (p *Provider) each(ctx context.Context, do func(context.Context, string) er
 	failures := make([]error, len(names))
 	for i, name := range names {
 		workers.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, p.config.Multipass.Timeouts.Launch)
+			ctx, cancel := context.WithTimeout(ctx, p.timeouts().Launch)
 			defer cancel()
 			if err := do(ctx, name); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", name, err)

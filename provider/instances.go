@@ -6,12 +6,11 @@ import (
 	"time"
 )
 
-const (
-	// multipassPatience lets a request outlast a restart of the daemon.
-	multipassPatience = time.Minute
-	// firstPodTime is how long the pod that a node was requested for takes to start.
-	firstPodTime = 3 * time.Second
-)
+// firstPodTime is how long the pod that a node was requested for takes to start.
+const firstPodTime = 3 * time.Second
+
+// multipassPatience lets a request outlast a restart of the daemon.
+func (p *Provider) multipassPatience() time.Duration { return 2 * p.timeouts().Answer() }
 
 func (p *Provider) reviewInstance(in *instance) {
 	m := p.vms.get(in.Machine)
@@ -61,10 +60,10 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 		p.forgive(backoffKey{RoleNode, in.Group}, p.request(in).since)
 	case in.phase() == Pending && group.retired:
 		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})
-	case waited > p.config.Multipass.Timeouts.Launch:
+	case waited > p.timeouts().Launch:
 		p.giveUp(in, m, Failure{TimedOut, fmt.Sprintf("not Ready within %s (multipass.timeouts.launch): %s",
-			p.config.Multipass.Timeouts.Launch, p.launchDetail(in))})
-	case p.host.err != nil && min(waited, p.clock.now-p.host.failingSince) > multipassPatience && (m == nil || m.Stage == planned):
+			p.timeouts().Launch, p.launchDetail(in))})
+	case p.host.err != nil && min(waited, p.clock.now-p.host.failingSince) > p.multipassPatience() && (m == nil || m.Stage == planned):
 		p.fail(in, Failure{LaunchFailed, p.host.err.Error()})
 	}
 }

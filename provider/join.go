@@ -3,13 +3,9 @@ package provider
 import (
 	"context"
 	"errors"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
-
-// reregisterPause gives a restarted kubelet time to register.
-const reregisterPause = 30 * time.Second
 
 func (p *Provider) joinStep(in *instance, m *machine) step {
 	vm, group, cluster, name, id := p.vm(m.Name), p.groups[m.Group], p.cluster, m.Name, in.ID
@@ -17,7 +13,7 @@ func (p *Provider) joinStep(in *instance, m *machine) step {
 		vm.api.activity == inviteActivity {
 		return step{}
 	}
-	sabotaged := p.request(in).sabotaged
+	sabotaged, pauses := p.request(in).sabotaged, p.clock.pauses
 	return step{activity: "joining", lane: requestLane, interruptible: true, run: func(ctx context.Context) error {
 		err := p.record(ctx, name, func(m *machine) {
 			m.expose()
@@ -39,7 +35,8 @@ func (p *Provider) joinStep(in *instance, m *machine) step {
 			err = p.machines.Join(ctx, name, group.registration(id), invitation)
 		}
 		p.note(func() {
-			if vm.joined = true; err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+			vm.joined, vm.clockSetAt = true, pauses
+			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 				vm.suspicion = &Failure{JoinFailed, "joining: " + err.Error()}
 			}
 		})
@@ -59,12 +56,28 @@ func (p *Provider) upkeepStep(in *instance, m *machine) step {
 		}
 		return step{activity: "stopping", lane: upkeepLane, run: func(ctx context.Context) error { return p.stop(ctx, name) }}
 	case power == PowerRunning && node == nil:
+		// The pause gives the restarted kubelet time to register.
 		return step{
-			activity: "registering again", lane: upkeepLane, interruptible: true, pause: reregisterPause,
+			activity: "registering again", lane: upkeepLane, interruptible: true, pause: p.timeouts().Answer(),
 			run: func(ctx context.Context) error { return p.machines.Reregister(ctx, name) },
 		}
 	}
-	return p.imageStep(m, upkeepLane)
+	return p.careStep(m)
+}
+
+// careStep returns what a VM in service still needs.
+func (p *Provider) careStep(m *machine) step {
+	name, vm, pauses := m.Name, p.vm(m.Name), p.clock.pauses
+	if next := p.imageStep(m, upkeepLane); next.run != nil || p.cluster == nil || vm.power != PowerRunning || vm.clockSetAt == pauses {
+		return next
+	}
+	return step{activity: "setting the clock", lane: upkeepLane, interruptible: true, run: func(ctx context.Context) error {
+		if err := p.machines.SetClock(ctx, name); err != nil {
+			return err
+		}
+		p.note(func() { vm.clockSetAt = pauses })
+		return nil
+	}}
 }
 
 // nextClusterStep returns what the API server is to do next for a machine.
@@ -86,7 +99,9 @@ func (p *Provider) nextClusterStep(m *machine) step {
 	case in.launching():
 		return p.earlyInviteStep(m)
 	case node == nil:
-	case in.Parked || in.phase() == Stopped || vm.power == PowerSuspended:
+	case p.groups[in.Group].Autoscaling != nil && in.established() && node.Annotations[StartedAnnotation] == "" && !settling(node):
+		return p.editStep("labelling", m.Name, markStarted)
+	case in.Parked || in.phase() == Stopped || vm.power.interrupted():
 		if !secured(node) {
 			return p.editStep("cordoning", m.Name, hold)
 		}

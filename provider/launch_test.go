@@ -96,15 +96,6 @@ func TestAFailedLaunchAffectsOnlyItselfAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestAFailedMountDoesNotFailTheNode(t *testing.T) {
-	run(t, func(c *config.Config) { c.NodeGroups[0].Mounts = map[string]string{"/a": "/a", "/b": "/b"} }, func(h *harness) {
-		h.trouble("mount", refuse)
-		in := h.grow(1)[0]
-		h.contains(in.Errors[0], "mounting /a: mount failed on purpose")
-		h.equal("mounts", h.vm(in.Name).mounts, []string{"/b"})
-	})
-}
-
 func TestAnImageThatJoinsByItselfIsClaimed(t *testing.T) {
 	run(t, func(c *config.Config) {
 		c.Multipass.Clone = true

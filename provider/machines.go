@@ -30,7 +30,7 @@ type Machines interface {
 	Clone(ctx context.Context, template, vm string) error
 	// Resize changes a stopped VM.
 	Resize(ctx context.Context, vm string, from, to config.Shape) error
-	// Mount shares a host directory with a VM, for good.
+	// Mount shares a host directory with a stopped VM, from its next Start on.
 	Mount(ctx context.Context, vm, hostDir, guestDir string) error
 	// ResetMounts readies a stopped VM's mounts for its next Start, which may otherwise leave them empty.
 	ResetMounts(ctx context.Context, vm string) error
@@ -42,9 +42,12 @@ type Machines interface {
 	// Reregister makes the kubelet of a VM whose Node was deleted register again.
 	Reregister(ctx context.Context, vm string) error
 
-	// Start returns once the VM takes commands.
+	// SetClock sets a running guest's clock to the host's, if it is off.
+	SetClock(ctx context.Context, vm string) error
+
+	// Start returns once the VM takes commands. It does so after ErrMountFailed too.
 	Start(ctx context.Context, vm string) error
-	// PowerOff asks the guest to shut down once it has finished booting, and does not wait.
+	// PowerOff asks the guest to shut down once it has finished booting. It need not wait for the end.
 	PowerOff(ctx context.Context, vm string) error
 	// CutPower stops a VM at once.
 	CutPower(ctx context.Context, vm string) error
@@ -63,6 +66,8 @@ var (
 	ErrNoSuchVM = errors.New("no such VM")
 	// ErrStillCreating means that a launch goes on, and its VM cannot be deleted yet.
 	ErrStillCreating = errors.New("the VM's image is still being fetched")
+	// ErrMountFailed means that Start has started the VM without some of its mounts.
+	ErrMountFailed = errors.New("a mount has failed")
 	// ErrHostFull means that the host has no memory or disk for the VM.
 	ErrHostFull = errors.New("the host is full")
 )
@@ -82,6 +87,8 @@ const (
 	PowerRunning   Power = "running"
 	PowerStopped   Power = "stopped"
 	PowerSuspended Power = "suspended"
+	// PowerUnavailable is a VM that is off, and cannot be started, while its zone is disabled.
+	PowerUnavailable Power = "unavailable"
 	// PowerDeleted is a VM that its user deleted and can still recover.
 	PowerDeleted Power = "deleted"
 	// PowerUnknown covers every state in between, and those that we have never heard of.
@@ -91,6 +98,9 @@ const (
 )
 
 func (p Power) startable() bool { return p == PowerStopped || p == PowerSuspended }
+
+// interrupted reports whether Multipass has halted the VM, and may let it go on by itself.
+func (p Power) interrupted() bool { return p == PowerSuspended || p == PowerUnavailable }
 
 // Registration is what a kubelet says about itself. The Node takes the VM's name.
 type Registration struct {

@@ -146,3 +146,16 @@ func TestTheNameOfAVMThatIsGoneIsNoLongerOurs(t *testing.T) {
 		h.equal("the user's VM", h.vm(in.Name) != nil, true)
 	})
 }
+
+func TestANodeWithAutoscalingSettingsIsMarkedOnceItHasStarted(t *testing.T) {
+	notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
+	run(t, func(c *config.Config) {
+		c.NodeGroups[0].Autoscaling, c.NodeGroups[0].Taints = &config.Autoscaling{}, []corev1.Taint{notReady}
+	}, func(h *harness) {
+		name := h.grow(1)[0].Name
+		h.wait(time.Minute)
+		h.equal("the mark beside the taint", h.node(name).Annotations[StartedAnnotation], "")
+		h.locked(func() { h.editNode(name, func(node *corev1.Node) { node.Spec.Taints = nil }) })
+		h.until("it is marked", func(Status) bool { return h.node(name).Annotations[StartedAnnotation] == "true" })
+	})
+}

@@ -18,6 +18,8 @@ const (
 	// Listings come sooner while Multipass fails, and while a step waits for a VM to stop.
 	retryListInterval = 2 * time.Second
 	eagerListInterval = 300 * time.Millisecond
+	// They come soonest while a clone waits for a start to get through.
+	hurriedListInterval = 25 * time.Millisecond
 
 	// A VM is lost once it has been missing from this many good listings, and for this long.
 	lostAfterListings = 3
@@ -35,6 +37,8 @@ type host struct {
 	attempts int
 	// eager counts the steps that wait for the next listing.
 	eager int
+	// cloneWaits is set if the last pass held a clone back.
+	cloneWaits bool
 }
 
 func (h *host) answers() bool { return h.listing != nil && h.err == nil }
@@ -45,8 +49,10 @@ type liveVM struct {
 
 	power      Power
 	powerSince time.Duration
-	// mountsReset lasts until the power changes.
-	mountsReset bool
+	// mountsReady and startedWithMounts last until the power changes.
+	mountsReady, startedWithMounts bool
+	// clockSetAt is the clock's count of pauses when the guest's time was last right.
+	clockSetAt int
 	// knownAfter is the last listing that is older than what a step has told us of the power.
 	knownAfter   int
 	misses       int
@@ -64,7 +70,8 @@ type liveVM struct {
 func (vm *liveVM) busy() bool { return vm.guest.busy() || vm.api.busy() }
 
 func (vm *liveVM) changePower(power Power, now time.Duration) {
-	vm.power, vm.powerSince, vm.mountsReset = power, now, false
+	vm.power, vm.powerSince = power, now
+	vm.mountsReady, vm.startedWithMounts = false, false
 }
 
 func (p *Provider) vm(name string) *liveVM {
@@ -121,14 +128,17 @@ func (p *Provider) listOnce(ctx context.Context) time.Duration {
 	default:
 		p.takeListing(listing, attempt)
 	}
-	if p.host.eager > 0 {
+	switch {
+	case p.host.cloneWaits:
+		return hurriedListInterval
+	case p.host.eager > 0:
 		return eagerListInterval
 	}
 	return listInterval
 }
 
 func (p *Provider) list(ctx context.Context) (map[string]Power, error) {
-	ctx, cancel := context.WithTimeout(ctx, p.config.Multipass.Timeouts.Command)
+	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Command)
 	defer cancel()
 	listing, err := p.machines.List(ctx)
 	if err != nil {
@@ -139,7 +149,7 @@ func (p *Provider) list(ctx context.Context) (map[string]Power, error) {
 		slices.ContainsFunc(p.vms.all(), func(m *machine) bool { return m.exists() && !m.Doomed && listing[m.Name] == "" })
 	p.mu.Unlock()
 	if doubtful {
-		err = p.checkDriver(ctx)
+		err = p.checkDriver(ctx, listing)
 	}
 	if listing == nil {
 		listing = map[string]Power{}
@@ -147,8 +157,9 @@ func (p *Provider) list(ctx context.Context) (map[string]Power, error) {
 	return listing, err
 }
 
-// checkDriver fails if our VMs are only out of sight, because Multipass now has another driver.
-func (p *Provider) checkDriver(ctx context.Context) error {
+// checkDriver fails if our VMs are only out of sight, because Multipass now has another driver. It
+// follows them to that driver if its listing, which may be nil, has them all.
+func (p *Provider) checkDriver(ctx context.Context, listing map[string]Power) error {
 	backend, err := p.machines.Backend(ctx)
 	if err != nil {
 		return err
@@ -156,26 +167,36 @@ func (p *Provider) checkDriver(ctx context.Context) error {
 	var mismatch error
 	err = p.update(func() error {
 		p.host.backend = backend
-		switch recorded := p.header().Driver; {
+		switch recorded, hidden := p.header().Driver, p.unlisted(listing); {
 		case recorded == backend.Driver:
-		case recorded != "" && p.ownsVMs():
-			mismatch = fmt.Errorf("its driver is now %s, which hides the VMs made with %s; run 'multipass set local.driver=%[2]s'",
-				backend.Driver, recorded)
+		case recorded != "" && len(hidden) > 0:
+			mismatch = fmt.Errorf("its driver is now %s, which hides %s; run 'multipass set local.driver=%s'. "+
+				"Where Multipass can migrate VMs, it takes only stopped ones", backend.Driver, strings.Join(hidden, ", "), recorded)
 		default:
 			p.editHeader().Driver = backend.Driver
+			p.noteMigration(recorded, backend.Driver)
 		}
 		return nil
 	})
 	return errors.Join(mismatch, err)
 }
 
-func (p *Provider) ownsVMs() bool {
-	for _, m := range p.vms.rows {
-		if m.Stage != planned && !m.Gone {
-			return true
+// unlisted names the VMs that may exist, and that a listing lacks.
+func (p *Provider) unlisted(listing map[string]Power) (names []string) {
+	for _, m := range p.vms.all() {
+		if m.Stage != planned && !m.Gone && listing[m.Name] == "" {
+			names = append(names, m.Name)
 		}
 	}
-	return false
+	return names
+}
+
+func (p *Provider) noteMigration(from, to string) {
+	for _, m := range p.vms.all() {
+		if from != "" && m.exists() {
+			p.warn(m, "VMMigrated", fmt.Sprintf("it has moved to the driver %s; Multipass keeps a copy under %s, which is yours to delete", to, from))
+		}
+	}
 }
 
 func (p *Provider) listingFailed(err error) {

@@ -85,29 +85,20 @@ func TestATokenIsIssuedWhileAStandbyVMBoots(t *testing.T) {
 	})
 }
 
-func TestMountsAreResetOnceBetweenAStopAndAStart(t *testing.T) {
-	standby := config.Standby{Stopped: 1}
-	run(t, func(c *config.Config) {
-		withPool(standby)(c)
-		c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"}
-	}, func(h *harness) {
-		h.untilPool(standby)
-		h.equal("resets of the standby VM", h.count("reset"), 1)
-		h.equal("operations", h.operationsUntilReady(), "[start join]")
-
-		h.untilPool(standby)
-		h.start()
-		h.untilPool(standby)
-		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset start join]")
-
-		h.untilPool(standby)
-		node := h.p.Status().Instances[0]
-		h.locked(func() { h.vms[node.Name].power, h.calls = PowerStopped, nil })
-		h.untilPhases(Stopped, Running)
-		h.must(h.ask(func() error { return h.p.StartNode(node.ID) }))
-		h.untilPhases(Running, Running)
-		h.equal("resets of a node that shut itself down", h.count("reset"), 1)
-		h.settle()
+func TestTheFirstNodeOfABatchStartsBeforeTheNextClone(t *testing.T) {
+	run(t, withPool(config.Standby{}), func(h *harness) {
+		h.grow(1)
+		h.locked(func() { h.calls = nil })
+		h.grow(3)
+		var order []string
+		h.locked(func() {
+			for _, call := range h.calls {
+				if operation := strings.Fields(call)[0]; operation != "list" && operation != "join" {
+					order = append(order, operation)
+				}
+			}
+		})
+		h.equal("operations", order, slices.Repeat([]string{"clone", "resize", "start"}, 3))
 	})
 }
 
@@ -231,7 +222,7 @@ func TestAHalfMadeTemplateThatStallsIsReplaced(t *testing.T) {
 			h.kill()
 			h.locked(func() { setPowers(h, power) })
 			h.start()
-			h.wait(stalledAfter)
+			h.wait(h.config.Multipass.Timeouts.Boot())
 			h.grow(1)
 			h.settle()
 		})

@@ -5,42 +5,36 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/golang/glog"
 )
 
-const (
-	startActivity = "starting"
-	// shutdownPatience is more than the 90 s for which systemd waits for a stubborn process.
-	shutdownPatience = 2 * time.Minute
-)
+const startActivity = "starting"
 
 func (p *Provider) startStep(name string) step {
 	return step{activity: startActivity, lane: upkeepLane, run: func(ctx context.Context) error { return p.powerOn(ctx, name) }}
 }
 
-func (p *Provider) powerOn(ctx context.Context, name string) error {
-	p.resetMounts(ctx, name)
-	return p.notePower(name, PowerRunning, p.machines.Start(ctx, name))
+func (p *Provider) powerOffStep(name string) step {
+	return step{activity: "powering off", run: func(ctx context.Context) error { return p.powerOff(ctx, name) }}
 }
 
-// resetMounts acts once for each time that a VM with mounts has stopped. powerOff calls it too, so
-// that a request seldom waits for it.
-func (p *Provider) resetMounts(ctx context.Context, name string) {
+func (p *Provider) powerOn(ctx context.Context, name string) error {
 	p.mu.Lock()
-	m, vm := p.vms.get(name), p.vm(name)
-	due := m != nil && len(m.Mounts) > 0 && m.Stage == prepared && vm.power == PowerStopped && !vm.mountsReset
+	vm, pauses := p.vm(name), p.clock.pauses
+	boots := vm.power == PowerStopped
 	p.mu.Unlock()
-	if !due {
-		return
+
+	mountFailures := p.readyMounts(ctx, name)
+	err := p.machines.Start(ctx, name)
+	if errors.Is(err, ErrMountFailed) {
+		mountFailures, err = append(mountFailures, "mounting: "+err.Error()), nil
 	}
-	// A mount never fails a node.
-	if err := p.machines.ResetMounts(ctx, name); err != nil {
-		glog.Warningf("%s: its mounts may be empty after its next start: %v", name, err)
-		return
+	if p.notePower(name, PowerRunning, err) != nil || !boots {
+		return err
 	}
-	p.note(func() { vm.mountsReset = true })
+	p.note(func() { vm.clockSetAt, vm.startedWithMounts = pauses, true })
+	return p.recordMountFailures(ctx, name, mountFailures)
 }
 
 // notePower records the outcome of a command that sets a VM's power, and returns its error.
@@ -65,7 +59,7 @@ func (p *Provider) powerOff(ctx context.Context, name string) error {
 	if _, err := p.awaitPower(ctx, name, func(power Power) bool { return power == PowerStopped }); err != nil {
 		return err
 	}
-	p.resetMounts(ctx, name)
+	p.readyMounts(ctx, name) // So that no request waits for it. What fails is tried again at the start.
 	return nil
 }
 
@@ -73,7 +67,7 @@ func (p *Provider) powerOff(ctx context.Context, name string) error {
 func (p *Provider) awaitPower(ctx context.Context, name string, wanted func(Power) bool) (power Power, err error) {
 	p.note(func() { p.host.eager++ })
 	defer p.note(func() { p.host.eager-- })
-	wait, cancel := context.WithTimeout(ctx, shutdownPatience)
+	wait, cancel := context.WithTimeout(ctx, p.timeouts().Step())
 	defer cancel()
 	hurry := sync.OnceFunc(p.relist.send)
 	if err := p.await(wait, func() bool {

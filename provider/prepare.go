@@ -3,9 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 )
 
 // nextGuestStep returns what Multipass is to do next with a machine.
@@ -15,7 +12,7 @@ func (p *Provider) nextGuestStep(m *machine, d demand) step {
 	case m.Doomed:
 		return p.deleteStep(m)
 	case m.Role == RoleControlPlane && m.Stage == prepared:
-		return p.imageStep(m, upkeepLane)
+		return p.careStep(m)
 	case in == nil && m.Role == RoleControlPlane, m.Role == RoleTemplate && d.recipes[m.Recipe]:
 		return p.prepareStep(m, requestLane)
 	case p.cluster == nil:
@@ -47,11 +44,13 @@ func (p *Provider) prepareStep(record *machine, l lane) step {
 		next = p.advance(m, "resizing", installed, func(ctx context.Context) error {
 			return p.machines.Resize(ctx, m.Name, m.ClonedShape, m.Shape)
 		})
+		next.beforeClones = l == requestLane
 	case m.Stage == sealed:
 		next = p.advance(m, "powering off", prepared, func(ctx context.Context) error { return p.powerOff(ctx, m.Name) })
 	case !m.exists(), m.Stage == prepared && m.Role == RoleTemplate, p.asleep(&m):
 	case power == PowerStopped, power == PowerSuspended && m.Role == RoleNode:
 		next = p.startStep(m.Name)
+		next.beforeClones = l == requestLane
 	case power != PowerRunning:
 	case m.Stage == launched:
 		next = p.advance(m, "installing", installed, func(ctx context.Context) error {
@@ -61,17 +60,39 @@ func (p *Provider) prepareStep(record *machine, l lane) step {
 	case m.Stage == installed && m.Role == RoleTemplate:
 		next = p.advance(m, "sealing", sealed, func(ctx context.Context) error { return p.machines.Seal(ctx, m.Name) })
 	case m.Stage == installed:
-		next = step{activity: "mounting", run: func(ctx context.Context) error { return p.mount(ctx, m) }}
+		next = p.finishingStep(m)
 	case p.missingImage(&m) != "":
 		return p.imageStep(&m, l)
 	case m.Dormant:
-		next = step{activity: "powering off", run: func(ctx context.Context) error { return p.powerOff(ctx, m.Name) }}
+		next = p.powerOffStep(m.Name)
 	}
 	next.lane = l
 	if next.failed == nil {
 		next.failed = func(err error) { p.stepFailed(m.Name, launchFailure(err)) }
 	}
 	return next
+}
+
+// finishingStep is the last for an installed VM that runs. Mounts come only with a start, so one that
+// was launched has to stop first.
+func (p *Provider) finishingStep(m machine) step {
+	lacksMounts := len(m.Mounts) > 0 && !p.vm(m.Name).startedWithMounts
+	if lacksMounts && !m.Dormant {
+		return p.powerOffStep(m.Name)
+	}
+	return step{activity: "finishing", run: func(ctx context.Context) error {
+		if lacksMounts {
+			if err := p.powerOff(ctx, m.Name); err != nil {
+				return err
+			}
+		}
+		return p.record(ctx, m.Name, func(m *machine) {
+			m.Stage = prepared
+			if m.Role != RoleNode {
+				delete(p.backoffs, m.backoffKey())
+			}
+		})
+	}}
 }
 
 // advance returns a step that brings a machine to a stage.
@@ -98,26 +119,4 @@ func (p *Provider) stepFailed(name string, failure Failure) {
 	} else {
 		p.machineFailed(name, failure)
 	}
-}
-
-// mount keeps going after a failure, which shows in the status and does not fail the node.
-func (p *Provider) mount(ctx context.Context, m machine) error {
-	var failures []string
-	for _, hostDir := range slices.Sorted(maps.Keys(m.Mounts)) {
-		if err := p.machines.Mount(ctx, m.Name, hostDir, m.Mounts[hostDir]); err != nil {
-			failures = append(failures, fmt.Sprintf("mounting %s: %v", hostDir, err))
-		}
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return p.record(ctx, m.Name, func(m *machine) {
-		m.Stage, m.MountErrors = prepared, failures
-		for _, failure := range failures {
-			p.warn(m, "MountFailed", failure)
-		}
-		if m.Role != RoleNode {
-			delete(p.backoffs, m.backoffKey())
-		}
-	})
 }

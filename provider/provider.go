@@ -128,7 +128,7 @@ func newProvider(options Options, file storage, records map[string][]byte) (*Pro
 		requests: map[string]*request{},
 		lanes:    map[lane]int{},
 		backoffs: map[backoffKey]*backoff{},
-		clock:    awakeClock{read: time.Now()},
+		clock:    awakeClock{read: time.Now(), pauses: 1},
 		changed:  make(chan struct{}),
 	}
 	if err := p.load(file, records, options.Config.Cluster); err != nil {
@@ -137,6 +137,8 @@ func newProvider(options Options, file storage, records map[string][]byte) (*Pro
 	p.planGroups()
 	return p, nil
 }
+
+func (p *Provider) timeouts() config.Timeouts { return p.config.Multipass.Timeouts }
 
 // Close unlocks the store. Run must have returned.
 func (p *Provider) Close() error {

@@ -75,7 +75,8 @@ func (p *Provider) decide() {
 }
 
 func (p *Provider) dispatch(ctx context.Context) {
-	demand := p.demand()
+	demand, cloneWaited := p.demand(), p.host.cloneWaits
+	p.host.cloneWaits = false
 	for _, m := range p.vms.all() {
 		vm := p.vm(m.Name)
 		if m.Doomed && vm.guest.interrupt != nil {
@@ -87,6 +88,9 @@ func (p *Provider) dispatch(ctx context.Context) {
 		if p.cluster != nil && !vm.api.busy() {
 			p.start(ctx, &vm.api, p.nextClusterStep(m))
 		}
+	}
+	if p.host.cloneWaits && !cloneWaited {
+		p.relist.send()
 	}
 	for name, node := range p.nodes {
 		if p.stray(node) && !p.vm(name).api.busy() {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -56,11 +57,14 @@ func liveAndDie(h *harness, moment int) (killed bool) {
 
 func TestNodesOutlastWhateverHidesThem(t *testing.T) {
 	for name, hide := range map[string]func(*harness, bool){
-		"the daemon is down":       func(h *harness, on bool) { h.daemonDown = on },
-		"the daemon hangs":         func(h *harness, on bool) { h.daemonHung = on },
-		"the API server is away":   func(h *harness, on bool) { h.apiDown = on },
-		"the listing is empty":     func(h *harness, on bool) { h.listsNothing = on },
-		"the VMs are suspended":    func(h *harness, on bool) { setPowers(h, map[bool]Power{true: PowerSuspended, false: PowerRunning}[on]) },
+		"the daemon is down":     func(h *harness, on bool) { h.daemonDown = on },
+		"the daemon hangs":       func(h *harness, on bool) { h.daemonHung = on },
+		"the API server is away": func(h *harness, on bool) { h.apiDown = on },
+		"the listing is empty":   func(h *harness, on bool) { h.listsNothing = on },
+		"the VMs are suspended":  func(h *harness, on bool) { setPowers(h, map[bool]Power{true: PowerSuspended, false: PowerRunning}[on]) },
+		"their zone is disabled": func(h *harness, on bool) {
+			setPowers(h, map[bool]Power{true: PowerUnavailable, false: PowerRunning}[on])
+		},
 		"the VMs' state is a blur": func(h *harness, on bool) { setPowers(h, map[bool]Power{true: PowerUnknown, false: PowerRunning}[on]) },
 		"the driver has changed": func(h *harness, on bool) {
 			setPowers(h, map[bool]Power{true: PowerStopped, false: PowerRunning}[on])
@@ -80,6 +84,28 @@ func TestNodesOutlastWhateverHidesThem(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestVMsAreFollowedToTheDriverThatTheyMovedTo(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.grow(1)
+		h.locked(func() { h.driver = "hcs" })
+		h.start()
+		h.grow(1)
+		h.equal("problems and deletions", len(h.p.Status().Problems)+h.count("delete"), 0)
+		h.contains(fmt.Sprint(h.events()), "VMMigrated")
+	})
+}
+
+func TestClocksAreSetOnceAfterTheHostHasSlept(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.grow(2)
+		h.wait(time.Hour)
+		h.equal("settings while the host is awake", h.count("clock"), 0)
+		h.p.note(func() { h.p.clock.read = h.p.clock.read.Add(-20 * time.Second) })
+		h.wait(time.Hour)
+		h.equal("settings", h.count("clock"), 2)
+	})
 }
 
 func setPowers(h *harness, power Power) {

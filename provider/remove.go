@@ -63,7 +63,7 @@ func (p *Provider) deleteVM(ctx context.Context, name string) error {
 	err := p.machines.Delete(ctx, name)
 	missing := errors.Is(err, ErrNoSuchVM)
 	if missing {
-		err = p.checkDriver(ctx)
+		err = p.checkDriver(ctx, nil)
 	}
 	if err != nil {
 		return err

@@ -5,12 +5,8 @@ import (
 	"time"
 )
 
-const (
-	// unseenLifetime is how long we look out for a VM that was not there to be deleted.
-	unseenLifetime = 30 * 24 * time.Hour
-	// stalledAfter is long enough for a daemon to restart and resume its VMs.
-	stalledAfter = 5 * time.Minute
-)
+// unseenLifetime is how long we look out for a VM that was not there to be deleted.
+const unseenLifetime = 30 * 24 * time.Hour
 
 // reviewMachine dooms a machine that is of no more use, and drops the record of one that is gone.
 func (p *Provider) reviewMachine(m *machine) {
@@ -30,7 +26,7 @@ func (p *Provider) reviewMachine(m *machine) {
 	case m.Role == RoleTemplate && m.Stage == prepared && vm.power == PowerRunning:
 		p.replace(m, "the template was booted, so its clones would share an identity")
 	case m.Role != RoleNode && p.stalled(m):
-		p.replace(m, "it has been "+string(vm.power)+" for "+stalledAfter.String())
+		p.replace(m, "it has been "+string(vm.power)+" for "+p.timeouts().Boot().String())
 	case p.cluster != nil && m.spare() && p.outdated(m):
 		p.doom(m)
 	case !m.Exposed && !m.spare() && !p.groups[m.Group].fits(m):
@@ -56,7 +52,7 @@ func (p *Provider) reviewInterrupted(m *machine) {
 // unknown for good, and nothing resumes one that is half made. Nodes are never judged so.
 func (p *Provider) stalled(m *machine) bool {
 	vm := p.vm(m.Name)
-	return m.exists() && p.host.answers() && p.clock.now-vm.powerSince > stalledAfter &&
+	return m.exists() && p.host.answers() && p.clock.now-vm.powerSince > p.timeouts().Boot() &&
 		(vm.power == PowerUnknown || vm.power == PowerSuspended && (m.Stage != prepared || m.Role == RoleTemplate))
 }
 

@@ -13,8 +13,7 @@ const (
 	settleTime   = 500 * time.Millisecond
 	longestRetry = 30 * time.Second
 
-	apiTimeout = 30 * time.Second
-	apiSteps   = 64
+	apiSteps = 64
 )
 
 // lane is a set of steps that share one limit, so that no kind of work can starve another.
@@ -55,14 +54,17 @@ type step struct {
 	interruptible bool
 	// alsoHolds is the turn of a second VM that the step uses.
 	alsoHolds *turn
+	// beforeClones keeps new clones from starting for as long as the step's VM is stopped.
+	beforeClones bool
 	// pause, if set, is the time until the same step runs again, whatever its outcome.
 	pause time.Duration
 }
 
 // turn lets one step at a time work on something.
 type turn struct {
-	activity  string
-	interrupt context.CancelFunc
+	activity     string
+	interrupt    context.CancelFunc
+	beforeClones bool
 	// retry applies for as long as the next step is the same as the last.
 	last  string
 	retry backoff
@@ -83,13 +85,13 @@ func (p *Provider) start(ctx context.Context, t *turn, s step) {
 		return
 	}
 
-	timeout := p.config.Multipass.Timeouts.Launch
+	timeout := p.timeouts().Launch
 	if s.lane == apiLane || s.lane == drainLane {
-		timeout = apiTimeout
+		timeout = p.timeouts().Answer()
 	}
 	stepCtx, cancel := context.WithTimeout(ctx, timeout)
 	p.lanes[s.lane]++
-	t.activity = s.activity
+	t.activity, t.beforeClones = s.activity, s.beforeClones
 	if s.interruptible {
 		t.interrupt = cancel
 	}
@@ -114,7 +116,7 @@ func (p *Provider) start(ctx context.Context, t *turn, s step) {
 
 func (p *Provider) finishStep(t *turn, s step, err error) {
 	p.lanes[s.lane]--
-	t.activity, t.interrupt = "", nil
+	t.activity, t.interrupt, t.beforeClones = "", nil, false
 	if s.alsoHolds != nil {
 		s.alsoHolds.activity = ""
 	}

@@ -36,7 +36,7 @@ func (p *Provider) invitation(ctx context.Context, cluster Cluster, name string)
 	if early != nil {
 		return *early, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Answer())
 	defer cancel()
 	invitation, err := cluster.Invite(ctx, name)
 	if err != nil {

@@ -46,7 +46,7 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	if err != nil {
 		return err
 	}
-	cluster, err := nodes.Connect(ctx, restConfig, nodes.Options{Kubeadm: cfg.Kubeadm})
+	cluster, err := nodes.Connect(ctx, restConfig, nodes.Options{Kubeadm: cfg.Kubeadm, Timeouts: cfg.Multipass.Timeouts})
 	if err != nil {
 		return err
 	}

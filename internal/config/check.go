@@ -18,9 +18,18 @@ const oldestMinor = 31
 var (
 	versionPattern   = regexp.MustCompile(`^1\.([1-9]\d{0,2})(\.\d{1,3})?$`)
 	caHashPattern    = regexp.MustCompile(`^sha256:[0-9a-fA-F]{64}$`)
-	patchNamePattern = regexp.MustCompile(
-		`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w.-]*(\+(strategic|merge|json))?\.(yaml|json)$`)
+	patchNamePattern = regexp.MustCompile(`^(` + strings.Join(patchTargets(), "|") + `)[\w.-]*(\+(strategic|merge|json))?\.(yaml|json)$`)
 )
+
+// kubeadm passes over a patch for kubeProxyTarget, without a word, before kubeProxyTargetMinor.
+const (
+	kubeProxyTarget      = "kubeproxydaemonset"
+	kubeProxyTargetMinor = 37
+)
+
+func patchTargets() []string {
+	return []string{"kubeletconfiguration", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "corednsdeployment", kubeProxyTarget}
+}
 
 // check reports every value that is out of range or at odds with another.
 func (p *problems) check(c *Config) {
@@ -33,6 +42,7 @@ func (p *problems) check(c *Config) {
 	p.checkShape("controlPlane", c.ControlPlane, Shape{CPUs: 2, Memory: 1800 * MiB, Disk: minDisk})
 	p.checkGroups(c)
 	p.checkKubeadm(c.Kubeadm)
+	p.checkPatches(c)
 	p.checkDownloads(c)
 	p.checkChoice("cni", c.CNI, []string{CNIFlannel, CNINone})
 	if c.Autoscaler.Image != "" {
@@ -57,13 +67,17 @@ func (p *problems) checkAddresses(c *Config) {
 }
 
 func (p *problems) checkVersion(version string) {
-	minor := 0
+	if minorOf(version) < oldestMinor {
+		p.addf("kubernetesVersion", "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(version), oldestMinor)
+	}
+}
+
+// minorOf is 0 for what is no version.
+func minorOf(version string) (minor int) {
 	if match := versionPattern.FindStringSubmatch(version); match != nil {
 		minor, _ = strconv.Atoi(match[1])
 	}
-	if minor < oldestMinor {
-		p.addf("kubernetesVersion", "%s is not supported; use 1.%d or newer, such as 1.34 or 1.34.3", quote(version), oldestMinor)
-	}
+	return minor
 }
 
 func (p *problems) checkBudget(b Budget) {
@@ -97,11 +111,17 @@ func (p *problems) checkKubeadm(k Kubeadm) {
 		}
 	}
 	p.checkEmbeddedYAML("kubeadm.config", k.Config)
-	for _, name := range sortedKeys(k.Patches) {
-		p.checkEmbeddedYAML(child("kubeadm.patches", name), k.Patches[name])
-		if !patchNamePattern.MatchString(name) {
-			p.addf(child("kubeadm.patches", name), "is not a name that kubeadm reads; write TARGET[SUFFIX][+strategic|+merge|+json].yaml, where TARGET is "+
-				"kubeletconfiguration, kube-apiserver, kube-controller-manager, kube-scheduler, etcd or corednsdeployment")
+}
+
+func (p *problems) checkPatches(c *Config) {
+	for _, name := range sortedKeys(c.Kubeadm.Patches) {
+		key := child("kubeadm.patches", name)
+		p.checkEmbeddedYAML(key, c.Kubeadm.Patches[name])
+		switch {
+		case !patchNamePattern.MatchString(name):
+			p.addf(key, "is not a name that kubeadm reads; write TARGET[SUFFIX][+strategic|+merge|+json].yaml, where TARGET is %s", oneOf(patchTargets()))
+		case strings.HasPrefix(name, kubeProxyTarget) && c.Kubeconfig == "" && minorOf(c.KubernetesVersion) < kubeProxyTargetMinor:
+			p.addf(key, "needs a kubernetesVersion of 1.%d or newer", kubeProxyTargetMinor)
 		}
 	}
 }

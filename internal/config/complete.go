@@ -15,6 +15,10 @@ const unixPrefix = "unix:"
 // complete fills in the defaults that follow from other keys, and makes host paths absolute.
 func (p *problems) complete(c *Config, dir string) {
 	c.KubernetesVersion = strings.TrimPrefix(c.KubernetesVersion, "v")
+	_, c.VersionIsSet = p.lines["kubernetesVersion"]
+	if _, set := p.lines["multipass.timeouts.command"]; !set {
+		c.Multipass.Timeouts.Command = c.Multipass.Timeouts.defaultCommand()
+	}
 	c.Kubeconfig = p.hostPath("kubeconfig", c.Kubeconfig, dir)
 	c.Kubeadm.TokenFile = p.hostPath("kubeadm.tokenFile", c.Kubeadm.TokenFile, dir)
 	if socket, ok := strings.CutPrefix(c.Listen, unixPrefix); ok {

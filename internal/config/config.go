@@ -26,6 +26,9 @@ type Config struct {
 	Multipass         Multipass   `yaml:"multipass"`
 	Endpoints         Endpoints   `yaml:"endpoints"`
 	Metrics           Metrics     `yaml:"metrics"`
+
+	// VersionIsSet is false while KubernetesVersion is the default, which moves on from release to release.
+	VersionIsSet bool `yaml:"-"`
 }
 
 // The values of Config.CNI.
@@ -132,14 +135,6 @@ type Multipass struct {
 	// Clone is false to launch and install every VM even where Multipass can clone.
 	Clone    bool     `yaml:"clone"`
 	Timeouts Timeouts `yaml:"timeouts"`
-}
-
-// Timeouts bounds the waits for Multipass.
-type Timeouts struct {
-	// Launch runs from a request until its node is Ready, queueing included.
-	Launch time.Duration `yaml:"launch"`
-	// Command bounds a command that waits for no boot.
-	Command time.Duration `yaml:"command"`
 }
 
 // Metrics configures the Prometheus endpoint.

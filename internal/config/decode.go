@@ -188,7 +188,7 @@ func (p *problems) decodeStruct(key string, n node, out reflect.Value) {
 // keysOf lists the keys that a struct takes, and the field of each.
 func keysOf(t reflect.Type) (names []string, fields []reflect.StructField) {
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
 			names, fields = append(names, name), append(fields, field)
 		}
 	}

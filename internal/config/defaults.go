@@ -17,7 +17,7 @@ func Default() *Config {
 	small.Standby.Stopped = 1
 	return &Config{
 		Cluster:           "dev",
-		KubernetesVersion: "1.34",
+		KubernetesVersion: "1.36",
 		Image:             defaultImage,
 		ControlPlane:      defaultShape(),
 		NodeGroups:        []NodeGroup{small},
@@ -27,7 +27,7 @@ func Default() *Config {
 			Command:     "multipass",
 			Parallelism: 4,
 			Clone:       true,
-			Timeouts:    Timeouts{Launch: 15 * time.Minute, Command: 2 * time.Minute},
+			Timeouts:    Timeouts{Launch: defaultLaunch, Command: Timeouts{}.defaultCommand()},
 		},
 		Endpoints: Endpoints{Image: SidecarImage, Resync: 5 * time.Minute},
 		Metrics:   Metrics{Listen: "127.0.0.1:0"},

@@ -2,8 +2,10 @@
 # `multipass-autoscaler config check` prints what this file resolves to; docs/configuration.md lists every key.
 
 cluster: dev                 # starts the name of every VM
-kubernetesVersion: "1.34"    # for `up`; `serve` follows its cluster
 image: "24.04"               # as `multipass find` lists it
+
+## For a new cluster of `up`. One that exists keeps its version, and `serve` follows its cluster.
+# kubernetesVersion: "1.36"
 
 ## For `serve`, which needs the cluster that the nodes join:
 # kubeconfig: ~/.kube/dev.conf

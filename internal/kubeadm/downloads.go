@@ -26,14 +26,14 @@ func (m *Machines) userData(group config.NodeGroup) ([]byte, error) {
 			apt["conf"] = aptExceptions(m.config.Proxy.NoProxy)
 		}
 	}
-	if len(apt) == 0 {
-		return multipass.EncodeUserData(group.CloudInit)
-	}
-	own, _ := group.CloudInit["apt"].(map[any]any)
-	maps.Copy(apt, own)
-	cloudConfig := map[string]any{}
+	// Multipass would pass on the host's time zone, and cloud-init fails on one that the guest lacks.
+	cloudConfig := map[string]any{"timezone": ""}
 	maps.Copy(cloudConfig, group.CloudInit)
-	cloudConfig["apt"] = apt
+	if len(apt) > 0 {
+		own, _ := group.CloudInit["apt"].(map[any]any)
+		maps.Copy(apt, own)
+		cloudConfig["apt"] = apt
+	}
 	return multipass.EncodeUserData(cloudConfig)
 }
 

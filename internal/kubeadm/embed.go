@@ -13,6 +13,10 @@ var (
 	installScript string
 	//go:embed scripts/apt.sh
 	aptScript string
+	//go:embed scripts/packages.sh
+	packagesScript string
+	//go:embed scripts/mount-support.sh
+	mountSupportScript string
 	//go:embed scripts/seal.sh
 	sealScript string
 	//go:embed scripts/join.sh

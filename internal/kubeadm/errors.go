@@ -22,6 +22,8 @@ func vmError(err error) error {
 		return markedError{err, provider.ErrNoSuchVM}
 	case errors.Is(err, multipass.ErrHostFull):
 		return markedError{err, provider.ErrHostFull}
+	case errors.Is(err, multipass.ErrMountFailed):
+		return markedError{err, provider.ErrMountFailed}
 	default:
 		return err
 	}

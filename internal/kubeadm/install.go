@@ -20,10 +20,27 @@ import (
 
 // Install implements provider.Machines.
 func (m *Machines) Install(ctx context.Context, vm string, group config.NodeGroup) error {
-	if err := m.do(ctx, vm, Script{Name: "first-boot", Body: firstBootScript}); err != nil || !group.Join {
-		return err
+	for _, script := range m.installScripts(group) {
+		if err := m.do(ctx, vm, script); err != nil {
+			return err
+		}
 	}
-	return m.do(ctx, vm, m.install)
+	return nil
+}
+
+func (m *Machines) installScripts(group config.NodeGroup) []Script {
+	scripts := []Script{{Name: "first-boot", Body: firstBootScript, AwaitsSSH: true}}
+	if group.Join {
+		scripts = append(scripts, m.install)
+	}
+	// Groups with and without mounts share a template.
+	hasMounts := func(group config.NodeGroup) bool { return len(group.Mounts) > 0 }
+	if hasMounts(group) || group.Join && m.config.Multipass.Clone && slices.ContainsFunc(m.config.NodeGroups, hasMounts) {
+		scripts = append(scripts, Script{
+			Name: "mount-support", Body: mountSupportScript, Files: map[string]string{"proxy.env": environmentFile(proxyEnv(m.config.Proxy))},
+		})
+	}
+	return scripts
 }
 
 // Seal implements provider.Machines.
@@ -41,7 +58,7 @@ func (m *Machines) Recipe(group config.NodeGroup) string {
 	userData, _ := m.userData(group) // Launch reports the error
 	fmt.Fprintf(hash, "%q %q", group.Image, userData)
 	if group.Join {
-		for _, script := range []Script{m.install, seal()} {
+		for _, script := range append(m.installScripts(group), seal()) {
 			fmt.Fprintf(hash, " %q %q %q %q", script.Body, script.Args, script.Env, script.Files) // fmt sorts maps
 		}
 	}
@@ -98,6 +115,7 @@ func fullNames(images []string) ([]string, error) {
 func installFiles(cfg *config.Config) (map[string]string, error) {
 	files := map[string]string{
 		"apt.sh":                          aptScript,
+		"packages.sh":                     packagesScript,
 		"containerd-1.toml":               containerd1Config,
 		"containerd-2.toml":               containerd2Config,
 		"rootfs/etc/containerd/proxy.env": environmentFile(proxyEnv(cfg.Proxy)),
@@ -115,5 +133,6 @@ func installFiles(cfg *config.Config) (map[string]string, error) {
 	})
 }
 
-// InstallEnv returns the variables of scripts/install.sh, which say where guests download from.
-func (m *Machines) InstallEnv() map[string]string { return maps.Clone(m.install.Env) }
+// Downloads returns a script with no body that has the variables and files of scripts/install.sh, and
+// so can download as that does.
+func (m *Machines) Downloads() Script { return Script{Env: m.install.Env, Files: m.install.Files} }

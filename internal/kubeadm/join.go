@@ -21,14 +21,14 @@ func (m *Machines) Join(ctx context.Context, vm string, node provider.Registrati
 	if err != nil {
 		return fmt.Errorf("the API server's endpoint: %w", err)
 	}
-	configuration, err := json.Marshal(joinConfiguration(vm, node, invitation, m.config.Kubeadm))
+	configuration, err := json.Marshal(joinConfiguration(vm, node, invitation, m.config))
 	if err != nil {
 		return err
 	}
 	files := PatchFiles(m.config.Kubeadm)
 	files["join.json"] = string(configuration)
 	return m.do(ctx, vm, Script{
-		Name: "join", Body: joinScript, Args: m.config.Kubeadm.JoinArgs, Files: files, mayStartVM: true,
+		Name: "join", Body: joinScript, Args: m.config.Kubeadm.JoinArgs, Files: files, AwaitsSSH: true, mayStartVM: true,
 		Env: map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": invitation.EndpointAddress},
 	})
 }
@@ -40,7 +40,8 @@ func (m *Machines) Reregister(ctx context.Context, vm string) error {
 
 type object = map[string]any
 
-func joinConfiguration(vm string, node provider.Registration, invitation provider.Invitation, settings config.Kubeadm) object {
+func joinConfiguration(vm string, node provider.Registration, invitation provider.Invitation, cfg *config.Config) object {
+	settings, timeouts := cfg.Kubeadm, cfg.Multipass.Timeouts
 	kubeletArgs := append(KubeletArgs(settings.KubeletArgs),
 		Arg{"provider-id", node.ProviderID},
 		Arg{"node-labels", labels.Set(node.Labels).String()})
@@ -58,8 +59,13 @@ func joinConfiguration(vm string, node provider.Registration, invitation provide
 			"taints":           append([]corev1.Taint{}, node.Taints...),
 			"kubeletExtraArgs": kubeletArgs,
 		},
-		// By default kubeadm waits in silence for four or five minutes at each of these.
-		"timeouts": object{"discovery": "45s", "kubeletHealthCheck": "45s", "tlsBootstrap": "90s"},
+		"timeouts": object{
+			// By default kubeadm spends five silent minutes on a wrong token or address.
+			"discovery":          (2 * timeouts.Answer()).String(),
+			"kubernetesAPICall":  (2 * timeouts.Answer()).String(),
+			"kubeletHealthCheck": timeouts.Step().String(),
+			"tlsBootstrap":       timeouts.Boot().String(),
+		},
 	}
 	if len(settings.Patches) > 0 {
 		configuration["patches"] = object{"directory": "patches"}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/multipass"
@@ -16,7 +17,7 @@ import (
 type Options struct {
 	Config   *config.Config
 	StateDir string
-	// Version is that of Kubernetes: "1.34.3", or "1.34" for the newest patch release.
+	// Version is that of Kubernetes: "1.36.8", or "1.36" for the newest patch release.
 	Version string
 	// Images are pulled beside kubeadm's and the config's.
 	Images []string
@@ -38,7 +39,7 @@ func NewMachines(options Options) (*Machines, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner := NewRunner(NewClient(options.Config.Multipass), options.StateDir)
+	runner := NewRunner(options.Config.Multipass, options.StateDir)
 	return &Machines{Runner: runner, config: options.Config, install: install}, nil
 }
 
@@ -83,6 +84,8 @@ func power(state multipass.State) provider.Power {
 		return provider.PowerSuspended
 	case multipass.Deleted:
 		return provider.PowerDeleted
+	case multipass.Unavailable:
+		return provider.PowerUnavailable
 	default:
 		return provider.PowerUnknown
 	}
@@ -146,11 +149,25 @@ func (m *Machines) Start(ctx context.Context, vm string) error {
 
 // PowerOff implements provider.Machines.
 func (m *Machines) PowerOff(ctx context.Context, vm string) error {
-	err := m.do(ctx, vm, Script{Name: "power-off", Body: powerOffScript})
-	if errors.Is(err, multipass.ErrNotRunning) {
-		return nil
+	driver, err := m.client.Driver(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	// Multipass's own stop holds up every other command, so it serves only where nothing else lasts.
+	fromInside := !multipass.ForgetsShutdown(driver)
+	err = m.do(ctx, vm, Script{Name: "power-off", Body: powerOffScript, Env: map[string]string{"FROM_INSIDE": strconv.FormatBool(fromInside)}})
+	switch {
+	case errors.Is(err, multipass.ErrNotRunning):
+		return nil
+	case err != nil || fromInside:
+		return err
+	}
+	return vmError(m.client.Stop(ctx, vm))
+}
+
+// SetClock implements provider.Machines.
+func (m *Machines) SetClock(ctx context.Context, vm string) error {
+	return m.do(ctx, vm, Script{Name: "set-clock", Body: "set_clock"})
 }
 
 // CutPower implements provider.Machines.

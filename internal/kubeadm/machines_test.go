@@ -127,6 +127,7 @@ func TestUserData(t *testing.T) {
 	}
 	sameYAML(t, `
 packages: [jq]
+timezone: ""
 apt:
   primary: [{arches: [default], uri: "http://mirror.test/ubuntu"}]
   security: mine
@@ -223,8 +224,10 @@ func TestJoinConfiguration(t *testing.T) {
 		Taints:     []corev1.Taint{{Key: "k", Value: "1.30", Effect: corev1.TaintEffectNoSchedule}},
 	}
 	invitation := provider.Invitation{Endpoint: "api.test:6443", Token: token, CACertHashes: []string{"sha256:00"}}
-	settings := config.Kubeadm{KubeletArgs: map[string]string{"max-pods": "20"}, Patches: map[string]string{"kubeletconfiguration.yaml": "{}"}}
-	got, err := json.Marshal(joinConfiguration("a", node, invitation, settings))
+	cfg := config.Default()
+	cfg.Multipass.Timeouts.Launch *= 2
+	cfg.Kubeadm = config.Kubeadm{KubeletArgs: map[string]string{"max-pods": "20"}, Patches: map[string]string{"kubeletconfiguration.yaml": "{}"}}
+	got, err := json.Marshal(joinConfiguration("a", node, invitation, cfg))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -242,6 +245,6 @@ nodeRegistration:
   - {name: provider-id, value: "multipass://dev/small/1"}
   - {name: node-labels, value: "a=,b=true"}
 patches: {directory: patches}
-timeouts: {discovery: 45s, kubeletHealthCheck: 45s, tlsBootstrap: 90s}
+timeouts: {discovery: 2m0s, kubernetesAPICall: 2m0s, kubeletHealthCheck: 6m0s, tlsBootstrap: 10m0s}
 `, string(got))
 }

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/multipass"
@@ -20,6 +21,8 @@ import (
 
 // guestDir is where scripts/run.sh leaves logs and long output, in the default user's home.
 const guestDir = ".multipass-autoscaler/"
+
+const sshRetryInterval = 500 * time.Millisecond
 
 // NewClient returns the Multipass client that the settings describe.
 func NewClient(settings config.Multipass) *multipass.Client {
@@ -32,13 +35,14 @@ func NewClient(settings config.Multipass) *multipass.Client {
 
 // Runner runs scripts in guests.
 type Runner struct {
-	client *multipass.Client
-	logDir string
+	client   *multipass.Client
+	timeouts config.Timeouts
+	logDir   string
 }
 
 // NewRunner returns a Runner that keeps the logs of failed scripts in a state directory.
-func NewRunner(client *multipass.Client, stateDir string) *Runner {
-	return &Runner{client: client, logDir: filepath.Join(stateDir, logDir)}
+func NewRunner(settings config.Multipass, stateDir string) *Runner {
+	return &Runner{client: NewClient(settings), timeouts: settings.Timeouts, logDir: filepath.Join(stateDir, logDir)}
 }
 
 // result is the line with which scripts/run.sh ends. Multipass can put a spinner before it.
@@ -50,6 +54,20 @@ func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, err
 	if err := script.check(); err != nil {
 		return nil, err
 	}
+	for deadline := time.Now().Add(r.timeouts.Step()); ; {
+		output, err := r.runOnce(ctx, vm, script)
+		if !script.AwaitsSSH || !errors.Is(err, multipass.ErrNoSSH) || time.Now().After(deadline) {
+			return output, err
+		}
+		select {
+		case <-time.After(sshRetryInterval):
+		case <-ctx.Done():
+			return nil, errors.Join(err, ctx.Err())
+		}
+	}
+}
+
+func (r *Runner) runOnce(ctx context.Context, vm string, script Script) ([]byte, error) {
 	input, argv, err := r.stage(ctx, vm, script)
 	if err != nil {
 		return nil, err
@@ -75,16 +93,17 @@ func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, err
 
 // stage returns the input and the command that run a script. Unless that input carries the script,
 // it is uploaded first, which unlike exec fails for a stopped VM.
-func (r *Runner) stage(ctx context.Context, vm string, script Script) (io.Reader, []string, error) {
+func (r *Runner) stage(ctx context.Context, vm string, script Script) ([]byte, []string, error) {
 	// Uploads are world-readable, and .ssh is the one private directory that every guest has.
 	path := ".ssh/multipass-autoscaler." + script.Name + "." + rand.Text()
 	if script.mayStartVM {
 		var text bytes.Buffer
-		if err := script.writeTo(&text, r.client.ExecTimeout(ctx)); err != nil {
+		if err := script.writeTo(&text, r.client.ExecTimeout(ctx), r.timeouts.Step()); err != nil {
 			return nil, nil, err
 		}
 		if r.client.InputFits(text.Len()) {
-			return &text, []string{"sudo", "bash", "-c", `cat >"$0" && source "$0"`, path}, nil
+			receive := fmt.Sprintf(`head -c %d >"$0" && source "$0"`, text.Len())
+			return text.Bytes(), []string{"sudo", "bash", "-c", receive, path}, nil
 		}
 	}
 	return nil, []string{"sudo", "bash", path}, r.upload(ctx, vm, path, script)
@@ -95,7 +114,7 @@ func (r *Runner) upload(ctx context.Context, vm, path string, script Script) err
 	defer reader.Close()
 	go func() {
 		buffered := bufio.NewWriterSize(writer, 64<<10)
-		err := script.writeTo(buffered, r.client.ExecTimeout(ctx))
+		err := script.writeTo(buffered, r.client.ExecTimeout(ctx), r.timeouts.Step())
 		writer.CloseWithError(errors.Join(err, buffered.Flush()))
 	}()
 	return r.client.Upload(ctx, vm, path, reader)

@@ -21,7 +21,8 @@ import (
 type Script struct {
 	// Name is lower-case words and hyphens. Scripts of one name take turns in a guest.
 	Name string
-	// Body runs with -euo pipefail, and can call the functions of scripts/library.sh.
+	// Body runs with -euo pipefail, and can call the functions of scripts/library.sh. It waits
+	// $STEP_SECONDS for what depends on the guest's speed.
 	Body string
 	Args []string
 	Env  map[string]string
@@ -30,6 +31,9 @@ type Script struct {
 	Files map[string]string
 	// Stdin may be nil, and of any size.
 	Stdin io.Reader
+	// AwaitsSSH is for a script with no Stdin whose guest may still be booting. Some drivers call
+	// a VM running before it takes commands.
+	AwaitsSSH bool
 	// mayStartVM is for a script with no Stdin. It saves a Multipass command where the host allows.
 	mayStartVM bool
 }
@@ -58,13 +62,13 @@ func (s Script) check() error {
 
 // writeTo writes the one file that carries the script to a guest. It is plain ASCII, which is all
 // that Multipass transfers intact from Windows.
-func (s Script) writeTo(w io.Writer, limit time.Duration) error {
+func (s Script) writeTo(w io.Writer, limit, step time.Duration) error {
 	payload, err := s.archive()
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "name=%s\nseconds=%d\npayload=%s\n%s",
-		s.Name, int(limit.Seconds())+1, base64.StdEncoding.EncodeToString(payload), runScript)
+	_, err = fmt.Fprintf(w, "name=%s\nseconds=%d\nexport STEP_SECONDS=%d\npayload=%s\n%s",
+		s.Name, int(limit.Seconds())+1, int(step.Seconds()), base64.StdEncoding.EncodeToString(payload), runScript)
 	if err != nil {
 		return err
 	}

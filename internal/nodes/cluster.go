@@ -19,14 +19,12 @@ import (
 	"multipass-autoscaler/provider"
 )
 
-const (
-	connectTimeout = 30 * time.Second
-	dialTimeout    = 10 * time.Second
-)
+const dialTimeout = 10 * time.Second
 
 // Options adjusts how VMs are told to join.
 type Options struct {
-	Kubeadm config.Kubeadm
+	Kubeadm  config.Kubeadm
+	Timeouts config.Timeouts
 	// EndpointAddress is the address of the endpoint's host, where guests cannot resolve that name.
 	EndpointAddress string
 }
@@ -71,7 +69,7 @@ func Connect(ctx context.Context, restConfig *rest.Config, options Options) (*Cl
 		return nil, fmt.Errorf("setting up a client for %s: %w", restConfig.Host, err)
 	}
 	c := &Cluster{client: client, options: options}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, options.Timeouts.Answer())
 	defer cancel()
 	if err := c.identify(ctx); err != nil {
 		return nil, fmt.Errorf("cannot use the cluster at %s: %w; check that it is up, and that the kubeconfig is an admin's", restConfig.Host, err)

@@ -24,11 +24,8 @@ import (
 	"multipass-autoscaler/provider"
 )
 
-const (
-	tokenLifetime = 15 * time.Minute
-	// joinGroup is the one that kubeadm's RBAC lets join.
-	joinGroup = "system:bootstrappers:kubeadm:default-node-token"
-)
+// joinGroup is the one that kubeadm's RBAC lets join.
+const joinGroup = "system:bootstrappers:kubeadm:default-node-token"
 
 // Invite returns once the token works: kubeadm would wait 5 s before it looked again.
 func (c *Cluster) Invite(ctx context.Context, vm string) (provider.Invitation, error) {
@@ -88,7 +85,8 @@ func (c *Cluster) issueToken(ctx context.Context, vm string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	id := tokenID(vm)
+	// It can be issued before the VM boots, and must outlast that and the join.
+	id, lifetime := tokenID(vm), 3*c.options.Timeouts.Boot()
 	_, password, _ := strings.Cut(random, ".")
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: bootstraputil.BootstrapTokenSecretName(id)},
@@ -97,7 +95,7 @@ func (c *Cluster) issueToken(ctx context.Context, vm string) (string, error) {
 			bootstrapapi.BootstrapTokenIDKey:               id,
 			bootstrapapi.BootstrapTokenSecretKey:           password,
 			bootstrapapi.BootstrapTokenDescriptionKey:      "multipass-autoscaler: lets " + vm + " join",
-			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(tokenLifetime).UTC().Format(time.RFC3339),
+			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(lifetime).UTC().Format(time.RFC3339),
 			bootstrapapi.BootstrapTokenUsageAuthentication: "true",
 			bootstrapapi.BootstrapTokenUsageSigningKey:     "true",
 			bootstrapapi.BootstrapTokenExtraGroupsKey:      joinGroup,

@@ -759,7 +759,7 @@ type Machine struct {
 	Role  string     `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	Group string     `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
 	Shape *Resources `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
-	// running, stopped, suspended, deleted, unknown or absent.
+	// running, stopped, suspended, unavailable, deleted, unknown or absent.
 	Power string `protobuf:"bytes,5,opt,name=power,proto3" json:"power,omitempty"`
 	// The step under way, if any.
 	Activity string `protobuf:"bytes,6,opt,name=activity,proto3" json:"activity,omitempty"`

@@ -6,6 +6,5 @@ cloud-init status --wait --long || status=$?
 # 2 means warnings only.
 if ((status != 0 && status != 2)); then
   tail -n 40 /var/log/cloud-init-output.log | grep -v '^ci-info:' || true
-  echo "error: cloud-init failed at the first boot; check the group's cloudInit, mirrors and proxy"
-  exit 1
+  fail "cloud-init failed at the first boot; check the group's cloudInit, mirrors and proxy"
 fi

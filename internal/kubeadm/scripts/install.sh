@@ -1,7 +1,7 @@
 # Turns stock Ubuntu into a machine that kubeadm can join. The arguments are further images to pull.
 #
-#   VERSION         1.34 for the newest patch release, or 1.34.3
-#   MINOR           1.34
+#   VERSION         1.36 for the newest patch release, or 1.36.8
+#   MINOR           1.36
 #   REPOSITORY      the package repository of that minor version
 #   SYSTEMD_CGROUP  true or false, as the kubelet's cgroup driver needs
 #   CNI_DIR         where containerd finds the pod network's configuration
@@ -9,32 +9,22 @@
 exec >&2
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
 source apt.sh
+source packages.sh
 
 packages_installed() {
   command -v containerd kubelet kubectl kubeadm >commands || true
   (($(wc -l <commands) == 4)) && [[ $(kubeadm version -o short). == "v$VERSION".* && -z $(dpkg --audit) ]]
 }
 
-# package_version prefers the patch release that was asked for. apt lists the newest first.
-package_version() {
-  apt-cache madison kubeadm | awk -v exact="$VERSION-" -v minor="$MINOR." '
-    index($3, exact) == 1 && !found { found = $3 }
-    index($3, minor) == 1 && !newest { newest = $3 }
-    END { print found ? found : newest }'
-}
-
 install_packages() {
-  local version
   patiently dpkg --configure -a
-  add_repository /etc/apt
+  fetch_packages
+  apt_get update
 
-  version=$(package_version)
-  if [[ -z $version ]]; then
-    echo "error: $REPOSITORY has no kubeadm $MINOR for $(dpkg --print-architecture)"
-    exit 1
-  fi
-  local packages=({kubelet,kubeadm,kubectl}="$version")
+  local packages=(./*.deb)
   command -v containerd >/dev/null || packages+=(containerd)
+  # kubeadm 1.31 insists on it, and the last packages of 1.31 no longer bring it.
+  [[ $MINOR != 1.31 ]] || packages+=(conntrack)
   apt_get install --no-install-recommends --allow-downgrades --allow-change-held-packages "${packages[@]}"
   patiently apt-mark hold kubelet kubeadm kubectl
 }

@@ -18,16 +18,25 @@ if [[ -e /etc/kubernetes/pki/ca.crt || -e /etc/kubernetes/bootstrap-kubelet.conf
 fi
 
 # SSH can answer before containerd does. Only the kubelet needs it, and systemd makes that wait.
-# The user's own list is left alone, since kubeadm refuses "all" beside any other name.
-if [[ $* == *--ignore-preflight-errors* ]]; then
+# kubeadm refuses "all" beside any other name.
+if [[ ${*,,} =~ --ignore-preflight-errors[=\ ]all(\ |$) ]]; then
   systemctl start containerd
 else
   set -- "$@" --ignore-preflight-errors=CRI,ContainerRuntimeVersion
 fi
 
-if ! kubeadm join --config join.json "$@"; then
+kubeadm join --config join.json "$@" &
+join=$!
+# kubeadm has minutes for a slow kubelet, and would spend them on one that keeps exiting too.
+while sleep 3; do
+  (($(systemctl show --value --property NRestarts kubelet) < 5)) || kill "$join"
+done &
+watch=$!
+trap 'kill "$watch" || true' EXIT
+
+if ! wait "$join"; then
   rm -f /etc/kubernetes/bootstrap-kubelet.conf
-  # When the kubelet refuses a flag, kubeadm reports only a timeout.
+  # kubeadm does not know why a kubelet exits, as when it refuses a flag.
   journalctl --boot --unit kubelet --lines 100 --no-pager --quiet --output cat
   exit 1
 fi

@@ -1,5 +1,11 @@
 # Functions that every script can call.
 
+# fail ends the script, with a reason that the host shows.
+fail() {
+  echo "error: $1" >&2
+  exit 1
+}
+
 # set_clock corrects a clock that stood still while the host slept. HOST_TIME is from before the
 # script's journey, which a busy daemon can stretch to minutes, so a clock that is ahead gets slack.
 set_clock() {

@@ -1,5 +1,5 @@
-# Unpacks and runs one script. The host puts the variables name, seconds and payload above this
-# text, and the script's stdin, in base64, on the last line of the file.
+# Unpacks and runs one script. The host puts the variables name, seconds, STEP_SECONDS and payload
+# above this text, and the script's stdin, in base64, on the last line of the file.
 set -euo pipefail
 umask 022
 

@@ -1,0 +1,71 @@
+package provider
+
+import (
+	"testing"
+	"time"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func withMounts(standby config.Standby) func(*config.Config) {
+	return func(c *config.Config) {
+		withPool(standby)(c)
+		c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"}
+	}
+}
+
+func TestALaunchedVMIsStoppedForItsMounts(t *testing.T) {
+	run(t, func(c *config.Config) { c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"} }, func(h *harness) {
+		h.wait(time.Minute)
+		h.equal("operations", h.operationsUntilReady(), "[launch install poweroff reset mount start join]")
+	})
+}
+
+func TestAFailedMountDoesNotFailTheNode(t *testing.T) {
+	run(t, withMounts(config.Standby{}), func(h *harness) {
+		h.trouble("mount", refuse)
+		in := h.grow(1)[0]
+		h.contains(in.Errors[0], "mounting /src: mount failed on purpose")
+
+		h.must(h.ask(func() error { return h.p.StopNode(in.ID) }))
+		h.wait(time.Minute)
+		h.must(h.ask(func() error { return h.p.StartNode(in.ID) }))
+		h.until("the error is gone", func(s Status) bool { return len(s.Instances[0].Errors) == 0 })
+		h.equal("mounts", h.vm(in.Name).mounts, []string{"/src"})
+	})
+}
+
+func TestAStandbyVMOutlastsAStartThatFailsOnItsMounts(t *testing.T) {
+	standby := config.Standby{Stopped: 1}
+	run(t, withMounts(standby), func(h *harness) {
+		h.locked(func() { h.storeClosed = true })
+		h.untilPool(standby)
+		waiting := h.named(RoleStandby)
+		in := h.grow(1)[0]
+		h.equal("the node", []string{in.Name}, waiting)
+		h.contains(in.Errors[0], ErrMountFailed.Error())
+		h.equal("deletions", h.count("delete"), 0)
+	})
+}
+
+func TestMountsAreReadiedOnceBetweenAStopAndAStart(t *testing.T) {
+	standby := config.Standby{Stopped: 1}
+	run(t, withMounts(standby), func(h *harness) {
+		h.untilPool(standby)
+		h.equal("operations", h.operationsUntilReady(), "[start join]")
+
+		h.untilPool(standby)
+		h.start()
+		h.untilPool(standby)
+		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset mount start join]")
+
+		h.untilPool(standby)
+		node := h.p.Status().Instances[0]
+		h.locked(func() { h.vms[node.Name].power, h.calls = PowerStopped, nil })
+		h.untilPhases(Stopped, Running)
+		h.must(h.ask(func() error { return h.p.StartNode(node.ID) }))
+		h.untilPhases(Running, Running)
+		h.equal("resets of a node that shut itself down", h.count("reset"), 1)
+		h.settle()
+	})
+}
