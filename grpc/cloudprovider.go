@@ -59,7 +59,7 @@ func (c *cloudProvider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.
 // NodeGroupForNode never fails: an error for the control plane's Node blocks every scale-up.
 func (c *cloudProvider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForNodeRequest) (*pb.NodeGroupForNodeResponse, error) {
 	group, ours := c.provider.GroupOf(request.GetNode().GetProviderID())
-	if !ours {
+	if !ours || hiddenWhileStarting(group, request.GetNode()) {
 		return &pb.NodeGroupForNodeResponse{}, nil
 	}
 	return &pb.NodeGroupForNodeResponse{NodeGroup: nodeGroup(group)}, nil

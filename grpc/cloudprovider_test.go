@@ -82,9 +82,14 @@ func TestOptionsGoOnlyToReleasesThatTakeThemSafely(t *testing.T) {
 	}{
 		"no defaults": {},
 		"1.28":        {defaults: &pb.NodeGroupAutoscalingOptions{ScaleDownUnneededTime: old, ScaleDownUnreadyTime: old}},
-		"1.35": {defaults: &pb.NodeGroupAutoscalingOptions{
-			ScaleDownUnneededDuration: current, ScaleDownUnreadyDuration: current, MaxNodeProvisionDuration: current,
-		}},
+		"1.35": {
+			defaults: &pb.NodeGroupAutoscalingOptions{ScaleDownUnneededDuration: current, ScaleDownUnreadyDuration: current, MaxNodeProvisionDuration: current},
+			want: &pb.NodeGroupAutoscalingOptions{
+				ScaleDownUtilizationThreshold: 0.8,
+				ScaleDownUnneededTime:         old, ScaleDownUnreadyTime: old, MaxNodeProvisionTime: old,
+				ScaleDownUnneededDuration: current, ScaleDownUnreadyDuration: current, MaxNodeProvisionDuration: current,
+			},
+		},
 		"1.33": {
 			defaults: &pb.NodeGroupAutoscalingOptions{
 				ScaleDownUtilizationThreshold: 0.5, ScaleDownGpuUtilizationThreshold: 0.4, IgnoreDaemonSetsUtilization: true,
@@ -144,5 +149,24 @@ func TestAPodThatFillsHalfANodeCostsHalfAsMuch(t *testing.T) {
 	response, err := NewServices(p, nil).cloud.PricingPodPrice(t.Context(), &pb.PricingPodPriceRequest{PodBytes: must(pod.Marshal())})
 	if err != nil || math.Abs(response.GetPrice()-5) > 1e-9 {
 		t.Errorf("got %v, %v; want 5", response.GetPrice(), err)
+	}
+}
+
+func TestAStartingNodeOfAGroupWithOptionsIsOfNoGroupYet(t *testing.T) {
+	tuned, plain := provider.Group{NodeGroup: config.NodeGroup{Autoscaling: &config.Autoscaling{}}}, provider.Group{}
+	labels, started := map[string]string{"kubernetes.io/os": "linux"}, map[string]string{provider.StartedAnnotation: "true"}
+	for name, test := range map[string]struct {
+		group  provider.Group
+		node   *pb.ExternalGrpcNode
+		hidden bool
+	}{
+		"starting":           {tuned, &pb.ExternalGrpcNode{Labels: labels}, true},
+		"started":            {tuned, &pb.ExternalGrpcNode{Labels: labels, Annotations: started}, false},
+		"not yet registered": {tuned, &pb.ExternalGrpcNode{}, false},
+		"with no options":    {plain, &pb.ExternalGrpcNode{Labels: labels}, false},
+	} {
+		if got := hiddenWhileStarting(test.group, test.node); got != test.hidden {
+			t.Errorf("%s: hidden is %t", name, got)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"multipass-autoscaler/internal/config"
 	pb "multipass-autoscaler/proto/externalgrpc"
+	"multipass-autoscaler/provider"
 )
 
 func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
@@ -21,19 +22,26 @@ func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeG
 		response.NodeGroupAutoscalingOptions = override(request.GetDefaults(), group.Autoscaling)
 	default:
 		c.ignoredOptions.Do(func() {
-			glog.Warningf("Ignoring the autoscaling settings of group %s and any other: only cluster-autoscaler 1.29 to 1.34 "+
-				"takes them safely. Use the autoscaler's flags instead.", group.Name)
+			glog.Warningf("Ignoring the autoscaling settings of group %s and any other: a cluster-autoscaler before 1.29 "+
+				"cannot take them. Use the autoscaler's flags instead.", group.Name)
 		})
 	}
 	return response, StatusError(err)
 }
 
-// takesOptionsSafely knows releases 1.29 to 1.34 by the old durations that they send. The others
-// reset a setting that the message has no field for: 1.27 and 1.28 time out every scale-up at once,
-// and from 1.35 each new node is written off and another ordered.
+// takesOptionsSafely is false for releases 1.27 and 1.28. Their message has no provision time, so any
+// answer resets that, and they time out every scale-up at once.
 func takesOptionsSafely(defaults *pb.NodeGroupAutoscalingOptions) bool {
-	return defaults.GetScaleDownUnneededTime() != nil && defaults.GetScaleDownUnreadyTime() != nil &&
-		defaults.GetMaxNodeProvisionTime() != nil
+	return defaults.GetMaxNodeProvisionTime() != nil || defaults.GetMaxNodeProvisionDuration() != nil
+}
+
+// hiddenWhileStarting reports whether the autoscaler must not learn a Node's group yet. From release
+// 1.35, any options reset a group's time for starting to zero, so that a new Node is written off and
+// another ordered. One of no group leaves its instance counted as upcoming. The mark is read from the
+// request, so that it is as old as the autoscaler's view of the Node.
+func hiddenWhileStarting(group provider.Group, node *pb.ExternalGrpcNode) bool {
+	registered := len(node.GetLabels()) > 0
+	return group.Autoscaling != nil && registered && node.GetAnnotations()[provider.StartedAnnotation] == ""
 }
 
 // override fills in every field, because a missing duration crashes the autoscaler.
@@ -44,13 +52,17 @@ func override(defaults *pb.NodeGroupAutoscalingOptions, group *config.Autoscalin
 		ZeroOrMaxNodeScaling:             defaults.GetZeroOrMaxNodeScaling(),
 		IgnoreDaemonSetsUtilization:      defaults.GetIgnoreDaemonSetsUtilization(),
 	}
-	options.ScaleDownUnneededTime, options.ScaleDownUnneededDuration = bothEncodings(group.ScaleDownUnneededTime, defaults.GetScaleDownUnneededTime())
-	options.ScaleDownUnreadyTime, options.ScaleDownUnreadyDuration = bothEncodings(group.ScaleDownUnreadyTime, defaults.GetScaleDownUnreadyTime())
-	options.MaxNodeProvisionTime, options.MaxNodeProvisionDuration = bothEncodings(0, defaults.GetMaxNodeProvisionTime())
+	options.ScaleDownUnneededTime, options.ScaleDownUnneededDuration = bothEncodings(
+		group.ScaleDownUnneededTime, defaults.GetScaleDownUnneededTime(), defaults.GetScaleDownUnneededDuration())
+	options.ScaleDownUnreadyTime, options.ScaleDownUnreadyDuration = bothEncodings(
+		group.ScaleDownUnreadyTime, defaults.GetScaleDownUnreadyTime(), defaults.GetScaleDownUnreadyDuration())
+	options.MaxNodeProvisionTime, options.MaxNodeProvisionDuration = bothEncodings(
+		0, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	return options
 }
 
-func bothEncodings(own time.Duration, fallback *pb.KubernetesDuration) (*pb.KubernetesDuration, *durationpb.Duration) {
-	duration := cmp.Or(own, time.Duration(fallback.GetDuration()))
+// bothEncodings takes the default as releases before 1.35 send it, and as later ones do.
+func bothEncodings(own time.Duration, old *pb.KubernetesDuration, current *durationpb.Duration) (*pb.KubernetesDuration, *durationpb.Duration) {
+	duration := cmp.Or(own, time.Duration(old.GetDuration()), current.AsDuration())
 	return &pb.KubernetesDuration{Duration: int64(duration)}, durationpb.New(duration)
 }

@@ -154,15 +154,15 @@ func arrangeOptions(s sample, group *provider.Group, request *pb.NodeGroupAutosc
 		return
 	}
 	group.Autoscaling = &config.Autoscaling{ScaleDownUnneededTime: 6 * time.Second}
-	if s.Release == "1.36.1" {
-		want.NodeGroupAutoscalingOptions = nil
-		return
-	}
 	options := proto.CloneOf(request.GetDefaults())
-	options.ScaleDownUnneededTime.Duration = int64(6 * time.Second)
-	options.ScaleDownUnneededDuration = durationpb.New(6 * time.Second)
-	options.ScaleDownUnreadyDuration = durationpb.New(time.Duration(options.GetScaleDownUnreadyTime().GetDuration()))
-	options.MaxNodeProvisionDuration = durationpb.New(time.Duration(options.GetMaxNodeProvisionTime().GetDuration()))
+	options.ScaleDownUnneededTime, options.ScaleDownUnneededDuration = &pb.KubernetesDuration{Duration: int64(6 * time.Second)}, durationpb.New(6*time.Second)
+	if s.Release == "1.36.1" {
+		options.ScaleDownUnreadyTime = &pb.KubernetesDuration{Duration: int64(options.GetScaleDownUnreadyDuration().AsDuration())}
+		options.MaxNodeProvisionTime = &pb.KubernetesDuration{Duration: int64(options.GetMaxNodeProvisionDuration().AsDuration())}
+	} else {
+		options.ScaleDownUnreadyDuration = durationpb.New(time.Duration(options.GetScaleDownUnreadyTime().GetDuration()))
+		options.MaxNodeProvisionDuration = durationpb.New(time.Duration(options.GetMaxNodeProvisionTime().GetDuration()))
+	}
 	want.NodeGroupAutoscalingOptions = options
 }
 
