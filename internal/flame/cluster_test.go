@@ -129,12 +129,9 @@ func TestPodSecurityRefusalNamesTheWayOut(t *testing.T) {
 	}
 }
 
-func TestAppArmorIsLiftedOnlyForATargetOutsideTheDefaultProfile(t *testing.T) {
-	for privileged, want := range map[bool]*corev1.AppArmorProfile{false: nil, true: {Type: corev1.AppArmorProfileTypeUnconfined}} {
-		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{SecurityContext: &corev1.SecurityContext{Privileged: &privileged}}}}}
-		if diff := cmp.Diff(want, leastPrivilege(pod).AppArmorProfile); diff != "" {
-			t.Error(diff)
-		}
+func TestTheDebugPodIsOutsideTheDefaultAppArmorProfile(t *testing.T) {
+	if diff := cmp.Diff(&corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}, leastPrivilege().AppArmorProfile); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -2,7 +2,6 @@ package flame
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -47,7 +46,7 @@ func debugPodSpec(o Options, target target) *corev1.Pod {
 				Image:           cmp.Or(o.Image, DefaultImage),
 				Command:         []string{"sleep", strconv.FormatInt(lifetime, 10)},
 				VolumeMounts:    []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
-				SecurityContext: leastPrivilege(target.pod),
+				SecurityContext: leastPrivilege(),
 			}},
 		},
 	}
@@ -60,30 +59,14 @@ func debugPodSpec(o Options, target target) *corev1.Pod {
 }
 
 // leastPrivilege lets py-spy read another user's memory, and the interpreter's file whatever its mode.
-func leastPrivilege(target *corev1.Pod) *corev1.SecurityContext {
-	security := &corev1.SecurityContext{
+func leastPrivilege() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
 		RunAsUser:                new(int64(0)),
 		AllowPrivilegeEscalation: new(false),
 		ReadOnlyRootFilesystem:   new(true),
 		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"SYS_PTRACE", "DAC_READ_SEARCH"}},
+		// The runtime's default profile allows tracing only within itself, and from Linux 6.17 not even that through exec.
+		AppArmorProfile: &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined},
 	}
-	// The runtime's default AppArmor profile allows tracing only within itself.
-	if leavesDefaultAppArmor(target) {
-		security.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
-	}
-	return security
-}
-
-func leavesDefaultAppArmor(pod *corev1.Pod) bool {
-	other := func(profile *corev1.AppArmorProfile) bool {
-		return profile != nil && profile.Type != corev1.AppArmorProfileTypeRuntimeDefault
-	}
-	if security := pod.Spec.SecurityContext; security != nil && other(security.AppArmorProfile) {
-		return true
-	}
-	return slices.ContainsFunc(slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers), func(c corev1.Container) bool {
-		security := c.SecurityContext
-		return security != nil && (other(security.AppArmorProfile) || security.Privileged != nil && *security.Privileged)
-	})
 }
