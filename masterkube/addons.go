@@ -40,7 +40,7 @@ func (s *setup) applyManifests(ctx context.Context) (remark string, err error) {
 	}
 	for _, object := range s.manifests {
 		s.Report.Working(object.GetKind() + " " + object.GetName())
-		err := retry(ctx, s.Config.Multipass.Timeouts.Launch, func(ctx context.Context) error {
+		err := retry(ctx, s.timeouts().Launch, func(ctx context.Context) error {
 			err := s.objects.Apply(ctx, object)
 			if err != nil && !apierrors.IsServiceUnavailable(err) && !isWebhookDown(err) {
 				return permanentError{err}

@@ -32,10 +32,10 @@ func autoscalerImage(kubernetes string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("choosing the autoscaler's release: %w; set autoscaler.image", err)
 	}
-	const newest = 36
+	const newest = 37
 	minor := min(cluster.Minor(), newest)
 	// Not every tag of the autoscaler's repository has an image.
-	patch := map[uint]int{32: 5, 33: 3, 34: 1, 35: 2, 36: 1}[minor]
+	patch := map[uint]int{31: 5, 32: 7, 33: 6, 34: 6, 35: 2, 36: 1, 37: 0}[minor]
 	return fmt.Sprintf("registry.k8s.io/autoscaling/cluster-autoscaler:v1.%d.%d", minor, patch), nil
 }
 

@@ -34,6 +34,8 @@ type Cluster struct {
 
 func (c Cluster) path(file string) string { return filepath.Join(c.Dir, file) }
 
+func (c Cluster) timeouts() config.Timeouts { return c.Config.Multipass.Timeouts }
+
 func (c Cluster) inDefaultDir() bool {
 	dir, err := statedir.Cluster(c.Config.Cluster)
 	return err == nil && dir == c.Dir

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -17,8 +16,6 @@ import (
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
 )
-
-const apiServerTimeout = 5 * time.Minute
 
 func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -160,12 +157,12 @@ func (s *setup) connect(ctx context.Context) (err error) {
 		return err
 	}
 	s.Report.Working("waiting for the API server")
-	err = retry(ctx, apiServerTimeout, func(ctx context.Context) error {
-		return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(10 * time.Second).Do(ctx).Error()
+	err = retry(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
+		return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(s.timeouts().Answer()).Do(ctx).Error()
 	})
 	if err != nil {
 		return fmt.Errorf("the API server at %s is not ready: %w", s.api.Host, err)
 	}
-	s.nodes, err = nodes.Connect(ctx, s.api, nodes.Options{Kubeadm: s.Config.Kubeadm, EndpointAddress: s.address.Addr().String()})
+	s.nodes, err = nodes.Connect(ctx, s.api, nodes.Options{Kubeadm: s.Config.Kubeadm, Timeouts: s.timeouts(), EndpointAddress: s.address.Addr().String()})
 	return err
 }

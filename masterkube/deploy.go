@@ -16,13 +16,7 @@ import (
 	"multipass-autoscaler/masterkube/progress"
 )
 
-const (
-	// firstCallTimeout has room for pulling the image.
-	firstCallTimeout = 10 * time.Minute
-	// patience is how long a pod from before our start gets to call. Its back-off can be minutes.
-	patience             = 10 * time.Second
-	renewalRetryInterval = time.Minute
-)
+const renewalRetryInterval = time.Minute
 
 // autoscalerServer is the provider's side of the autoscaler's connection.
 type autoscalerServer interface {
@@ -43,11 +37,7 @@ type deployedAutoscaler struct {
 }
 
 func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error) {
-	bridge, err := bridgeAddress(s.address)
-	if err != nil && s.Config.Listen == "" {
-		return "", err
-	}
-	address, err := s.server.Expose(bridge.String())
+	address, err := s.expose()
 	if err != nil {
 		return "", err
 	}
@@ -88,6 +78,7 @@ func (a *deployedAutoscaler) apply(ctx context.Context) error {
 
 // start returns once the autoscaler, as it is configured now, has called Refresh.
 func (a *deployedAutoscaler) start(ctx context.Context, report progress.Reporter) error {
+	timeouts := a.config.Multipass.Timeouts
 	old, err := a.pods(ctx)
 	if err != nil {
 		return err
@@ -95,16 +86,16 @@ func (a *deployedAutoscaler) start(ctx context.Context, report progress.Reporter
 	if err := a.apply(ctx); err != nil {
 		return err
 	}
-	if err := retry(ctx, firstCallTimeout, a.rolledOut); err != nil {
+	if err := retry(ctx, timeouts.Boot(), a.rolledOut); err != nil {
 		return fmt.Errorf("replacing the autoscaler's pod: %w", err)
 	}
 	since := time.Now()
-	if len(old) > 0 && !a.calls(ctx, since, patience) {
+	if len(old) > 0 && !a.calls(ctx, since, timeouts.Answer()/3) {
 		if err := a.deletePods(ctx, old); err != nil {
 			return err
 		}
 	}
-	return retry(ctx, firstCallTimeout, func(ctx context.Context) error {
+	return retry(ctx, timeouts.Launch, func(ctx context.Context) error {
 		if a.calls(ctx, since, time.Second) {
 			return nil
 		}

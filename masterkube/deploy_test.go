@@ -147,7 +147,7 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 }
 
 func TestTheAutoscalersReleaseFollowsTheCluster(t *testing.T) {
-	for cluster, want := range map[string]string{"1.31": "v1.31.0", "v1.34.3": "v1.34.1", "1.36.0-rc.1": "v1.36.1", "1.37.3": "v1.36.1"} {
+	for cluster, want := range map[string]string{"1.31": "v1.31.5", "v1.34.3": "v1.34.6", "1.36.0-rc.1": "v1.36.1", "1.38.3": "v1.37.0"} {
 		if got, err := autoscalerImage(cluster); got != "registry.k8s.io/autoscaling/cluster-autoscaler:"+want {
 			t.Errorf("%s: got %s, %v; want %s", cluster, got, err, want)
 		}

@@ -67,11 +67,11 @@ func fatal(check, detail, fix string) Finding {
 	return finding
 }
 
-// Doctor examines the host and, if fromGuest is set, what a guest can reach. Where the control
+// Doctor examines the host, any provider that runs and, if fromGuest is set, what a guest can reach. Where the control
 // plane does not run, it launches a small VM for that, and deletes it again.
 func (c Cluster) Doctor(ctx context.Context, fromGuest bool) Findings {
 	multipass := c.checkMultipass(ctx)
-	findings := append([]Finding{multipass}, c.checkHost()...)
+	findings := slices.Concat([]Finding{multipass}, c.checkHost(), c.checkProvider(ctx))
 	switch {
 	case !fromGuest:
 		return append(findings, Finding{Check: "guest", Verdict: Skipped, Detail: "not asked for"})
@@ -83,7 +83,7 @@ func (c Cluster) Doctor(ctx context.Context, fromGuest bool) Findings {
 
 // preflight fails on what rules a cluster out, and warns of the rest.
 func (c Cluster) preflight(ctx context.Context) (remark string, err error) {
-	findings := c.Doctor(ctx, false)
+	findings := append([]Finding{c.checkMultipass(ctx)}, c.checkHost()...)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}

@@ -32,36 +32,29 @@ func (c Cluster) checkFromGuest(ctx context.Context) []Finding {
 	if err == nil {
 		err = c.withGuest(ctx, machines, func(vm string) error {
 			return c.Report.Step("Trying the network from "+vm, func() (remark string, err error) {
-				findings, err = c.probe(ctx, machines, machines.InstallEnv(), vm)
+				findings, err = c.probe(ctx, machines, machines.Downloads(), vm)
 				return "", err
 			})
 		})
 	}
 	switch {
-	case errors.Is(err, multipass.ErrNoRoute):
+	case errors.Is(err, multipass.ErrNoRoute), errors.Is(err, multipass.ErrNoSSH):
 		return append(findings, problem("guest", "Multipass runs the VM, but this program cannot reach it", noRouteFix(runtime.GOOS)))
+	case errors.As(err, new(*kubeadm.ScriptError)):
+		return append(findings, problem("guest", err.Error(), "No VM can become a node until that is fixed."))
 	case err != nil:
 		return append(findings, problem("guest", err.Error(), "See whether `multipass launch` and `multipass shell` work by hand."))
 	}
 	return findings
 }
 
-func noRouteFix(system string) string {
-	const vpn = "Disconnect any VPN, and let the firewall pass traffic on the Multipass network."
-	if system == "darwin" {
-		return "Allow your terminal under System Settings > Privacy & Security > Local Network, and restart it. " + vpn
-	}
-	return vpn
-}
-
-// probe takes the variables of the install script, so as to download the way that does.
-func (c Cluster) probe(ctx context.Context, runner scriptRunner, env map[string]string, vm string) ([]Finding, error) {
+func (c Cluster) probe(ctx context.Context, runner scriptRunner, install kubeadm.Script, vm string) ([]Finding, error) {
 	address, err := guestAddress(ctx, runner, vm)
 	if err != nil {
 		return nil, err
 	}
 	findings := []Finding{fine("guest", vm+" at "+address.Addr().String())}
-	targets := downloads(c.Config, env["REPOSITORY"])
+	targets := downloads(c.Config, install.Env["REPOSITORY"])
 	if bridge, err := bridgeAddress(address); err != nil {
 		findings = append(findings, problem("firewall", err.Error(), "Without that, the autoscaler in the cluster cannot call the provider."))
 	} else {
@@ -69,7 +62,7 @@ func (c Cluster) probe(ctx context.Context, runner scriptRunner, env map[string]
 		defer release()
 		targets = append(targets, provider)
 	}
-	reached, err := reach(ctx, runner, env, vm, targets)
+	reached, err := reach(ctx, runner, install, vm, targets)
 	return append(findings, reached...), err
 }
 
@@ -85,16 +78,18 @@ func (c Cluster) providerTarget(bridge string) (provider target, release func())
 	if listener, err := net.Listen("tcp", address); err == nil {
 		address, release = listener.Addr().String(), func() { listener.Close() }
 	}
-	host, port, _ := net.SplitHostPort(address)
-	fix := fmt.Sprintf("Let the Multipass network reach TCP port %[1]s of this host. With ufw: sudo ufw allow to %[2]s port %[1]s proto tcp", port, host)
-	return target{"firewall", address, "the provider at " + address, fix}, release
+	return providerAt(address), release
+}
+
+func providerAt(address string) target {
+	return target{"firewall", address, "the provider at " + address, firewallFix(runtime.GOOS, address)}
 }
 
 func downloads(cfg *config.Config, repository string) []target {
 	const fix = "Check the guests' DNS and any VPN, or set proxy or "
 	targets := []target{
 		{"packages", "apt", "the Ubuntu archive", fix + "mirrors.ubuntu."},
-		{"packages", repository + "Release.key", repository, fix + "mirrors.kubernetes. Check kubernetesVersion too."},
+		{"packages", "kubernetes", "signed packages at " + repository, fix + "mirrors.kubernetes. Check kubernetesVersion too."},
 	}
 	registries := map[string]string{"registry.k8s.io": ""}
 	if cfg.CNI == config.CNIFlannel {
@@ -108,8 +103,9 @@ func downloads(cfg *config.Config, repository string) []target {
 	return targets
 }
 
-func reach(ctx context.Context, runner scriptRunner, env map[string]string, vm string, targets []target) ([]Finding, error) {
-	script := kubeadm.Script{Name: "reach", Body: reachScript, Env: env}
+// reach takes the variables and files of the install script, so as to download the way that does.
+func reach(ctx context.Context, runner scriptRunner, install kubeadm.Script, vm string, targets []target) ([]Finding, error) {
+	script := kubeadm.Script{Name: "reach", Body: reachScript, Env: install.Env, Files: install.Files}
 	for _, target := range targets {
 		script.Args = append(script.Args, target.address)
 	}

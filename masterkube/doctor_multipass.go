@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"time"
 
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/multipass"
 )
 
-// stuckTimeout is how long the daemon may take over a question that it answers from memory.
-const stuckTimeout = 30 * time.Second
-
 func (c Cluster) checkMultipass(ctx context.Context) Finding {
 	const check = "multipass"
 	settings := c.Config.Multipass
-	settings.Timeouts.Command = min(settings.Timeouts.Command, stuckTimeout)
+	settings.Timeouts.Command = min(settings.Timeouts.Command, settings.Timeouts.Answer())
 	client := kubeadm.NewClient(settings)
 
 	// Unlike version, this fails when the daemon is down or does not trust us.
@@ -44,7 +40,8 @@ func (c Cluster) checkMultipass(ctx context.Context) Finding {
 			"Upgrade to 1.15 or newer, which can clone VMs. The oldest that works is 1.14.")
 	case driver == "virtualbox":
 		return fatal(check, "the virtualbox driver has no bridge: its guests reach neither each other nor the host",
-			"Change to hyperv on Windows Pro, or to qemu on macOS, with `multipass set local.driver`. That hides your VirtualBox VMs until you change back.")
+			"With `multipass set local.driver`, change to qemu on macOS, to hyperv on Windows Pro, or from Multipass 1.17 to hcs on any Windows. "+
+				"That hides your VirtualBox VMs until you change back.")
 	}
 	return fine(check, version.Daemon+" with "+driver)
 }

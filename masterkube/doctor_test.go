@@ -131,15 +131,15 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 	must.Succeed(t, err)
 	defer client.Close()
 
-	findings, err := reach(t.Context(), localShell{}, nil, "vm", []target{
+	findings, err := reach(t.Context(), localShell{}, kubeadm.Script{}, "vm", []target{
 		{address: server.URL + "/v2/", fix: "fix"},
-		{address: server.URL + "/Release.key", fix: "fix"},
+		{address: "http://" + client.LocalAddr().String() + "/v2/", fix: "fix"},
 		{address: server.Listener.Addr().String(), fix: "fix"},
 		{address: client.LocalAddr().String(), fix: "fix"},
 	})
 	must.Succeed(t, err)
 	wantFinding(t, findings[0], Fine, "reaches")
-	wantFinding(t, findings[1], Problem, "401")
+	wantFinding(t, findings[1], Problem, "Failed to connect")
 	wantFinding(t, findings[2], Fine, "reaches")
 	wantFinding(t, findings[3], Problem, "refused")
 }

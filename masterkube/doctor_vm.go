@@ -47,7 +47,10 @@ func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use 
 		c.Report.Warn(vm + " may still appear. The next `doctor` or `down` deletes it.")
 		return ctx.Err()
 	case err == nil:
-		err = use(vm)
+		// For a group that does not join, this only waits for the first boot and checks it.
+		if err = machines.Install(ctx, vm, small); err == nil {
+			err = use(vm)
+		}
 	}
 	return errors.Join(err, c.removeProbe(context.WithoutCancel(ctx)))
 }

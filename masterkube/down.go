@@ -78,7 +78,7 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool)
 	api, err := c.joinedCluster()
 	var cluster *nodes.Cluster
 	if err == nil {
-		cluster, err = nodes.Connect(ctx, api, nodes.Options{Kubeadm: c.Config.Kubeadm})
+		cluster, err = nodes.Connect(ctx, api, nodes.Options{Kubeadm: c.Config.Kubeadm, Timeouts: c.timeouts()})
 	}
 	if err != nil {
 		if names := nodeNames(p); len(names) > 0 {

@@ -1,6 +1,7 @@
 package masterkube
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -44,6 +45,13 @@ func (r *record) fix(settings map[string]string) {
 		r.Fixed = map[string]string{}
 	}
 	maps.Copy(r.Fixed, settings)
+}
+
+// KeepVersion has a cluster that exists stay on the version that was the default when it was made.
+func (c *Cluster) KeepVersion() {
+	if r, err := c.readRecord(); err == nil && !c.Config.VersionIsSet {
+		c.Config.KubernetesVersion = cmp.Or(r.Fixed["kubernetesVersion"], c.Config.KubernetesVersion)
+	}
 }
 
 // allows names every change that would take a new cluster.

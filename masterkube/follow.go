@@ -69,10 +69,10 @@ func (s *setup) update(ctx context.Context, reachable func(provider.MachineStatu
 }
 
 func (s *setup) tell(ctx context.Context, vm string) bool {
-	ctx, cancel := context.WithTimeout(ctx, s.Config.Multipass.Timeouts.Command)
+	ctx, cancel := context.WithTimeout(ctx, s.timeouts().Step())
 	defer cancel()
 	_, err := s.Run(ctx, vm, kubeadm.Script{
-		Name: "follow", Body: followScript, Files: map[string]string{restartScriptName: restartScript},
+		Name: "follow", Body: followScript, AwaitsSSH: true, Files: map[string]string{restartScriptName: restartScript},
 		Env: map[string]string{"ENDPOINT": s.endpoint(), "ADDRESS": s.record.Address.String()},
 	})
 	if err != nil {

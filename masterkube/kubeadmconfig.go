@@ -55,6 +55,7 @@ func (c Cluster) kubeadmConfig(vm string, address netip.Addr, subnets ranges) (s
 	documents, err := render(kubeadmTemplate, map[string]any{
 		"Cluster": c.Config.Cluster, "Endpoint": c.endpoint(), "Name": vm, "Address": address, "Ranges": subnets,
 		"KubeletArgs": kubeadm.KubeletArgs(c.Config.Kubeadm.KubeletArgs),
+		"Boot":        c.timeouts().Boot().String(), "Call": (2 * c.timeouts().Answer()).String(),
 	})
 	if err != nil {
 		return "", err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -15,9 +14,6 @@ import (
 	"multipass-autoscaler/internal/pki"
 	"multipass-autoscaler/internal/server"
 )
-
-// clusterTimeout bounds the wait for a cluster that a command can do without.
-const clusterTimeout = 15 * time.Second
 
 // Manifests returns what a cluster that up did not make needs: the autoscaler, with its key, and
 // the definition of Operations. That is left out, unless forceCRD is set, if it could replace another's.
@@ -73,6 +69,6 @@ func (c Cluster) joinedCluster() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	api.Timeout = clusterTimeout
+	api.Timeout = c.timeouts().Answer() / 2
 	return api, nil
 }

@@ -73,7 +73,7 @@ type scriptRunner interface {
 
 // guestAddress returns a guest's address, with the length of its subnet.
 func guestAddress(ctx context.Context, runner scriptRunner, vm string) (netip.Prefix, error) {
-	output, err := runner.Run(ctx, vm, kubeadm.Script{Name: "address", Body: addressScript})
+	output, err := runner.Run(ctx, vm, kubeadm.Script{Name: "address", Body: addressScript, AwaitsSSH: true})
 	if err != nil {
 		return netip.Prefix{}, err
 	}

@@ -50,6 +50,7 @@ func (s *setup) steps() []step {
 	always := func() bool { return true }
 	return []step{
 		{"Preparing the control plane's VM", s.prepareVM, always},
+		{"Trying the way to the provider", s.tryWayBack, func() bool { return s.Config.Autoscaler.Deploy && !s.record.Complete }},
 		{"Starting Kubernetes", s.startKubernetes, always},
 		{"Telling the nodes the new address", s.updateNodes, func() bool { return len(s.record.Behind) > 0 }},
 		{"Installing add-ons", s.installAddOns, always},
@@ -86,6 +87,7 @@ func (s *setup) run(ctx context.Context, isUp func(Summary)) error {
 	group.Go(func() error { return s.updateLateNodes(ctx) })
 	group.Go(func() error { return endpoints.Beside(s.Config.Endpoints, true, s.api, s.server.Metrics())(ctx) })
 	group.Go(func() error { return s.inspect(ctx, s.api) })
+	group.Go(func() error { s.watchRoute(ctx); return nil })
 	if s.autoscaler != nil {
 		group.Go(func() error { s.autoscaler.followRenewals(ctx); return nil })
 	}

@@ -3,6 +3,7 @@ package masterkube
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -12,12 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const (
-	// maxRestarts is where we take the autoscaler's exits for more than bad luck.
-	maxRestarts = 2
-	// maxSilence is how long a running autoscaler may take to call. It needs seconds.
-	maxSilence = 3 * time.Minute
-)
+// maxRestarts is where we take the autoscaler's exits for more than bad luck.
+const maxRestarts = 2
 
 func (a *deployedAutoscaler) pods(ctx context.Context) ([]corev1.Pod, error) {
 	list, err := a.client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: autoscalerSelector})
@@ -49,14 +46,14 @@ func (a *deployedAutoscaler) explainSilence(ctx context.Context, old []corev1.Po
 		}
 		for _, container := range pod.Status.ContainerStatuses {
 			if container.Name == autoscalerName {
-				return explainContainer(container, a.site.provider)
+				return a.explainContainer(container)
 			}
 		}
 	}
 	return "Pending", fmt.Errorf("the autoscaler's pod has not started; see `kubectl -n kube-system describe pod -l %s`", autoscalerSelector)
 }
 
-func explainContainer(container corev1.ContainerStatus, address string) (state string, err error) {
+func (a *deployedAutoscaler) explainContainer(container corev1.ContainerStatus) (state string, err error) {
 	waiting, running, ended := container.State.Waiting, container.State.Running, container.LastTerminationState.Terminated
 	switch {
 	case ended != nil && running == nil:
@@ -68,8 +65,9 @@ func explainContainer(container corev1.ContainerStatus, address string) (state s
 		err = fmt.Errorf("the autoscaler cannot start: %s: %s; check autoscaler.image and mirrors.registries", waiting.Reason, waiting.Message)
 		return waiting.Reason, permanentIf(waiting.Reason == "InvalidImageName" || strings.Contains(waiting.Message, "not found"), err)
 	default:
-		err = fmt.Errorf("the autoscaler runs, but has not called %s; a firewall on this host is the usual cause", address)
-		return "Running", permanentIf(running != nil && time.Since(running.StartedAt.Time) > maxSilence, err)
+		err = fmt.Errorf("the autoscaler runs, but has not called %s; a firewall on this host is the usual cause.\n%s",
+			a.site.provider, firewallFix(runtime.GOOS, a.site.provider))
+		return "Running", permanentIf(running != nil && time.Since(running.StartedAt.Time) > a.config.Multipass.Timeouts.Step(), err)
 	}
 }
 

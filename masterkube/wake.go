@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"multipass-autoscaler/provider"
 )
-
-// bootTimeout is how long Multipass waits for a VM that it starts by itself.
-const bootTimeout = 5 * time.Minute
 
 // wake starts the VMs of a cluster that has any. The provider must not be running yet.
 func (s *setup) wake(ctx context.Context) error {
@@ -37,10 +33,13 @@ func (s *setup) wake(ctx context.Context) error {
 // awaitBoot waits for a VM that is on its way up or down, as after a reboot of the host or an
 // interrupted start. Such a VM can be neither started nor used.
 func (c Cluster) awaitBoot(ctx context.Context, machines provider.Machines, vm string) error {
-	return retry(ctx, bootTimeout, func(ctx context.Context) error {
+	return retry(ctx, c.timeouts().Boot(), func(ctx context.Context) error {
 		powers, err := machines.List(ctx)
 		if err != nil {
 			return permanentError{err}
+		}
+		if powers[vm] == provider.PowerUnavailable {
+			return permanentError{fmt.Errorf("the zone of %s is disabled; see `multipass zones`, and run `multipass enable-zones`", vm)}
 		}
 		if powers[vm] != provider.PowerUnknown {
 			return nil

@@ -27,6 +27,7 @@ func (g *globals) withCluster(run func(*cobra.Command, masterkube.Cluster) error
 				return err
 			}
 		}
+		cluster.KeepVersion()
 		return run(cmd, cluster)
 	}
 }

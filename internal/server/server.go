@@ -49,6 +49,7 @@ type Server struct {
 	cluster      atomic.Pointer[Cluster]
 	certificates *certificates
 	metrics      *metrics
+	problem      atomic.Value
 
 	// They differ only in plaintext.
 	adminServer, cloudServer *grpc.Server
@@ -207,7 +208,18 @@ func (s *Server) Shutdown() { s.stop() }
 
 // Problems lists what is wrong with the server itself.
 func (s *Server) Problems() []string {
-	return append(s.bridge.problems(), s.certificates.problems()...)
+	problems := append(s.bridge.problems(), s.certificates.problems()...)
+	if problem, _ := s.problem.Load().(string); problem != "" {
+		problems = append(problems, problem)
+	}
+	return problems
+}
+
+// SetProblem adds the caller's own to Problems, in place of its last. An empty one ends it.
+func (s *Server) SetProblem(problem string) {
+	if last := s.problem.Swap(problem); problem != "" && problem != last {
+		glog.Warning(problem)
+	}
 }
 
 // Close is safe to repeat. It hangs up on clients last, so that they can take that to mean that the

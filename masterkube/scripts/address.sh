@@ -1,6 +1,6 @@
 # Prints the guest's address and prefix length on the Multipass network.
 
-for _ in {1..60}; do
+while ((SECONDS < STEP_SECONDS)); do
   if [[ $(ip -4 route show default) =~ dev\ ([^ ]+) ]]; then
     [[ $(ip -4 address show dev "${BASH_REMATCH[1]}" scope global) =~ inet\ ([0-9./]+) ]]
     echo "${BASH_REMATCH[1]}"

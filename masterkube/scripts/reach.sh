@@ -1,13 +1,13 @@
-# Tries each argument and prints a line for it: "ok", or why not. An argument is a URL, a host:port,
-# or "apt" for the distribution's archive.
+# Tries each argument and prints a line for it: "ok", or why not. An argument is a registry's URL,
+# a host:port, "apt" for the distribution's archive, or "kubernetes" for that project's packages.
 
 try() {
   local curl=(curl --silent --show-error --location --max-time 20 --output /dev/null)
   case $1 in
     apt) "${curl[@]}" --fail --url "$(apt-get --print-uris update | awk -F "'" '/InRelease/ && !/core:/ && !seen++ { print $2 }')" ;;
     # Any answer from a registry will do, as most ask for a token first.
-    *://*/v2/) "${curl[@]}" --url "$1" ;;
-    *://*) "${curl[@]}" --fail --url "$1" ;;
+    *://*) "${curl[@]}" --url "$1" ;;
+    kubernetes) bash -euo pipefail -c "$(declare -f fail); source apt.sh; source packages.sh; choose_packages" ;;
     *) timeout 10 bash -c ': <"/dev/tcp/$1/$2"' connect "${1%:*}" "${1##*:}" ;;
   esac
 }
@@ -17,6 +17,7 @@ for target in "$@"; do
     echo ok
   else
     complaint=${complaint%%$'\n'*}
+    complaint=${complaint#error: }
     echo "${complaint:-no answer}"
   fi
 done
