@@ -33,10 +33,14 @@ func installThroughProxy(t *testing.T) {
 	proxy.Start()
 	defer proxy.Close()
 
-	settings := strings.ReplaceAll(rig.Settings(rig.Containerd2), rig.Mirror, "http://mirror.test")
-	machines, group := testbed.Machines(t, settings+"proxy: {http: '"+proxy.URL+"'}\n")
+	settings := strings.ReplaceAll(host.Settings(rig.Containerd2), rig.Mirror, "http://mirror.test")
+	machines, group := host.Machines(t, settings+"proxy: {http: '"+proxy.URL+"'}\n")
+	group.Mounts = map[string]string{"/src": "/src"}
 	must.Succeed(t, machines.Launch(t.Context(), vm, group))
 	must.Succeed(t, machines.Install(t.Context(), vm, group))
+	if got := host.Shell(t, vm, "cat /snap/multipass-sshfs"); got != proxy.URL+"\n" {
+		t.Errorf("snapd has the proxy %q", got)
+	}
 	if images := host.Shell(t, vm, "ctr -n k8s.io images list --quiet"); !strings.Contains(images, testbed.Busybox) {
 		t.Errorf("the guest has only\n%s", images)
 	}
@@ -47,7 +51,7 @@ func installThroughProxy(t *testing.T) {
 func (c *servedCluster) installOnContainerd1(t *testing.T) {
 	const vm = "old-containerd"
 	ctx := t.Context()
-	machines, group := testbed.Machines(t, rig.Settings(rig.Containerd1))
+	machines, group := host.Machines(t, host.Settings(rig.Containerd1))
 	must.Succeed(t, machines.Launch(ctx, vm, group))
 
 	// Hold apt's lock, as a new VM's own updates do, until the install has met it.

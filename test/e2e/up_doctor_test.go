@@ -3,13 +3,17 @@
 package e2e
 
 import (
+	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
@@ -32,7 +36,7 @@ func healthyFindings() []string {
 }
 
 func (c *upCluster) doctorFindsABadMirror(t *testing.T) {
-	got, err := guestFindings(t, host.NewCLI(t, strings.Replace(rig.Settings(rig.Containerd2), "/kubernetes", "/nowhere", 1)))
+	got, err := guestFindings(t, host.NewCLI(t, strings.Replace(host.Settings(rig.Containerd2), "/kubernetes", "/nowhere", 1)))
 	want := healthyFindings()
 	want[3] = "packages problem"
 	if diff := cmp.Diff(want, got); diff != "" || err == nil {
@@ -45,7 +49,36 @@ func (c *upCluster) doctorFindsABadMirror(t *testing.T) {
 
 func (c *upCluster) doctorIsContent(t *testing.T) {
 	got, _ := guestFindings(t, c.cli) // this machine's disk may be small
-	if diff := cmp.Diff(healthyFindings(), got); diff != "" {
+	if diff := cmp.Diff(slices.Insert(healthyFindings(), 1, "provider ok"), got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+// doctorHearsOfALostRoute stands for macOS withdrawing its permission from the provider alone.
+func (c *upCluster) doctorHearsOfALostRoute(t *testing.T) {
+	route := func(verb string) {
+		_, err := testbed.Output(exec.CommandContext(t.Context(), "ip", "route", verb, "unreachable", c.summary.Address))
+		must.Succeed(t, err)
+	}
+	doctorSays := func(text string) {
+		sandboxtest.Eventually(t, func() error {
+			findings, _ := c.cli.Try(t, "doctor", "--host-only") // It fails on any problem.
+			return wantText(findings, text)
+		})
+	}
+	route("add")
+	doctorSays("the provider cannot reach the control plane")
+	route("delete")
+	doctorSays("it runs, and reports no problem")
+}
+
+func (c *upCluster) upFindsAFirewallEarly(t *testing.T) {
+	// No program listens there, which is all that a guest learns of a firewall that rejects.
+	deploying := upCluster{cli: c.cli, autoscaled: true}
+	deploying.configure(t, 2, "advertiseAddress: "+host.Bridge().String()+":1")
+	_, err := c.cli.Try(t, "up")
+	if text := fmt.Sprint(err); !strings.Contains(text, "sudo ufw allow") || strings.Contains(text, "Starting Kubernetes") {
+		t.Errorf("up ended with %v", err)
+	}
+	c.configure(t, 2, "")
 }

@@ -49,8 +49,10 @@ func TestUp(t *testing.T) {
 
 	runInOrder(t, []check{
 		{"doctor tries a guest before there is a cluster", c.doctorFindsABadMirror},
+		{"up finds a firewall before it starts Kubernetes", c.upFindsAFirewallEarly},
 		{"up carries on after it was killed", c.upAfterKill},
 		{"doctor finds nothing wrong", c.doctorIsContent},
+		{"doctor hears that the provider has lost its route", c.doctorHearsOfALostRoute},
 		{"the admin's key stays private", c.keyIsPrivate},
 		{"an image is loaded for nodes to come", c.loadImageEarly},
 		{"load drives the HPA onto a second node", c.hpaScalesUp},
@@ -75,7 +77,7 @@ preloadImages: [%s]
 nodeGroups: [{name: %s, max: %d}]
 autoscaler: {deploy: %t, flags: {scale-down-unneeded-time: 20s, scale-down-delay-after-add: 20s}}
 %s
-%s`, testbed.Busybox, upGroup, maxNodes, c.autoscaled, more, rig.Settings(rig.Containerd2)))
+%s`, testbed.Busybox, upGroup, maxNodes, c.autoscaled, more, host.Settings(rig.Containerd2)))
 }
 
 // bringUp runs up or start, and connects to wherever the cluster is then.

@@ -1,0 +1,147 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/rig"
+	"multipass-autoscaler/test/testbed"
+)
+
+// quirkyHost has a group with a mount, and a provider that each check may need to start again.
+type quirkyHost struct {
+	cli      *testbed.CLI
+	owner    *testing.T
+	provider *testbed.Process
+	cluster  *testbed.Cluster
+	shared   string
+}
+
+// TestQuirks meets the habits of real Multipass that are easy to miss.
+func TestQuirks(t *testing.T) {
+	host.Use(t)
+	q := &quirkyHost{cli: host.NewCLI(t, ""), owner: t, cluster: host.ExistingCluster(t), shared: awkwardDir(t)}
+	runInOrder(t, []check{
+		{"the host has a time zone that guests lack", q.timeZoneIsUnknown},
+		{"mounts need no snap store in clones", q.clonesMountOffline},
+		{"no client keeps a core busy", noClientHasSpun},
+		{"a hung daemon gets its advice", q.hungDaemonIsExplained},
+		{"the template outlasts a restart of a Hyper-V host", q.templateStaysOff},
+		{"VMs are followed to another driver", q.driverMigrates},
+		{"a standby VM outlasts a failed mount", q.standbyOutlastsFailedMount},
+		{"down leaves the daemon working while a VM gets its mounts", q.downWhileMounting},
+	})
+}
+
+// serve runs the provider in place of the one that runs, with more keys for the group.
+func (q *quirkyHost) serve(t *testing.T, more string) {
+	t.Helper()
+	if q.provider != nil && !q.provider.Exited() {
+		must.Succeed(t, q.provider.Interrupt())
+	}
+	q.cli.Configure(t, fmt.Sprintf(`kubeconfig: %s
+budget: {memory: 32Gi}
+multipass: {timeouts: {command: 20s}}
+nodeGroups: [{name: small, max: 2, mounts: {%q: /shared}, %s}]
+%s`, q.cluster.Kubeconfig, q.shared, more, host.Settings(rig.Containerd2)))
+	q.provider = q.cli.Serve(q.owner)
+}
+
+// newNode returns a new node, in place of any other.
+func (q *quirkyHost) newNode(t *testing.T) *adminpb.Instance {
+	t.Helper()
+	q.cli.Run(t, "scale", "small", "0", "--wait")
+	q.cli.Run(t, "scale", "small", "1", "--wait")
+	return q.cli.Settle(t).GetInstances()[0]
+}
+
+func (q *quirkyHost) machine(t *testing.T, role string) string {
+	t.Helper()
+	machines := q.cli.Settle(t).GetMachines()
+	i := slices.IndexFunc(machines, func(m *adminpb.Machine) bool { return m.GetRole() == role })
+	if i < 0 {
+		t.Fatalf("there is no %s among %v", role, machines)
+	}
+	return machines[i].GetName()
+}
+
+func (q *quirkyHost) timeZoneIsUnknown(t *testing.T) {
+	q.cli.Env = append(q.cli.Env, "TZ=Asia/Calcutta")
+	q.serve(t, "")
+	q.newNode(t)
+}
+
+func (q *quirkyHost) clonesMountOffline(t *testing.T) {
+	defer host.CloseSnapStore()()
+	host.Shell(t, q.newNode(t).GetName(), "test -e /shared/file")
+}
+
+func noClientHasSpun(t *testing.T) {
+	for _, command := range host.Commands() {
+		if command.Spun {
+			t.Errorf("this one has: %v", command.Args)
+		}
+	}
+}
+
+func (q *quirkyHost) hungDaemonIsExplained(t *testing.T) {
+	defer host.HangDaemon()()
+	sandboxtest.Eventually(t, func() error { return wantText(q.cli.Run(t, "status"), "restart the Multipass service") })
+}
+
+func (q *quirkyHost) templateStaysOff(t *testing.T) {
+	q.cli.Run(t, "down")
+	must.Succeed(t, host.SetDriver(rig.HyperV))
+	q.serve(t, "standby: {stopped: 1}")
+	template, standby := q.machine(t, "template"), q.machine(t, "standby")
+	must.Succeed(t, host.RestartHost())
+	if vms := host.VMs(t); vms[template] != multipass.Stopped || vms[standby] != multipass.Stopped {
+		t.Errorf("after the restart, the VMs are %v", vms)
+	}
+}
+
+func (q *quirkyHost) driverMigrates(t *testing.T) {
+	standby := q.machine(t, "standby")
+	must.Succeed(t, host.SetDriver(rig.HCS))
+	q.serve(t, "standby: {stopped: 1}")
+	if node := q.newNode(t); node.GetName() != standby || len(node.GetErrors()) > 0 {
+		t.Errorf("want %s with no errors, got %v", standby, node)
+	}
+	host.Shell(t, standby, "test -e /shared/file")
+}
+
+func (q *quirkyHost) standbyOutlastsFailedMount(t *testing.T) {
+	q.cli.Run(t, "down")
+	defer host.CloseSnapStore()()
+	q.serve(t, "standby: {stopped: 1}")
+	standby := q.machine(t, "standby")
+	if node := q.newNode(t); node.GetName() != standby || !strings.Contains(fmt.Sprint(node.GetErrors()), "multipass-sshfs") {
+		t.Errorf("want %s with the mount's error, got %v", standby, node)
+	}
+}
+
+func (q *quirkyHost) downWhileMounting(t *testing.T) {
+	q.serve(t, "")
+	q.cli.Settle(t)
+	before := len(host.Commands())
+	q.cli.Run(t, "scale", "small", "2")
+	sandboxtest.Eventually(t, func() error {
+		if !slices.ContainsFunc(host.Commands()[before:], func(command rig.Command) bool { return command.Args[0] == "mount" }) {
+			return errors.New("no mount has begun")
+		}
+		return nil
+	})
+	q.cli.Run(t, "down")
+	if vms := host.VMs(t); len(vms) != 1 {
+		t.Errorf("want only the control plane, got %v", vms)
+	}
+}

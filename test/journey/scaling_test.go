@@ -1,0 +1,137 @@
+//go:build multipass
+
+package journey
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
+	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/testbed"
+)
+
+// startEmpty applies a configuration, and removes any node that an earlier case has left.
+func (j *journey) startEmpty(t *testing.T, change func(*config.Config)) *adminpb.StatusResponse {
+	t.Helper()
+	j.apply(t, change)
+	j.command(t, "scale", group, "0", "--wait")
+	j.eventually(t, func() error {
+		if !testbed.Settled(j.status(t)) {
+			return errors.New(j.command(t, "status"))
+		}
+		return nil
+	})
+	return j.settle(t, 0)
+}
+
+func (j *journey) addNode(t *testing.T) string {
+	t.Helper()
+	began := time.Now()
+	j.command(t, "scale", group, "1", "--wait")
+	j.report.remark("Ready in %.1f s", time.Since(began).Seconds())
+	return j.wantWorkingNode(t)
+}
+
+func named(status *adminpb.StatusResponse, role provider.Role) (names []string) {
+	for _, machine := range status.GetMachines() {
+		if machine.GetRole() == string(role) {
+			names = append(names, machine.GetName())
+		}
+	}
+	return names
+}
+
+// autoscalerFollowsAPod relies on the group's own setting: by the autoscaler's flags, an idle node stays for a day.
+func (j *journey) autoscalerFollowsAPod(t *testing.T) {
+	if !j.base.Autoscaler.Deploy {
+		t.Skipf("the rig has no autoscaler without $%s", sandbox.AutoscalerVariable)
+	}
+	j.startEmpty(t, func(cfg *config.Config) {
+		cfg.NodeGroups[0].Max, cfg.NodeGroups[0].Autoscaling = 2, &config.Autoscaling{ScaleDownUnneededTime: 30 * time.Second}
+	})
+	began := time.Now()
+	j.wantServingPod(t)
+	j.report.remark("the pod serves in %.1f s", time.Since(began).Seconds())
+	j.settle(t, 0)
+	if log := j.command(t, "logs"); strings.Count(log, "requested by the autoscaler") != 1 {
+		t.Errorf("want one request for the one pod, got:\n%s", log)
+	}
+}
+
+func (j *journey) nodeIsCloned(t *testing.T) {
+	if len(named(j.startEmpty(t, unchanged), provider.RoleTemplate)) == 0 {
+		t.Skip("there is no template, as this Multipass cannot clone")
+	}
+	j.addNode(t)
+}
+
+func (j *journey) nodeIsAStoppedStandby(t *testing.T) {
+	j.nodeIsAStandby(t, config.Standby{Stopped: 1})
+}
+
+func (j *journey) nodeIsARunningStandby(t *testing.T) {
+	j.nodeIsAStandby(t, config.Standby{Running: 1})
+}
+
+func (j *journey) nodeIsAStandby(t *testing.T, standby config.Standby) {
+	waiting := named(j.startEmpty(t, func(cfg *config.Config) { cfg.NodeGroups[0].Standby = standby }), provider.RoleStandby)
+	if node := j.addNode(t); !slices.Contains(waiting, node) {
+		t.Errorf("the node is %s, while %v waited", node, waiting)
+	}
+}
+
+func withoutClones(cfg *config.Config) { cfg.Multipass.Clone = false }
+
+func (j *journey) nodeIsLaunched(t *testing.T) {
+	if templates := named(j.startEmpty(t, withoutClones), provider.RoleTemplate); len(templates) > 0 {
+		t.Errorf("these templates are left: %v", templates)
+	}
+	j.addNode(t)
+}
+
+func (j *journey) providerIsKilledInALaunch(t *testing.T) {
+	before := len(j.startEmpty(t, withoutClones).GetMachines()) + 1 // With the bystander.
+	j.applied = ""
+	up := testbed.Start(t, j.prepare(j.ctx, j.program(), "up"))
+	j.eventually(t, func() error {
+		if up.Exited() {
+			t.Fatal("up has exited")
+		}
+		if !strings.Contains(up.Log(), "until Ctrl-C") {
+			return errors.New("up has not finished")
+		}
+		return nil
+	})
+	provider := childOf(t, up)
+
+	j.command(t, "scale", group, "1")
+	j.eventually(t, func() error {
+		if vms, err := j.vms(); len(vms) <= before {
+			return errors.Join(errors.New("no VM has appeared"), err)
+		}
+		return nil
+	})
+	must.Succeed(t, provider.Kill())
+	up.Kill()
+
+	j.apply(t, withoutClones)
+	j.wantWorkingNode(t)
+}
+
+func childOf(t *testing.T, parent *testbed.Process) *process.Process {
+	t.Helper()
+	children, err := (&process.Process{Pid: int32(parent.PID())}).Children()
+	if err != nil || len(children) != 1 {
+		t.Fatalf("want the provider as the one child of up, got %v, %v", children, err)
+	}
+	return children[0]
+}

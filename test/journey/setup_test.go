@@ -1,0 +1,134 @@
+//go:build multipass
+
+package journey
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"flag"
+	"maps"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/testbed"
+)
+
+var settingsFile = flag.String("settings", os.Getenv("RIG_SETTINGS"), "a configuration `file` with the mirrors, proxy or timeouts that this host needs")
+
+const (
+	group       = "small"
+	guestShared = "/shared"
+)
+
+// journey is one user with one cluster.
+type journey struct {
+	// ctx ends with Ctrl-C.
+	ctx       context.Context
+	dir       string
+	base      config.Config
+	multipass *multipass.Client
+	report    report
+
+	// applied is the configuration with which a provider runs, if one does.
+	applied string
+	// cluster is nil until up has succeeded.
+	cluster   *testbed.Cluster
+	bystander bystander
+}
+
+// begin has the test end with down, whatever happens.
+func begin(t *testing.T) *journey {
+	if _, limited := t.Deadline(); limited {
+		t.Fatal("run this with -timeout 0: every command has a deadline of its own, and that of go test would leave VMs behind")
+	}
+	j := &journey{base: baseConfig(t)}
+	if _, err := exec.LookPath(j.base.Multipass.Command); err != nil {
+		t.Skipf("this needs Multipass: %v", err)
+	}
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	t.Cleanup(stop)
+	j.ctx, j.multipass = ctx, kubeadm.NewClient(j.base.Multipass)
+
+	j.makeDir(t)
+	t.Cleanup(func() { j.end(t) })
+	j.output(t, "go", "build", "-o", j.program(), "multipass-autoscaler/cmd/multipass-autoscaler")
+	j.configure(t, unchanged)
+	j.describeHost(t)
+	j.launchBystander(t)
+	return j
+}
+
+func baseConfig(t *testing.T) config.Config {
+	cfg := config.Default()
+	if *settingsFile != "" {
+		var err error
+		cfg, err = config.Load(*settingsFile)
+		must.Succeed(t, err)
+	}
+	cfg.Cluster = "journey-" + strings.ToLower(rand.Text()[:4])
+	node := cfg.NodeGroups[0]
+	cfg.NodeGroups = []config.NodeGroup{{Name: group, Max: 1, Shape: node.Shape, Image: node.Image, Join: true}}
+	// With room for one more VM only, no refill of the pool competes with a case.
+	cfg.Budget = config.Budget{Memory: cfg.ControlPlane.Memory + node.Memory}
+	// The rig's registry has an autoscaler only if it was given one.
+	cfg.Autoscaler.Deploy = !onRig() || os.Getenv(sandbox.AutoscalerVariable) != ""
+	cfg.Autoscaler.Flags = map[string]string{"scale-down-unneeded-time": "24h", "scale-down-unready-time": "24h", "scale-down-delay-after-add": "10s"}
+	return *cfg
+}
+
+func onRig() bool { return os.Getenv("RIG_DIR") != "" }
+
+// makeDir uses the home directory, as the snap can mount nothing else.
+func (j *journey) makeDir(t *testing.T) {
+	home, err := os.UserHomeDir()
+	must.Succeed(t, err)
+	j.dir = filepath.Join(cmp.Or(os.Getenv("RIG_DIR"), home), j.base.Cluster)
+	must.Succeed(t, errors.Join(os.Mkdir(j.dir, 0o700), os.Mkdir(j.path("shared"), 0o755)))
+}
+
+func (j *journey) path(name string) string { return filepath.Join(j.dir, name) }
+
+// program has the ending that Windows needs, and that others do not mind.
+func (j *journey) program() string { return j.path("multipass-autoscaler.exe") }
+
+// end keeps the directory unless the VMs are gone, because its store is what proves them ours.
+func (j *journey) end(t *testing.T) {
+	j.ctx = context.WithoutCancel(j.ctx)
+	defer j.report.write(t)
+	// A case that has failed already would hide a failure of down.
+	outcome := outcome{name: "down", result: failed}
+	defer func(began time.Time) { j.report.add(outcome, began) }(time.Now())
+
+	_, err := j.try(j.program(), "down")
+	err = errors.Join(err, j.checkBystander(), j.removeBystander())
+	if left, listErr := j.vms(); listErr != nil || len(left) > 0 {
+		t.Fatalf("%v\nThese VMs are left: %v. To remove them, run: %s down --config %s --state-dir %s",
+			errors.Join(err, listErr), slices.Sorted(maps.Keys(left)), j.program(), j.path(config.DefaultFile), j.path("state"))
+	}
+	must.Succeed(t, errors.Join(err, j.checkNoTrace(), os.RemoveAll(j.dir)))
+	outcome.result = passed
+}
+
+func (j *journey) checkNoTrace() error {
+	if _, err := os.Stat(j.path("state")); err == nil {
+		return errors.New("down has left the state directory")
+	}
+	if kubeconfig, _ := os.ReadFile(j.path("kubeconfig")); strings.Contains(string(kubeconfig), j.base.Cluster) { // It need not exist.
+		return errors.New("down has left its context in the kubeconfig")
+	}
+	return nil
+}
