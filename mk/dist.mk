@@ -15,6 +15,7 @@ install: build ## Install the program and its kubectl-pyflame link in PREFIX/bin
 	mkdir -p "$(INSTALLED)"
 	install -m 755 $(BINARY) "$(INSTALLED)"
 	ln -sf $(notdir $(BINARY)) "$(INSTALLED)/$(PLUGIN)"
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo 'Next: export PATH="$(PREFIX)/bin:$$PATH"' ;; esac
 
 uninstall: ## Remove what install added; run `multipass-autoscaler down` first
 	rm -f "$(INSTALLED)/$(notdir $(BINARY))" "$(INSTALLED)/$(PLUGIN)"
