@@ -48,7 +48,16 @@ func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error)
 	s.autoscaler = &deployedAutoscaler{
 		config: s.Config, site: site{s.nodes.Version(), address, s.endpoint()}, server: s.server, client: s.client, objects: s.objects,
 	}
-	return "it has called " + address, s.autoscaler.start(ctx, s.Report)
+	return "it has called " + address, s.autoscaler.start(ctx, s.patience(), s.Report)
+}
+
+// patience is how long an autoscaler from before gets to call. One that has long been calling in vain waits
+// minutes between tries, so a new one is quicker. After a boot it is starting anyway, and a new one is slower.
+func (s *setup) patience() time.Duration {
+	if s.justBooted {
+		return s.timeouts().Step()
+	}
+	return s.timeouts().Answer() / 3
 }
 
 func (s *setup) removeAutoscaler(ctx context.Context) (remark string, err error) {
@@ -76,8 +85,9 @@ func (a *deployedAutoscaler) apply(ctx context.Context) error {
 	return nil
 }
 
-// start returns once the autoscaler, as it is configured now, has called Refresh.
-func (a *deployedAutoscaler) start(ctx context.Context, report progress.Reporter) error {
+// start returns once the autoscaler, as it is configured now, has called Refresh. It replaces a pod
+// from before that has not called within the patience.
+func (a *deployedAutoscaler) start(ctx context.Context, patience time.Duration, report progress.Reporter) error {
 	timeouts := a.config.Multipass.Timeouts
 	old, err := a.pods(ctx)
 	if err != nil {
@@ -90,7 +100,7 @@ func (a *deployedAutoscaler) start(ctx context.Context, report progress.Reporter
 		return fmt.Errorf("replacing the autoscaler's pod: %w", err)
 	}
 	since := time.Now()
-	if len(old) > 0 && !a.calls(ctx, since, timeouts.Answer()/3) {
+	if len(old) > 0 && !a.calls(ctx, since, patience) {
 		if err := a.deletePods(ctx, old); err != nil {
 			return err
 		}

@@ -124,7 +124,7 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 	a, server := newAutoscaler(t, "autoscaler: {flags: {no-such-flag: x}}")
 	quiet := newCluster(t, "").Report
 	failed := make(chan error, 1)
-	go func() { failed <- a.start(t.Context(), quiet) }()
+	go func() { failed <- a.start(t.Context(), time.Second, quiet) }()
 
 	crashing := corev1.ContainerStatus{Name: autoscalerName, RestartCount: maxRestarts}
 	crashing.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}
@@ -143,7 +143,7 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 	wantError(t, <-failed, "the autoscaler exits with status 2: unknown flag: --no-such-flag; check autoscaler.flags")
 
 	close(server.called)
-	must.Succeed(t, a.start(t.Context(), quiet))
+	must.Succeed(t, a.start(t.Context(), time.Second, quiet))
 }
 
 func TestTheAutoscalersReleaseFollowsTheCluster(t *testing.T) {

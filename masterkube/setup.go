@@ -28,6 +28,8 @@ type setup struct {
 	record    *record
 	manifests []manifest.Object
 
+	// justBooted is true if the control plane was not running when we began.
+	justBooted bool
 	// address is the control plane's, with the length of its subnet.
 	address    netip.Prefix
 	admin      access

@@ -19,7 +19,7 @@ func (s *setup) wake(ctx context.Context) error {
 		return nil
 	}
 	return s.Report.Step("Starting the VMs", func() (remark string, err error) {
-		if err := s.awaitBoot(ctx, s.guests, s.record.ControlPlane); err != nil {
+		if s.justBooted, err = s.awaitBoot(ctx, s.guests, s.record.ControlPlane); err != nil {
 			return "", err
 		}
 		// One broken node must not keep the cluster down. A broken control plane fails the next step.
@@ -32,12 +32,13 @@ func (s *setup) wake(ctx context.Context) error {
 
 // awaitBoot waits for a VM that is on its way up or down, as after a reboot of the host or an
 // interrupted start. Such a VM can be neither started nor used.
-func (c Cluster) awaitBoot(ctx context.Context, machines provider.Machines, vm string) error {
-	return retry(ctx, c.timeouts().Boot(), func(ctx context.Context) error {
+func (c Cluster) awaitBoot(ctx context.Context, machines provider.Machines, vm string) (wasDown bool, err error) {
+	err = retry(ctx, c.timeouts().Boot(), func(ctx context.Context) error {
 		powers, err := machines.List(ctx)
 		if err != nil {
 			return permanentError{err}
 		}
+		wasDown = wasDown || powers[vm] != provider.PowerRunning
 		if powers[vm] == provider.PowerUnavailable {
 			return permanentError{fmt.Errorf("the zone of %s is disabled; see `multipass zones`, and run `multipass enable-zones`", vm)}
 		}
@@ -47,4 +48,5 @@ func (c Cluster) awaitBoot(ctx context.Context, machines provider.Machines, vm s
 		c.Report.Working("waiting for " + vm)
 		return fmt.Errorf("%[1]s does not finish booting; run `multipass stop --force %[1]s`, and try again", vm)
 	})
+	return wasDown, err
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"multipass-autoscaler/provider"
-	"multipass-autoscaler/test/must"
 )
 
 // bootingVM is the VM dev-cp, which runs from a given time on.
@@ -26,11 +25,13 @@ func (vm bootingVM) List(context.Context) (map[string]provider.Power, error) {
 func TestAVMThatMultipassIsStartingIsWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, vm := newCluster(t, ""), bootingVM{booted: time.Now().Add(time.Minute)}
-		must.Succeed(t, c.awaitBoot(t.Context(), vm, "dev-cp"))
-		if time.Now().Before(vm.booted) {
-			t.Error("it has not waited")
+		if wasDown, err := c.awaitBoot(t.Context(), vm, "dev-cp"); err != nil || !wasDown || time.Now().Before(vm.booted) {
+			t.Errorf("it has not waited: %t, %v", wasDown, err)
 		}
-		stuck := bootingVM{booted: time.Now().Add(time.Hour)}
-		wantError(t, c.awaitBoot(t.Context(), stuck, "dev-cp"), "multipass stop --force dev-cp")
+		if wasDown, err := c.awaitBoot(t.Context(), vm, "dev-cp"); err != nil || wasDown {
+			t.Errorf("for a VM that runs, got %t, %v", wasDown, err)
+		}
+		_, err := c.awaitBoot(t.Context(), bootingVM{booted: time.Now().Add(time.Hour)}, "dev-cp")
+		wantError(t, err, "multipass stop --force dev-cp")
 	})
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -137,6 +138,21 @@ kubeadm:
 	for name, text := range variants {
 		t.Run(name, func(t *testing.T) { expect(t, mustParse(t, clean), mustParse(t, text)) })
 	}
+}
+
+func TestALongerLaunchStretchesEveryWait(t *testing.T) {
+	for text, want := range map[string]string{
+		"launch: 45m":              "[1m30s 9m0s 15m0s 6m0s]",
+		"launch: 45m, command: 5s": "[1m30s 9m0s 15m0s 5s]",
+		"launch: 1m":               "[30s 3m0s 5m0s 2m0s]",
+	} {
+		waits := mustParse(t, "multipass: {timeouts: {"+text+"}}").Multipass.Timeouts
+		expect(t, want, fmt.Sprint([]time.Duration{waits.Answer(), waits.Step(), waits.Boot(), waits.Command}))
+	}
+}
+
+func TestKubeProxyCanBePatchedFromKubernetes137(t *testing.T) {
+	mustParse(t, `{kubernetesVersion: "1.37", kubeadm: {patches: {kubeproxydaemonset.yaml: "{}"}}}`)
 }
 
 func TestAGroupsOwnKeysOverrideMergedOnesWhereverTheyStand(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
+	"gopkg.in/yaml.v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/config"
@@ -83,7 +84,7 @@ func (j *journey) configure(t *testing.T, change func(*config.Config)) string {
 	cfg := j.base
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
 	change(&cfg)
-	text, err := cfg.YAML()
+	text, err := yaml.Marshal(cfg)
 	must.Succeed(t, err)
 	must.Succeed(t, os.WriteFile(j.path(config.DefaultFile), text, 0o600))
 	return string(text)

@@ -33,13 +33,15 @@ var (
 	settings string
 	//go:embed settings-namespaces.yaml
 	namespaceSettings string
+	//go:embed settings-emulated.yaml
+	emulatedSettings string
 )
 
-// Settings gives the keys "kubernetesVersion", "mirrors" and, last, "kubeadm" of a configuration file that works on the rig.
+// Settings gives the keys that a configuration file needs on the rig. With the stand-in, the last is "kubeadm".
 func (r *Rig) Settings(archive Archive) string {
 	text := strings.NewReplacer("$VERSION", r.Kubernetes, "$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
 	if realPrograms() != "" {
-		return text
+		return text + emulatedSettings
 	}
 	return text + namespaceSettings
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/sandbox/controlplane"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
@@ -73,4 +74,10 @@ func TestAFailedStartSaysWhyAndSpoilsNoLaterOne(t *testing.T) {
 
 	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"=", "PATH=")
 	refuses(t, cli, "etcd is not installed: in the source tree, run `make tools`", "sandbox")
+
+	must.Succeed(t, os.WriteFile(filepath.Join(cli.Dir, "etcd"), []byte("#!/bin/sh\necho etcd Version: 3.4.16"), 0o700))
+	cli.Env = append(cli.Env, "PATH="+cli.Dir, controlplane.ProgramsVariable+"="+cli.Dir)
+	refuses(t, cli, "kube-apiserver is not installed: put it in "+cli.Dir, "sandbox")
+	cli.Env = append(cli.Env, controlplane.ProgramsVariable+"="+sandboxtest.Tools(t))
+	refuses(t, cli, `is release "3.4.16", and the sandbox needs 3.5.13 or newer`, "sandbox")
 }
