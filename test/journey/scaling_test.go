@@ -62,7 +62,7 @@ func (j *journey) autoscalerFollowsAPod(t *testing.T) {
 	j.wantServingPod(t)
 	j.report.remark("the pod serves in %.1f s", time.Since(began).Seconds())
 	j.settle(t, 0)
-	if log := j.command(t, "logs"); strings.Count(log, "requested by the autoscaler") != 1 {
+	if log := j.command(t, "logs"); strings.Count(log, ": requested by the autoscaler") != 1 {
 		t.Errorf("want one request for the one pod, got:\n%s", log)
 	}
 }
