@@ -72,9 +72,27 @@ func (c Cluster) kubeadmConfig(vm string, address netip.Addr, subnets ranges) (s
 			documents = append(documents, document)
 		}
 	}
+	for _, document := range documents {
+		if document.GetKind() == "ClusterConfiguration" {
+			electNoLeader(document, "controllerManager")
+			electNoLeader(document, "scheduler")
+		}
+	}
 	var text strings.Builder
 	err = manifest.Write(&text, documents)
 	return text.String(), err
+}
+
+// electNoLeader is for a component that runs once. In an election it would wait for its own lease after a
+// restart, and exit whenever the host is busy.
+func electNoLeader(cluster manifest.Object, component string) {
+	const flag = "leader-elect"
+	theirs, _, _ := unstructured.NestedFieldNoCopy(cluster.Object, component, "extraArgs")
+	args, isList := theirs.([]any)
+	isSet := slices.ContainsFunc(args, func(arg any) bool { fields, _ := arg.(map[string]any); return fields["name"] == flag })
+	if !isSet && (isList || theirs == nil) && cluster.GetAPIVersion() == "kubeadm.k8s.io/v1beta4" {
+		overlay(cluster.Object, map[string]any{component: map[string]any{"extraArgs": append(args, map[string]any{"name": flag, "value": "false"})}})
+	}
 }
 
 // overlay merges maps, and replaces everything else.

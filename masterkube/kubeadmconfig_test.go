@@ -1,6 +1,7 @@
 package masterkube
 
 import (
+	"fmt"
 	"net/netip"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +49,8 @@ func TestRangesKeepClearOfTheGuestsAndTheHost(t *testing.T) {
 func TestKubeadmAcceptsOurConfigurationWithTheUsersOverIt(t *testing.T) {
 	c := newCluster(t, `kubeadm: {kubeletArgs: {max-pods: "50"}}`)
 	c.Config.Kubeadm.Config = clusterConfiguration + `networking: {dnsDomain: lab.test}
+controllerManager: {extraArgs: [{name: v, value: "2"}]}
+scheduler: {extraArgs: [{name: leader-elect, value: "true"}]}
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
@@ -60,6 +63,14 @@ conntrack: {maxPerCore: 0}`
 	want := map[string]any{"dnsDomain": "lab.test", "podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/16"}
 	if diff := cmp.Diff(want, documents[1].Object["networking"]); diff != "" || len(documents) != 3 {
 		t.Errorf("%d documents, and networking differs: %s", len(documents), diff)
+	}
+
+	for component, want := range map[string]string{
+		"controllerManager": "[map[name:v value:2] map[name:leader-elect value:false]]", "scheduler": "[map[name:leader-elect value:true]]",
+	} {
+		if got := fmt.Sprint(documents[1].Object[component]); got != "map[extraArgs:"+want+"]" {
+			t.Errorf("%s is %s", component, got)
+		}
 	}
 
 	const placeholder = "\nkubernetesVersion: installed\n"

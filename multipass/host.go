@@ -36,6 +36,14 @@ func (v Version) CanClone(driver string) bool {
 // ForceStop was what ended it.
 func ForgetsShutdown(driver string) bool { return driver == "hyperv" }
 
+// Predecessor returns the driver, if any, whose VMs Multipass migrates to this one.
+func Predecessor(driver string) string {
+	if driver == "hcs" {
+		return "hyperv"
+	}
+	return ""
+}
+
 // Version succeeds even without the daemon. Driver's error says why that does not answer.
 func (c *Client) Version(ctx context.Context) (Version, error) {
 	output, err := c.query(ctx, "version", "--format", "json")

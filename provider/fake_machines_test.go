@@ -105,7 +105,7 @@ func (f fakeMachines) on(ctx context.Context, operation, name string, power Powe
 func (f fakeMachines) Backend(ctx context.Context) (Backend, error) {
 	answer := make(chan Backend, 1)
 	if err := f.call(ctx, "backend", "", 0, func(trouble) error {
-		answer <- Backend{Driver: f.driver, CanClone: f.canClone}
+		answer <- Backend{Driver: f.driver, CanClone: f.canClone, Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
 		return nil
 	}); err != nil {
 		return Backend{}, err

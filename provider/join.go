@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -99,7 +100,8 @@ func (p *Provider) nextClusterStep(m *machine) step {
 	case in.launching():
 		return p.earlyInviteStep(m)
 	case node == nil:
-	case p.groups[in.Group].Autoscaling != nil && in.established() && node.Annotations[StartedAnnotation] == "" && !settling(node):
+	case p.groups[in.Group].Autoscaling != nil && in.established() && node.Annotations[StartedAnnotation] == "" &&
+		(!settling(node) || time.Since(node.CreationTimestamp.Time) > p.timeouts().Launch):
 		return p.editStep("labelling", m.Name, markStarted)
 	case in.Parked || in.phase() == Stopped || vm.power.interrupted():
 		if !secured(node) {

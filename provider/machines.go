@@ -77,6 +77,8 @@ type Backend struct {
 	// Driver names the set of VMs that List sees; another driver hides them all.
 	Driver   string
 	CanClone bool
+	// Succeeds names the driver, if any, whose VMs Multipass migrates to this one. It leaves copies behind.
+	Succeeds string
 }
 
 // Power is the state of a VM.

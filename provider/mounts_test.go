@@ -69,3 +69,12 @@ func TestMountsAreReadiedOnceBetweenAStopAndAStart(t *testing.T) {
 		h.settle()
 	})
 }
+
+func TestALaunchedStandbyVMGetsItsImagesBeforeItStopsForItsMounts(t *testing.T) {
+	app, standby := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`), config.Standby{Stopped: 1}
+	run(t, func(c *config.Config) { withMounts(standby)(c); c.Multipass.Clone = false }, func(h *harness) {
+		h.must(h.p.LoadImage(h.ctx, app))
+		h.untilPool(standby)
+		h.equal("launches and images", []int{h.count("launch"), len(h.vm(h.named(RoleStandby)[0]).images)}, []int{1, 1})
+	})
+}

@@ -157,5 +157,8 @@ func TestANodeWithAutoscalingSettingsIsMarkedOnceItHasStarted(t *testing.T) {
 		h.equal("the mark beside the taint", h.node(name).Annotations[StartedAnnotation], "")
 		h.locked(func() { h.editNode(name, func(node *corev1.Node) { node.Spec.Taints = nil }) })
 		h.until("it is marked", func(Status) bool { return h.node(name).Annotations[StartedAnnotation] == "true" })
+
+		stuck := h.grow(1)[1].Name
+		h.until("one that keeps its taint is marked in the end", func(Status) bool { return h.node(stuck).Annotations[StartedAnnotation] == "true" })
 	})
 }

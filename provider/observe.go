@@ -158,7 +158,7 @@ func (p *Provider) list(ctx context.Context) (map[string]Power, error) {
 }
 
 // checkDriver fails if our VMs are only out of sight, because Multipass now has another driver. It
-// follows them to that driver if its listing, which may be nil, has them all.
+// follows them to the successor of theirs if the listing, which may be nil, has them all.
 func (p *Provider) checkDriver(ctx context.Context, listing map[string]Power) error {
 	backend, err := p.machines.Backend(ctx)
 	if err != nil {
@@ -167,7 +167,11 @@ func (p *Provider) checkDriver(ctx context.Context, listing map[string]Power) er
 	var mismatch error
 	err = p.update(func() error {
 		p.host.backend = backend
-		switch recorded, hidden := p.header().Driver, p.unlisted(listing); {
+		recorded := p.header().Driver
+		if recorded != backend.Succeeds {
+			listing = nil // What has our names there is a copy.
+		}
+		switch hidden := p.unlisted(listing); {
 		case recorded == backend.Driver:
 		case recorded != "" && len(hidden) > 0:
 			mismatch = fmt.Errorf("its driver is now %s, which hides %s; run 'multipass set local.driver=%s'. "+

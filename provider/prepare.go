@@ -59,10 +59,10 @@ func (p *Provider) prepareStep(record *machine, l lane) step {
 		next.interruptible = true
 	case m.Stage == installed && m.Role == RoleTemplate:
 		next = p.advance(m, "sealing", sealed, func(ctx context.Context) error { return p.machines.Seal(ctx, m.Name) })
-	case m.Stage == installed:
-		next = p.finishingStep(m)
 	case p.missingImage(&m) != "":
 		return p.imageStep(&m, l)
+	case m.Stage == installed:
+		next = p.finishingStep(m)
 	case m.Dormant:
 		next = p.powerOffStep(m.Name)
 	}

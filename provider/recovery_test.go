@@ -94,6 +94,11 @@ func TestVMsAreFollowedToTheDriverThatTheyMovedTo(t *testing.T) {
 		h.grow(1)
 		h.equal("problems and deletions", len(h.p.Status().Problems)+h.count("delete"), 0)
 		h.contains(fmt.Sprint(h.events()), "VMMigrated")
+
+		h.locked(func() { h.driver = "qemu" })
+		h.start()
+		h.wait(time.Minute)
+		h.contains(fmt.Sprint(h.p.Status().Problems), "local.driver=hcs")
 	})
 }
 

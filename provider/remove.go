@@ -11,9 +11,7 @@ import (
 
 const (
 	drainActivity = "draining"
-	// drainAttempt is short, so that the status soon says what a drain waits for, and --force soon counts.
-	drainAttempt = 4 * time.Second
-	stuckAfter   = time.Minute
+	stuckAfter    = time.Minute
 	// deadAfter keeps a moment's NotReady, as after a host's sleep, from overriding a disruption budget.
 	deadAfter = time.Minute
 )
@@ -21,7 +19,8 @@ const (
 func (p *Provider) drainStep(in *instance) step {
 	cluster, name, force, seemsDead := p.cluster, in.Machine, in.Force, p.seemsDead(in)
 	return step{activity: drainActivity, lane: drainLane, pause: tick, run: func(ctx context.Context) error {
-		attempt, cancel := context.WithTimeout(ctx, drainAttempt)
+		// An attempt is short, so that the status soon says what a drain waits for, and --force soon counts.
+		attempt, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
 		defer cancel()
 		if seemsDead {
 			// The watch can be behind, and only a node that is really dead may lose its pods unasked.
@@ -48,7 +47,7 @@ func (p *Provider) seemsDead(in *instance) bool {
 // drainStuck reports whether a drain has been held up for so long that nobody should wait for it.
 func (p *Provider) drainStuck(name string) bool {
 	api := &p.vm(name).api
-	return api.last == drainActivity && api.retry.failures >= int(stuckAfter/(drainAttempt+tick))
+	return api.last == drainActivity && api.retry.failures >= max(1, int(stuckAfter/(p.timeouts().Glance()+tick)))
 }
 
 func (p *Provider) deleteStep(m *machine) step {

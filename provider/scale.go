@@ -6,11 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
-
-// workloadsTimeout keeps Scale quick when the API server is away.
-const workloadsTimeout = 4 * time.Second
 
 // Scaled is what Scale set in motion.
 type Scaled struct {
@@ -96,7 +92,7 @@ func (p *Provider) workloads(ctx context.Context) (map[string]Workload, error) {
 	if cluster == nil {
 		return map[string]Workload{}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, workloadsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
 	defer cancel()
 	return cluster.Workloads(ctx)
 }

@@ -13,6 +13,9 @@ type Timeouts struct {
 	Command time.Duration `yaml:"command"`
 }
 
+// Glance is how long the API server may take over a request that somebody waits for, and can repeat.
+func (t Timeouts) Glance() time.Duration { return t.stretch(4 * time.Second) }
+
 // Answer is how long a program that runs may take over a request.
 func (t Timeouts) Answer() time.Duration { return t.stretch(30 * time.Second) }
 

@@ -58,7 +58,7 @@ func (m *Machines) Backend(ctx context.Context) (provider.Backend, error) {
 	case !version.Supported():
 		return provider.Backend{}, fmt.Errorf("release %s of Multipass is too old; upgrade to 1.14 or newer", version.Daemon)
 	}
-	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver)}, nil
+	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver), Succeeds: multipass.Predecessor(driver)}, nil
 }
 
 // List implements provider.Machines.

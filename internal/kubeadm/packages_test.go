@@ -36,14 +36,23 @@ func TestPackagesComeFromARepositoryWhoseKeyHasExpired(t *testing.T) {
 	}
 }
 
+const signApart = `rm repository/InRelease; "${long_ago[@]}" --detach-sign --output repository/Release.gpg repository/Release`
+
+func TestAMirrorMayKeepItsSignatureInAFileOfItsOwn(t *testing.T) {
+	if got, err := fetchPackages(t, "1.34", signApart); !strings.Contains(got, "kubeadm 1.34.10") || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestPackagesThatWereNotSignedAreRefused(t *testing.T) {
-	const unsigned, changed = "InRelease is not signed by the Release.key", "is not the file that was signed"
+	const unsigned, changed = "Release is not signed by the Release.key", "is not the file that was signed"
 	for change, want := range map[string]string{
-		"echo >>repository/kubelet_1.34.10-1.1.deb":                "kubelet_1.34.10-1.1.deb " + changed,
-		"echo >>repository/Packages":                               "Packages " + changed,
+		"echo | tee -a repository/*/kubelet_* >&2":                 "kubelet_1.34.10-1.1.deb " + changed,
+		"echo >>repository/Packages.gz":                            "Packages.gz " + changed,
 		"sed -i 's/ 0 Packages/ 1 Packages/' repository/InRelease": unsigned,
 		"cp repository/Release repository/InRelease":               unsigned,
 		"echo '<html>Sign in</html>' >repository/Release.key":      unsigned,
+		signApart + "; echo >>repository/Release":                  unsigned,
 		"rm repository/InRelease":                                  "cannot fetch",
 		"MINOR=1.35 VERSION=1.35":                                  "has no kubeadm 1.35",
 		`"${long_ago[@]}" --quick-generate-key Other ed25519 sign; gpg --armor --export Other >repository/Release.key`: unsigned,

@@ -21,11 +21,6 @@ kubernetesVersion: installed
 controlPlaneEndpoint: {{json (print .Endpoint ":6443")}}
 # As long as the CA, because nobody upgrades a laptop's cluster once a year.
 certificateValidityPeriod: 87600h
-# Each runs once. In an election it would wait for its own lease after a restart, and exit whenever the host is busy.
-controllerManager:
-  extraArgs: [{name: leader-elect, value: "false"}]
-scheduler:
-  extraArgs: [{name: leader-elect, value: "false"}]
 networking:
   podSubnet: {{json .Ranges.Pods}}
   serviceSubnet: {{json .Ranges.Services}}

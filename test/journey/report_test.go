@@ -46,6 +46,7 @@ func (j *journey) describeHost(t *testing.T) {
 	must.Succeed(t, err)
 	driver, err := j.multipass.Driver(j.ctx)
 	must.Succeed(t, err)
+	j.canClone = version.CanClone(driver)
 	j.report.product, j.report.multipass = j.command(t, "version"), version.Daemon+" with "+driver
 	if os.Getenv("MULTIPASS_PROGRAMS") != "" && onRig() {
 		j.report.multipass += ", over emulated guests"

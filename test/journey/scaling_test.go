@@ -68,10 +68,15 @@ func (j *journey) autoscalerFollowsAPod(t *testing.T) {
 }
 
 func (j *journey) nodeIsCloned(t *testing.T) {
-	if len(named(j.startEmpty(t, unchanged), provider.RoleTemplate)) == 0 {
-		t.Skip("there is no template, as this Multipass cannot clone")
+	if !j.canClone {
+		t.Skip("this Multipass cannot clone")
 	}
-	j.addNode(t)
+	templates := named(j.startEmpty(t, unchanged), provider.RoleTemplate)
+	// A template leaves its name in this file.
+	origin, err := j.multipass.Exec(j.ctx, j.addNode(t), nil, "cat", "/etc/cloud/template-name")
+	if !slices.Contains(templates, strings.TrimSpace(origin)) {
+		t.Errorf("the node is no clone of %v: %v", templates, err)
+	}
 }
 
 func (j *journey) nodeIsAStoppedStandby(t *testing.T) {

@@ -41,8 +41,11 @@ type journey struct {
 	dir       string
 	base      config.Config
 	multipass *multipass.Client
+	canClone  bool
 	report    report
 
+	// needsDown is false while no VM can have been made.
+	needsDown bool
 	// applied is the configuration with which a provider runs, if one does.
 	applied string
 	// cluster is nil until up has succeeded.
@@ -68,6 +71,7 @@ func begin(t *testing.T) *journey {
 	j.output(t, "go", "build", "-o", j.program(), "multipass-autoscaler/cmd/multipass-autoscaler")
 	j.configure(t, unchanged)
 	j.describeHost(t)
+	j.needsDown = true
 	j.launchBystander(t)
 	return j
 }
@@ -107,19 +111,24 @@ func (j *journey) program() string { return j.path("multipass-autoscaler.exe") }
 
 // end keeps the directory unless the VMs are gone, because its store is what proves them ours.
 func (j *journey) end(t *testing.T) {
+	if !j.needsDown {
+		must.Succeed(t, os.RemoveAll(j.dir))
+		return
+	}
 	j.ctx = context.WithoutCancel(j.ctx)
 	defer j.report.write(t)
 	// A case that has failed already would hide a failure of down.
 	outcome := outcome{name: "down", result: failed}
 	defer func(began time.Time) { j.report.add(outcome, began) }(time.Now())
 
-	_, err := j.try(j.program(), "down")
-	err = errors.Join(err, j.checkBystander(), j.removeBystander())
-	if left, listErr := j.vms(); listErr != nil || len(left) > 0 {
-		t.Fatalf("%v\nThese VMs are left: %v. To remove them, run: %s down --config %s --state-dir %s",
-			errors.Join(err, listErr), slices.Sorted(maps.Keys(left)), j.program(), j.path(config.DefaultFile), j.path("state"))
+	_, downErr := j.try(j.program(), "down")
+	disturbed, purgeErr := j.checkBystander(), j.removeBystander()
+	left, listErr := j.vms()
+	if err := errors.Join(downErr, purgeErr, listErr); err != nil || len(left) > 0 {
+		t.Fatalf("%v\nVMs may be left; Multipass lists %v. To remove them, run:\n%s down --config %s --state-dir %s\nmultipass delete --purge %s",
+			errors.Join(err, disturbed), slices.Sorted(maps.Keys(left)), j.program(), j.path(config.DefaultFile), j.path("state"), j.bystander.name)
 	}
-	must.Succeed(t, errors.Join(err, j.checkNoTrace(), os.RemoveAll(j.dir)))
+	must.Succeed(t, errors.Join(disturbed, j.checkNoTrace(), os.RemoveAll(j.dir)))
 	outcome.result = passed
 }
 

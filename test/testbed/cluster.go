@@ -2,6 +2,8 @@ package testbed
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +31,7 @@ func Connect(t testing.TB, kubeconfig string) *Cluster {
 	t.Helper()
 	restConfig, err := nodes.RESTConfig(kubeconfig, "")
 	must.Succeed(t, err)
+	restConfig.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil } // None can reach a VM on this host.
 	client, err := kubernetes.NewForConfig(restConfig)
 	must.Succeed(t, err)
 	return &Cluster{Kubeconfig: kubeconfig, Config: restConfig, Client: client}

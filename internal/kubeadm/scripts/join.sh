@@ -28,9 +28,12 @@ fi
 kubeadm join --config join.json "$@" &
 join=$!
 # kubeadm has minutes for a slow kubelet, and would spend them on one that keeps exiting too.
-while sleep 3; do
-  (($(systemctl show --value --property NRestarts kubelet) < 5)) || kill "$join"
-done &
+{
+  systemctl reset-failed kubelet || true # An image's own kubelet has been exiting since the boot.
+  while sleep 3; do
+    (($(systemctl show --value --property NRestarts kubelet) < 5)) || kill "$join"
+  done
+} &
 watch=$!
 trap 'kill "$watch" || true' EXIT
 

@@ -3,9 +3,18 @@
 # apt is not given that repository: it refuses one whose key has expired, and a repository gets a
 # renewed key only with a new release. So the chain from the key to each package is checked here.
 
+# download gives up on a transfer that stalls, and tries again unless the server has said that there is no such file.
+download() {
+  local answer
+  for _ in 1 2 3; do
+    answer=$(curl -fsSL --connect-timeout 20 --speed-limit 1 --speed-time 20 -w '%{http_code}' -o "${1##*/}" "$REPOSITORY$1") && return
+    [[ $answer != 404 ]] || break
+  done
+  return 1
+}
+
 fetch() {
-  curl -fsSL --retry 3 --connect-timeout 20 -o "${1##*/}" "$REPOSITORY$1" ||
-    fail "cannot fetch $REPOSITORY$1; check the network, kubernetesVersion, mirrors.kubernetes and proxy"
+  download "$1" || fail "cannot fetch $REPOSITORY$1; check the network, kubernetesVersion, mirrors.kubernetes and proxy"
 }
 
 # fetch_checked PATH SHA256
@@ -18,11 +27,12 @@ fetch_checked() {
 fetch_release() {
   command -v gpgv >/dev/null || { apt_get update && apt_get install gpgv; }
   fetch Release.key
-  fetch InRelease
   sed '/^[-=]/d; /:/d' Release.key | base64 --decode --ignore-garbage >key.gpg || true
-  gpgv --status-fd 1 --keyring "$PWD/key.gpg" --output Release InRelease >verdict 2>/dev/null || true
+  local signed=(--output Release InRelease)
+  download InRelease || { fetch Release.gpg && fetch Release && signed=(Release.gpg Release); }
+  gpgv --status-fd 1 --keyring "$PWD/key.gpg" "${signed[@]}" >verdict 2>/dev/null || true
   if ! grep -q '^\[GNUPG:\] VALIDSIG' verdict || grep -q '^\[GNUPG:\] BADSIG' verdict; then
-    fail "${REPOSITORY}InRelease is not signed by the Release.key beside it; check mirrors.kubernetes and proxy"
+    fail "$REPOSITORY${signed[-1]} is not signed by the Release.key beside it; check mirrors.kubernetes and proxy"
   fi
 }
 
@@ -30,10 +40,10 @@ fetch_release() {
 read_index() {
   local name sum
   fetch_release
-  read -r name sum < <(awk 'length($1) == 64 && $3 ~ /^Packages(\.gz)?$/ { print $3, $1 }' Release | sort -r) ||
-    fail "${REPOSITORY}InRelease names no list of packages; check mirrors.kubernetes"
+  read -r name sum < <(awk 'length($1) == 64 && $3 ~ /^Packages(\.[gx]z)?$/ { print $3, $1 }' Release | sort -r) ||
+    fail "$REPOSITORY has no signed list of packages; check mirrors.kubernetes"
   fetch_checked "$name" "$sum"
-  gzip --decompress --stdout --force "$name" | awk -v RS= -F '\n' -v arch="$(dpkg --print-architecture)" '{
+  /usr/lib/apt/apt-helper cat-file "$name" | awk -v RS= -F '\n' -v arch="$(dpkg --print-architecture)" '{
     split("", field)
     for (i = 1; i <= NF; i++) { colon = index($i, ": "); field[substr($i, 1, colon - 1)] = substr($i, colon + 2) }
     if (field["Architecture"] == arch) print field["Package"], field["Version"], field["Filename"], field["SHA256"], field["Depends"]

@@ -4,11 +4,16 @@ export GNUPGHOME=$PWD/gnupg MINOR=1.34 REPOSITORY=file://$PWD/repository/
 trap 'gpgconf --kill gpg-agent' EXIT
 long_ago=(gpg --batch --yes --passphrase '' --faked-system-time '20200101T000000!')
 
-# package NAME VERSION [DEPENDENCIES]
+# package NAME VERSION [DEPENDENCIES] adds it for this machine, and for another kind.
 package() {
-  echo "$1 $2" >"repository/$1_$2.deb"
-  printf 'Package: %s\nVersion: %s\nArchitecture: %s\nDepends: %s\nFilename: %s\nSHA256: %s\n\n' \
-    "$1" "$2" "$(dpkg --print-architecture)" "${3-}" "$1_$2.deb" "$(sha256sum <"repository/$1_$2.deb" | cut -c -64)"
+  local arch file
+  for arch in alpha "$(dpkg --print-architecture)"; do
+    file=$arch/$1_$2.deb
+    mkdir -p "repository/$arch"
+    if [[ $arch == alpha ]]; then echo foreign; else echo "$1 $2"; fi >"repository/$file"
+    printf 'Package: %s\nVersion: %s\nArchitecture: %s\nDepends: %s\nFilename: %s\nSHA256: %s\nDescription: A\n b: c\n\n' \
+      "$1" "$2" "$arch" "${3-}" "$file" "$(sha256sum <"repository/$file" | cut -c -64)"
+  done
 }
 
 mkdir repository
@@ -20,8 +25,9 @@ mkdir repository
   done
   package kubernetes-cni 1.7.1-1.1
   package cri-tools 1.34.0-1.1
-} >repository/Packages
-printf 'SHA256:\n %s 0 Packages\n' "$(sha256sum <repository/Packages | cut -c -64)" >repository/Release
+} | gzip >repository/Packages.gz
+printf 'MD5Sum:\n %s 0 Packages.gz\nSHA256:\n %s 0 Packages.gz\n' \
+  "$(md5sum <repository/Packages.gz | cut -c -32)" "$(sha256sum <repository/Packages.gz | cut -c -64)" >repository/Release
 
 "${long_ago[@]}" --quick-generate-key Packages ed25519 sign 1y
 "${long_ago[@]}" --clearsign --output repository/InRelease repository/Release
