@@ -51,8 +51,8 @@ func (q *quirkyHost) serve(t *testing.T, more string) {
 	q.cli.Configure(t, fmt.Sprintf(`kubeconfig: %s
 budget: {memory: 32Gi}
 multipass: {timeouts: {command: 20s}}
-nodeGroups: [{name: small, max: 2, mounts: {%q: /shared}, %s}]
-%s`, q.cluster.Kubeconfig, q.shared, more, host.Settings(rig.Containerd2)))
+nodeGroups: [{name: small, max: 2, mounts: {%q: /shared}, cloudInit: {write_files: [%s]}, %s}]
+%s`, q.cluster.Kubeconfig, q.shared, testbed.PodNetwork, more, testbed.Preload+host.Settings(rig.Containerd2)))
 	q.provider = q.cli.Serve(q.owner)
 }
 
@@ -107,6 +107,9 @@ func (q *quirkyHost) templateStaysOff(t *testing.T) {
 	if vms := host.VMs(t); vms[template] != multipass.Stopped || vms[standby] != multipass.Stopped {
 		t.Errorf("after the restart, the VMs are %v", vms)
 	}
+	sandboxtest.Eventually(t, func() error {
+		return q.cluster.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(t.Context()).Error()
+	})
 }
 
 func (q *quirkyHost) driverMigrates(t *testing.T) {
