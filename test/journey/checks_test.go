@@ -41,7 +41,7 @@ func (j *journey) settle(t *testing.T, nodes int) (status *adminpb.StatusRespons
 		if busy || len(status.GetInstances()) != nodes || int(status.GetGroups()[0].GetReady()) != nodes {
 			return fmt.Errorf("want %d nodes and no work, got:\n%s", nodes, j.command(t, "status"))
 		}
-		workers, err := j.cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: provider.GroupLabel})
+		workers, err := j.cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: provider.GroupLabel + "=" + group})
 		if err != nil || len(workers.Items) != nodes {
 			return fmt.Errorf("want %d Nodes, got %d: %w", nodes, len(workers.Items), err)
 		}

@@ -94,7 +94,11 @@ func (j *journey) configure(t *testing.T, change func(*config.Config)) string {
 func (j *journey) apply(t *testing.T, change func(*config.Config)) {
 	t.Helper()
 	if text := j.configure(t, change); text != j.applied {
-		j.bringUp(t, "up", "--detach")
+		if j.overServe() {
+			j.serve(t)
+		} else {
+			j.bringUp(t, "up", "--detach")
+		}
 		j.applied = text
 	}
 }

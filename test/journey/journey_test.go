@@ -15,7 +15,7 @@ func TestJourney(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
-		{"up", func(t *testing.T) { j.apply(t, unchanged) }},
+		{"up", func(t *testing.T) { j.needOwnCluster(t); j.apply(t, unchanged) }},
 		{"autoscaler", j.autoscalerFollowsAPod},
 		{"clone", j.nodeIsCloned},
 		{"stopped standby", j.nodeIsAStoppedStandby},

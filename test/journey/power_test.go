@@ -55,6 +55,7 @@ func (j *journey) nodeReboots(t *testing.T) {
 }
 
 func (j *journey) clusterStopsAndStarts(t *testing.T) {
+	j.needOwnCluster(t)
 	node := j.anyNode(t)
 	j.command(t, "stop")
 	vms, err := j.vms()

@@ -52,6 +52,7 @@ func named(status *adminpb.StatusResponse, role provider.Role) (names []string) 
 
 // autoscalerFollowsAPod relies on the group's own setting: by the autoscaler's flags, an idle node stays for a day.
 func (j *journey) autoscalerFollowsAPod(t *testing.T) {
+	j.needOwnCluster(t)
 	if !j.base.Autoscaler.Deploy {
 		t.Skipf("the rig has no autoscaler without $%s", sandbox.AutoscalerVariable)
 	}
@@ -105,7 +106,26 @@ func (j *journey) nodeIsLaunched(t *testing.T) {
 
 func (j *journey) providerIsKilledInALaunch(t *testing.T) {
 	before := len(j.startEmpty(t, withoutClones).GetMachines()) + 1 // With the bystander.
+	kill := j.killableProvider(t)
+	j.command(t, "scale", group, "1")
+	j.eventually(t, func() error {
+		if vms, err := j.vms(); len(vms) <= before {
+			return errors.Join(errors.New("no VM has appeared"), err)
+		}
+		return nil
+	})
+	kill()
+
+	j.apply(t, withoutClones)
+	j.wantWorkingNode(t)
+}
+
+// killableProvider has a provider run whose process we know. That of up is the command's one child.
+func (j *journey) killableProvider(t *testing.T) (kill func()) {
 	j.applied = ""
+	if j.overServe() {
+		return j.served.Kill
+	}
 	up := testbed.Start(t, j.prepare(j.ctx, j.program(), "up"))
 	j.eventually(t, func() error {
 		if up.Exited() {
@@ -116,27 +136,12 @@ func (j *journey) providerIsKilledInALaunch(t *testing.T) {
 		}
 		return nil
 	})
-	provider := childOf(t, up)
-
-	j.command(t, "scale", group, "1")
-	j.eventually(t, func() error {
-		if vms, err := j.vms(); len(vms) <= before {
-			return errors.Join(errors.New("no VM has appeared"), err)
-		}
-		return nil
-	})
-	must.Succeed(t, provider.Kill())
-	up.Kill()
-
-	j.apply(t, withoutClones)
-	j.wantWorkingNode(t)
-}
-
-func childOf(t *testing.T, parent *testbed.Process) *process.Process {
-	t.Helper()
-	children, err := (&process.Process{Pid: int32(parent.PID())}).Children()
+	children, err := (&process.Process{Pid: int32(up.PID())}).Children()
 	if err != nil || len(children) != 1 {
 		t.Fatalf("want the provider as the one child of up, got %v, %v", children, err)
 	}
-	return children[0]
+	return func() {
+		must.Succeed(t, children[0].Kill())
+		up.Kill()
+	}
 }

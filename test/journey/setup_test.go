@@ -30,12 +30,14 @@ import (
 var settingsFile = flag.String("settings", os.Getenv("RIG_SETTINGS"), "a configuration `file` with the mirrors, proxy or timeouts that this host needs")
 
 const (
-	group       = "small"
+	group       = "journey"
 	guestShared = "/shared"
 )
 
 // journey is one user with one cluster.
 type journey struct {
+	// owner is the test that lasts for the whole journey.
+	owner *testing.T
 	// ctx ends with Ctrl-C.
 	ctx       context.Context
 	dir       string
@@ -48,6 +50,7 @@ type journey struct {
 	needsDown bool
 	// applied is the configuration with which a provider runs, if one does.
 	applied string
+	served  *testbed.Process
 	// cluster is nil until up has succeeded.
 	cluster   *testbed.Cluster
 	bystander bystander
@@ -58,7 +61,7 @@ func begin(t *testing.T) *journey {
 	if _, limited := t.Deadline(); limited {
 		t.Fatal("run this with -timeout 0: every command has a deadline of its own, and that of go test would leave VMs behind")
 	}
-	j := &journey{base: baseConfig(t)}
+	j := &journey{owner: t, base: baseConfig(t)}
 	if _, err := exec.LookPath(j.base.Multipass.Command); err != nil {
 		t.Skipf("this needs Multipass: %v", err)
 	}
@@ -83,11 +86,17 @@ func baseConfig(t *testing.T) config.Config {
 		cfg, err = config.Load(*settingsFile)
 		must.Succeed(t, err)
 	}
+	if cfg.Context != "" {
+		t.Fatal("make that context the current one of its kubeconfig, and remove the key")
+	}
 	cfg.Cluster = "journey-" + strings.ToLower(rand.Text()[:4])
 	node := cfg.NodeGroups[0]
-	cfg.NodeGroups = []config.NodeGroup{{Name: group, Max: 1, Shape: node.Shape, Image: node.Image, Join: true}}
+	cfg.NodeGroups = []config.NodeGroup{{Name: group, Max: 1, Shape: node.Shape, Image: node.Image, CloudInit: node.CloudInit, Join: true}}
 	// With room for one more VM only, no refill of the pool competes with a case.
 	cfg.Budget = config.Budget{Memory: cfg.ControlPlane.Memory + node.Memory}
+	if cfg.Kubeconfig != "" {
+		cfg.Budget.Memory = node.Memory
+	}
 	// The rig's registry has an autoscaler only if it was given one.
 	cfg.Autoscaler.Deploy = !onRig() || os.Getenv(sandbox.AutoscalerVariable) != ""
 	cfg.Autoscaler.Flags = map[string]string{"scale-down-unneeded-time": "24h", "scale-down-unready-time": "24h", "scale-down-delay-after-add": "10s"}
