@@ -28,6 +28,9 @@ var (
 	ErrNoSSH = errors.New("the guest does not answer")
 	// ErrNoRoute means that the host has refused to send anything to the guest.
 	ErrNoRoute = errors.New("the guest is unreachable")
+	// ErrNoCatalogue is an ErrRefused that may pass: the daemon has no list of images while it fetches one,
+	// as it does at its start and every 15 minutes.
+	ErrNoCatalogue = fmt.Errorf("%w for now", ErrRefused)
 	// ErrMountFailed means that a VM has started without some of its mounts.
 	ErrMountFailed = errors.New("a mount has failed")
 
@@ -53,8 +56,9 @@ var symptoms = []struct {
 	{ErrMountFailed, regexp.MustCompile(`Error enabling mount support`)},
 	{ErrHostFull, regexp.MustCompile(`(?i)cannot allocate memory|no space left on device|not enough memory|available disk .* below minimum`)},
 	{ErrTimeout, regexp.MustCompile(`(?i)timed out waiting for`)},
+	{ErrNoCatalogue, regexp.MustCompile(`Remote .* is unknown or unreachable`)},
 	{ErrRefused, regexp.MustCompile(`Invalid arguments supplied|Invalid destination instance name|Could not load cloud-init` +
-		`|Unable to find an image|Remote .* is (not found|unknown or unreachable)|Custom image .* does not exist` +
+		`|Unable to find an image|Remote .* is not found|Custom image .* does not exist` +
 		`|Requested disk .* below minimum|can only clone stopped`)},
 	{errNotStopped, regexp.MustCompile(`must be stopped for modification`)},
 	{errNoSuspend, regexp.MustCompile(`Could not pause VM|suspend feature is not implemented`)},

@@ -97,10 +97,11 @@ func (m *Machines) Launch(ctx context.Context, vm string, group config.NodeGroup
 	if err != nil {
 		return markedError{err, provider.ErrNotCreated}
 	}
-	return creationError(m.client.Launch(ctx, multipass.Spec{
+	spec := multipass.Spec{
 		Name: vm, Image: group.Image, UserData: userData,
 		CPUs: group.CPUs, Memory: int64(group.Memory), Disk: int64(group.Disk),
-	}))
+	}
+	return creationError(repeatOn(ctx, multipass.ErrNoCatalogue, m.timeouts.Answer(), func() error { return m.client.Launch(ctx, spec) }))
 }
 
 // Clone implements provider.Machines.

@@ -86,6 +86,14 @@ func TestDeleteOfAnUnlistedVM(t *testing.T) {
 	}
 }
 
+func TestALaunchWaitsForTheDaemonsListOfImages(t *testing.T) {
+	refusal := multipasstest.Replay(t, multipasstest.Recorded(t, "launch/default-image-offline"))
+	program := multipasstest.Script(t, fmt.Sprintf("#!/bin/sh\n[ -e '%s' ] || exec '%s'", refusal.Path("calls"), refusal))
+	if err := machinesOf(t, program).Launch(t.Context(), "a", defaultGroup()); err != nil || refusal.Read(t, "calls") == "" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestListReadsStrangeStatesAsUnknown(t *testing.T) {
 	got, err := machinesOf(t, multipasstest.Replay(t, multipasstest.Recorded(t, "early-stop/list-no-ipv4"))).List(t.Context())
 	if diff := cmp.Diff(map[string]provider.Power{"b": provider.PowerUnknown, "base": provider.PowerStopped}, got); err != nil || diff != "" {

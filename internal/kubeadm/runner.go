@@ -22,7 +22,7 @@ import (
 // guestDir is where scripts/run.sh leaves logs and long output, in the default user's home.
 const guestDir = ".multipass-autoscaler/"
 
-const sshRetryInterval = 500 * time.Millisecond
+const repeatInterval = 500 * time.Millisecond
 
 // NewClient returns the Multipass client that the settings describe.
 func NewClient(settings config.Multipass) *multipass.Client {
@@ -50,19 +50,31 @@ var result = regexp.MustCompile(`result (inline|file|failed) ?(\S*)\r?\n$`)
 
 // Run returns a script's stdout, or a *ScriptError if it ran and failed. It takes two Multipass
 // commands when the output is short, and never starts a VM that is stopped.
-func (r *Runner) Run(ctx context.Context, vm string, script Script) ([]byte, error) {
+func (r *Runner) Run(ctx context.Context, vm string, script Script) (output []byte, err error) {
 	if err := script.check(); err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(r.timeouts.Step()); ; {
-		output, err := r.runOnce(ctx, vm, script)
-		if !script.AwaitsSSH || !errors.Is(err, multipass.ErrNoSSH) || time.Now().After(deadline) {
-			return output, err
+	if !script.AwaitsSSH {
+		return r.runOnce(ctx, vm, script)
+	}
+	err = repeatOn(ctx, multipass.ErrNoSSH, r.timeouts.Step(), func() (err error) {
+		output, err = r.runOnce(ctx, vm, script)
+		return err
+	})
+	return output, err
+}
+
+// repeatOn tries again, for a while, after an error which proves that nothing has happened.
+func repeatOn(ctx context.Context, passing error, limit time.Duration, try func() error) error {
+	for deadline := time.Now().Add(limit); ; {
+		err := try()
+		if !errors.Is(err, passing) || time.Now().After(deadline) {
+			return err
 		}
 		select {
-		case <-time.After(sshRetryInterval):
+		case <-time.After(repeatInterval):
 		case <-ctx.Done():
-			return nil, errors.Join(err, ctx.Err())
+			return errors.Join(err, ctx.Err())
 		}
 	}
 }

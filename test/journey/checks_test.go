@@ -37,6 +37,9 @@ func (j *journey) settle(t *testing.T, nodes int) (status *adminpb.StatusRespons
 	t.Helper()
 	j.askCluster(t, func(ctx context.Context) error {
 		status = j.status(t)
+		if int(status.GetGroups()[0].GetTarget()) < nodes {
+			t.Fatalf("the provider has given up:\n%s", j.command(t, "status"))
+		}
 		busy := slices.ContainsFunc(status.GetMachines(), func(m *adminpb.Machine) bool { return m.GetActivity() != "" })
 		if busy || len(status.GetInstances()) != nodes || int(status.GetGroups()[0].GetReady()) != nodes {
 			return fmt.Errorf("want %d nodes and no work, got:\n%s", nodes, j.command(t, "status"))
