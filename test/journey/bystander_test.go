@@ -3,8 +3,11 @@
 package journey
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"path"
+	"strings"
 	"testing"
 
 	"multipass-autoscaler/internal/config"
@@ -14,9 +17,8 @@ import (
 
 // bystander is a VM of the user's, with a name that looks like a node's.
 type bystander struct {
-	name string
-	// boot tells one boot of it from the next.
-	boot string
+	name   string
+	marked bool
 }
 
 func (j *journey) launchBystander(t *testing.T) {
@@ -25,23 +27,32 @@ func (j *journey) launchBystander(t *testing.T) {
 		Name: j.bystander.name, Image: j.base.Image, CPUs: 1, Memory: int64(512 * config.MiB), Disk: int64(5 * config.GiB),
 		UserData: []byte("#cloud-config\n{}\n"),
 	}))
-	var err error
-	j.bystander.boot, err = j.bootOf(j.bystander.name)
+	j.markBoot(t, j.bystander.name)
+	j.bystander.marked = true
+}
+
+// bootMark lasts until the guest's next boot.
+const bootMark = "/run/journey-mark"
+
+func (j *journey) markBoot(t *testing.T, vm string) {
+	t.Helper()
+	_, err := j.multipass.Exec(j.ctx, vm, nil, "sudo", "touch", bootMark)
 	must.Succeed(t, err)
 }
 
-// bootOf returns what differs after each boot of a guest. The kernel's boot ID would not do on the rig,
-// whose guests share one kernel.
-func (j *journey) bootOf(vm string) (string, error) {
-	return j.multipass.Exec(j.ctx, vm, nil, "systemctl", "show", "--value", "--property=InvocationID", "init.scope")
+// hasRebooted gives up soon, because Multipass waits for ever on a guest that goes down under a command.
+func (j *journey) hasRebooted(vm string) (bool, error) {
+	ctx, cancel := context.WithTimeout(j.ctx, 4*j.base.Multipass.Timeouts.Glance())
+	defer cancel()
+	files, err := j.multipass.Exec(ctx, vm, nil, "ls", path.Dir(bootMark))
+	return err == nil && !strings.Contains(files, path.Base(bootMark)), err
 }
 
 func (j *journey) checkBystander() error {
-	if j.bystander.boot == "" {
+	if !j.bystander.marked {
 		return nil
 	}
-	boot, err := j.bootOf(j.bystander.name)
-	if err != nil || boot != j.bystander.boot {
+	if rebooted, err := j.hasRebooted(j.bystander.name); rebooted || err != nil {
 		return errors.Join(fmt.Errorf("the bystander %s has not run undisturbed", j.bystander.name), err)
 	}
 	return nil

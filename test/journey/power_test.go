@@ -41,12 +41,11 @@ func (j *journey) nodeStopsAndStarts(t *testing.T) {
 
 func (j *journey) nodeReboots(t *testing.T) {
 	node := j.anyNode(t)
-	before, err := j.bootOf(node.Name)
-	must.Succeed(t, err)
-	_, err = j.multipass.Exec(j.ctx, node.Name, nil, "sudo", "systemd-run", "--on-active=1", "--timer-property=AccuracySec=1", "systemctl", "reboot")
+	j.markBoot(t, node.Name)
+	_, err := j.multipass.Exec(j.ctx, node.Name, nil, "sudo", "systemd-run", "--on-active=1", "--timer-property=AccuracySec=1", "systemctl", "reboot")
 	must.Succeed(t, err)
 	j.eventually(t, func() error {
-		if now, err := j.bootOf(node.Name); err != nil || now == before {
+		if rebooted, err := j.hasRebooted(node.Name); !rebooted {
 			return errors.Join(errors.New("it has not booted again"), err)
 		}
 		return nil
