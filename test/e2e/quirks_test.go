@@ -138,10 +138,15 @@ func (q *quirkyHost) downWhileMounting(t *testing.T) {
 	before := len(host.Commands())
 	q.cli.Run(t, "scale", "small", "2")
 	sandboxtest.Eventually(t, func() error {
-		if !slices.ContainsFunc(host.Commands()[before:], func(command rig.Command) bool { return command.Args[0] == "mount" }) {
-			return errors.New("no mount has begun")
+		for _, command := range host.Commands()[before:] {
+			switch command.Args[0] {
+			case "mount":
+				return nil
+			case "start": // The moment in which down would then deadlock the daemon is too short to hit every time.
+				t.Fatalf("%v has come before the mount", command.Args)
+			}
 		}
-		return nil
+		return errors.New("no mount has begun")
 	})
 	q.cli.Run(t, "down")
 	if vms := host.VMs(t); len(vms) != 1 {
