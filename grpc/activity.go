@@ -26,6 +26,7 @@ type Activity struct {
 	refreshed      chan struct{}
 	certificateEnd time.Time
 	handshakes     FailedHandshakes
+	ignoredOptions bool
 }
 
 // FailedHandshakes counts the connections that TLS turned away.
@@ -90,14 +91,29 @@ func (a *Activity) noteFailedHandshake(caller net.Addr, err error) {
 	a.handshakes = FailedHandshakes{Count: a.handshakes.Count + 1, LastTime: time.Now(), LastError: message}
 }
 
-func (a *Activity) problems() []string {
+const ignoredOptions = "the groups' autoscaling settings are not in effect, as a cluster-autoscaler before 1.29 cannot take them; " +
+	"upgrade it, or use its flags"
+
+func (a *Activity) noteIgnoredOptions() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.certificateEnd.IsZero() || !pki.Due(a.certificateEnd) {
-		return nil
+	if !a.ignoredOptions {
+		glog.Warning(ignoredOptions)
 	}
-	return []string{fmt.Sprintf("the autoscaler's certificate ends on %s and a new one is ready: restart the autoscaler, "+
-		"or apply the output of `manifests` again if it runs in the cluster", a.certificateEnd.Format(time.DateOnly))}
+	a.ignoredOptions = true
+}
+
+func (a *Activity) problems() (problems []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ignoredOptions {
+		problems = append(problems, ignoredOptions)
+	}
+	if !a.certificateEnd.IsZero() && pki.Due(a.certificateEnd) {
+		problems = append(problems, fmt.Sprintf("the autoscaler's certificate ends on %s and a new one is ready: restart the autoscaler, "+
+			"or apply the output of `manifests` again if it runs in the cluster", a.certificateEnd.Format(time.DateOnly)))
+	}
+	return problems
 }
 
 // watchedCredentials reports failed handshakes, which gRPC otherwise keeps to its debug log.

@@ -3,6 +3,7 @@ package grpc
 import (
 	"context"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,13 +21,14 @@ type administered interface {
 	Survey(ctx context.Context)
 	Status() provider.Status
 	Changed() <-chan struct{}
-	Scale(ctx context.Context, group string, size int, force bool) (provider.Scaled, error)
+	Scale(ctx context.Context, group string, size int, consent provider.Consent) (provider.Scaled, error)
+	LocalData(ctx context.Context, ownPods string) (map[string][]string, error)
 	StopNode(name string) error
 	StartNode(name string) error
 	DeleteNode(name string, force bool) error
 	Adopt() ([]string, error)
 	LoadImage(ctx context.Context, archive string) error
-	AddFault(provider.Fault) (provider.Fault, error)
+	AddFault(context.Context, provider.Fault) (provider.Fault, error)
 	ClearFaults(group string, id int) int
 }
 
@@ -75,7 +77,11 @@ func (a *admin) Scale(ctx context.Context, request *adminpb.ScaleRequest) (*admi
 	if request.Size == nil {
 		return nil, status.Error(codes.InvalidArgument, "the request has no size")
 	}
-	scaled, err := a.provider.Scale(ctx, request.GetGroup(), int(request.GetSize()), request.GetForce())
+	scaled, err := a.provider.Scale(ctx, request.GetGroup(), int(request.GetSize()), provider.Consent{
+		LoseData:        request.GetForce() || request.GetLoseData(),
+		OverrideBudgets: request.GetForce() || request.GetOverrideBudgets(),
+		OwnPods:         request.GetOwnPods(),
+	})
 	return &adminpb.ScaleResponse{
 		From:      int32(scaled.From),
 		To:        int32(scaled.To),
@@ -83,6 +89,15 @@ func (a *admin) Scale(ctx context.Context, request *adminpb.ScaleRequest) (*admi
 		Removed:   scaled.Removed,
 		LocalData: scaled.LocalData,
 	}, StatusError(err)
+}
+
+func (a *admin) LocalData(ctx context.Context, request *adminpb.LocalDataRequest) (*adminpb.LocalDataResponse, error) {
+	held, err := a.provider.LocalData(ctx, request.GetOwnPods())
+	response := &adminpb.LocalDataResponse{Nodes: map[string]string{}}
+	for id, holders := range held {
+		response.Nodes[id] = strings.Join(holders, ", ")
+	}
+	return response, StatusError(err)
 }
 
 func (a *admin) StopNode(_ context.Context, request *adminpb.StopNodeRequest) (*adminpb.StopNodeResponse, error) {
@@ -109,11 +124,11 @@ func (a *admin) LoadImage(ctx context.Context, request *adminpb.LoadImageRequest
 	return &adminpb.LoadImageResponse{}, StatusError(a.provider.LoadImage(ctx, request.GetPath()))
 }
 
-func (a *admin) AddFault(_ context.Context, request *adminpb.AddFaultRequest) (*adminpb.AddFaultResponse, error) {
+func (a *admin) AddFault(ctx context.Context, request *adminpb.AddFaultRequest) (*adminpb.AddFaultResponse, error) {
 	if request.GetFault() == nil {
 		return nil, status.Error(codes.InvalidArgument, "the request has no fault")
 	}
-	added, err := a.provider.AddFault(providerFault(request.GetFault()))
+	added, err := a.provider.AddFault(ctx, providerFault(request.GetFault()))
 	return &adminpb.AddFaultResponse{Fault: adminFault(added)}, StatusError(err)
 }
 

@@ -3,7 +3,6 @@ package grpc
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -31,8 +30,7 @@ type cloudProvider struct {
 	activity *Activity
 	prices   priceList
 
-	templates      templateCache
-	ignoredOptions sync.Once
+	templates templateCache
 }
 
 func (c *cloudProvider) Refresh(ctx context.Context, _ *pb.RefreshRequest) (*pb.RefreshResponse, error) {
@@ -65,18 +63,25 @@ func (c *cloudProvider) NodeGroupForNode(_ context.Context, request *pb.NodeGrou
 	return &pb.NodeGroupForNodeResponse{NodeGroup: nodeGroup(group)}, nil
 }
 
+// nodeGroup leaves out the hidden nodes, which keep their place in the group's limits.
 func nodeGroup(group provider.Group) *pb.NodeGroup {
-	return &pb.NodeGroup{Id: group.Name, MinSize: int32(group.Min), MaxSize: int32(group.Max), Debug: group.Name}
+	return &pb.NodeGroup{Id: group.Name, MinSize: int32(max(group.Min-group.Hidden, 0)), MaxSize: int32(max(group.Max-group.Hidden, 0)), Debug: group.Name}
 }
 
 func (c *cloudProvider) NodeGroupTargetSize(_ context.Context, request *pb.NodeGroupTargetSizeRequest) (*pb.NodeGroupTargetSizeResponse, error) {
 	group, err := c.provider.Group(request.GetId())
-	return &pb.NodeGroupTargetSizeResponse{TargetSize: int32(group.Target)}, StatusError(err)
+	return &pb.NodeGroupTargetSizeResponse{TargetSize: int32(group.Target - group.Hidden)}, StatusError(err)
 }
 
 func (c *cloudProvider) NodeGroupNodes(_ context.Context, request *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {
 	instances, err := c.provider.Instances(request.GetId())
-	return &pb.NodeGroupNodesResponse{Instances: convertAll(instances, cloudInstance)}, StatusError(err)
+	response := &pb.NodeGroupNodesResponse{Instances: make([]*pb.Instance, 0, len(instances))}
+	for _, instance := range instances {
+		if !instance.Hidden {
+			response.Instances = append(response.Instances, cloudInstance(instance))
+		}
+	}
+	return response, StatusError(err)
 }
 
 func (c *cloudProvider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.NodeGroupTemplateNodeInfoRequest) (*pb.NodeGroupTemplateNodeInfoResponse, error) {

@@ -74,7 +74,7 @@ func TestAChangedTemplateIsEncodedAgain(t *testing.T) {
 }
 
 func TestOptionsGoOnlyToReleasesThatTakeThemSafely(t *testing.T) {
-	p := newFakeProvider(config.NodeGroup{Name: "small", Autoscaling: &config.Autoscaling{ScaleDownUtilizationThreshold: 0.8}})
+	p := newFakeProvider(config.NodeGroup{Name: "small", Autoscaling: &config.Autoscaling{ScaleDownUtilizationThreshold: new(0.8)}})
 	client := pb.NewCloudProviderClient(serve(t, p, pki.Autoscaler))
 	old, current := &pb.KubernetesDuration{Duration: int64(time.Minute)}, durationpb.New(time.Minute)
 	for release, test := range map[string]struct {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/golang/glog"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"k8s.io/utils/ptr"
 
 	"multipass-autoscaler/internal/config"
 	pb "multipass-autoscaler/proto/externalgrpc"
@@ -21,10 +21,7 @@ func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeG
 	case takesOptionsSafely(request.GetDefaults()):
 		response.NodeGroupAutoscalingOptions = override(request.GetDefaults(), group.Autoscaling)
 	default:
-		c.ignoredOptions.Do(func() {
-			glog.Warningf("Ignoring the autoscaling settings of group %s and any other: a cluster-autoscaler before 1.29 "+
-				"cannot take them. Use the autoscaler's flags instead.", group.Name)
-		})
+		c.activity.noteIgnoredOptions()
 	}
 	return response, StatusError(err)
 }
@@ -47,7 +44,7 @@ func hiddenWhileStarting(group provider.Group, node *pb.ExternalGrpcNode) bool {
 // override fills in every field, because a missing duration crashes the autoscaler.
 func override(defaults *pb.NodeGroupAutoscalingOptions, group *config.Autoscaling) *pb.NodeGroupAutoscalingOptions {
 	options := &pb.NodeGroupAutoscalingOptions{
-		ScaleDownUtilizationThreshold:    cmp.Or(group.ScaleDownUtilizationThreshold, defaults.GetScaleDownUtilizationThreshold()),
+		ScaleDownUtilizationThreshold:    ptr.Deref(group.ScaleDownUtilizationThreshold, defaults.GetScaleDownUtilizationThreshold()),
 		ScaleDownGpuUtilizationThreshold: defaults.GetScaleDownGpuUtilizationThreshold(),
 		ZeroOrMaxNodeScaling:             defaults.GetZeroOrMaxNodeScaling(),
 		IgnoreDaemonSetsUtilization:      defaults.GetIgnoreDaemonSetsUtilization(),
@@ -57,12 +54,12 @@ func override(defaults *pb.NodeGroupAutoscalingOptions, group *config.Autoscalin
 	options.ScaleDownUnreadyTime, options.ScaleDownUnreadyDuration = bothEncodings(
 		group.ScaleDownUnreadyTime, defaults.GetScaleDownUnreadyTime(), defaults.GetScaleDownUnreadyDuration())
 	options.MaxNodeProvisionTime, options.MaxNodeProvisionDuration = bothEncodings(
-		0, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
+		nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	return options
 }
 
 // bothEncodings takes the default as releases before 1.35 send it, and as later ones do.
-func bothEncodings(own time.Duration, old *pb.KubernetesDuration, current *durationpb.Duration) (*pb.KubernetesDuration, *durationpb.Duration) {
-	duration := cmp.Or(own, time.Duration(old.GetDuration()), current.AsDuration())
+func bothEncodings(own *time.Duration, old *pb.KubernetesDuration, current *durationpb.Duration) (*pb.KubernetesDuration, *durationpb.Duration) {
+	duration := ptr.Deref(own, cmp.Or(time.Duration(old.GetDuration()), current.AsDuration()))
 	return &pb.KubernetesDuration{Duration: int64(duration)}, durationpb.New(duration)
 }

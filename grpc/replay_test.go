@@ -153,7 +153,7 @@ func arrangeOptions(s sample, group *provider.Group, request *pb.NodeGroupAutosc
 	if want.GetNodeGroupAutoscalingOptions() == nil {
 		return
 	}
-	group.Autoscaling = &config.Autoscaling{ScaleDownUnneededTime: 6 * time.Second}
+	group.Autoscaling = &config.Autoscaling{ScaleDownUnneededTime: new(6 * time.Second)}
 	options := proto.CloneOf(request.GetDefaults())
 	options.ScaleDownUnneededTime, options.ScaleDownUnneededDuration = &pb.KubernetesDuration{Duration: int64(6 * time.Second)}, durationpb.New(6*time.Second)
 	if s.Release == "1.36.1" {

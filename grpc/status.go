@@ -29,6 +29,7 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 		Machines:         convertAll(status.Machines, adminMachine),
 		Budget:           resources(config.Shape(status.Budget)),
 		Used:             resources(config.Shape(status.Used)),
+		UsedByOthers:     resources(config.Shape(status.UsedByOthers)),
 		Faults:           convertAll(status.Faults, adminFault),
 		Orphans:          status.Orphans,
 		Problems:         convertAll(slices.Concat(status.Problems, a.host.Problems(), a.activity.problems()), validText),
@@ -59,16 +60,17 @@ func adminGroup(group provider.GroupStatus) *adminpb.Group {
 
 func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 	converted := &adminpb.Instance{
-		Id:      instance.ID,
-		Group:   instance.Group,
-		Index:   int32(instance.Index),
-		Name:    instance.Name,
-		Phase:   string(instance.Phase),
-		Ready:   instance.Ready,
-		Held:    instance.Held,
-		Address: instance.Address,
-		Detail:  validText(instance.Detail),
-		Errors:  convertAll(instance.Errors, validText),
+		Id:       instance.ID,
+		Group:    instance.Group,
+		Index:    int32(instance.Index),
+		Name:     instance.Name,
+		Phase:    string(instance.Phase),
+		Ready:    instance.Ready,
+		Held:     instance.Held,
+		Obstacle: validText(instance.Obstacle),
+		Address:  instance.Address,
+		Detail:   validText(instance.Detail),
+		Errors:   convertAll(instance.Errors, validText),
 		History: convertAll(instance.History, func(t provider.Transition) *adminpb.Transition {
 			return &adminpb.Transition{Phase: string(t.Phase), Time: timestamp(t.At)}
 		}),
@@ -95,11 +97,13 @@ func adminMachine(machine provider.MachineStatus) *adminpb.Machine {
 
 func adminFault(fault provider.Fault) *adminpb.Fault {
 	converted := &adminpb.Fault{
-		Id:    int32(fault.ID),
-		Group: fault.Group,
-		Kind:  string(fault.Kind),
-		Count: int32(fault.Count),
-		Until: timestamp(fault.Until),
+		Id:       int32(fault.ID),
+		Group:    fault.Group,
+		Kind:     string(fault.Kind),
+		Count:    int32(fault.Count),
+		Until:    timestamp(fault.Until),
+		LoseData: fault.Consent.LoseData,
+		OwnPods:  fault.Consent.OwnPods,
 	}
 	if fault.Delay != 0 {
 		converted.Delay = durationpb.New(fault.Delay)
@@ -109,10 +113,11 @@ func adminFault(fault provider.Fault) *adminpb.Fault {
 
 func providerFault(fault *adminpb.Fault) provider.Fault {
 	converted := provider.Fault{
-		Group: fault.GetGroup(),
-		Kind:  provider.FaultKind(fault.GetKind()),
-		Delay: fault.GetDelay().AsDuration(),
-		Count: int(fault.GetCount()),
+		Group:   fault.GetGroup(),
+		Kind:    provider.FaultKind(fault.GetKind()),
+		Delay:   fault.GetDelay().AsDuration(),
+		Count:   int(fault.GetCount()),
+		Consent: provider.Consent{LoseData: fault.GetLoseData(), OwnPods: fault.GetOwnPods()},
 	}
 	if until := fault.GetUntil(); until != nil {
 		converted.Until = until.AsTime()

@@ -59,7 +59,9 @@ func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials)
 	if err != nil {
 		return nil, err
 	}
+	namespace, status := autoscaler.StatusConfigMap(cfg)
 	values := map[string]any{
+		"Namespace": namespace, "Status": status, "Lease": cmp.Or(cfg.Autoscaler.Flags.Last("leader-elect-resource-name"), autoscalerName),
 		"Image":     cmp.Or(cfg.Autoscaler.Image, matching),
 		"Directory": secretDir,
 		"Endpoint":  at.endpoint,
@@ -67,10 +69,10 @@ func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials)
 			"cloud-config.yaml": cloudConfig, "tls.crt": credentials.Cert, "tls.key": credentials.Key, "ca.crt": credentials.CA,
 		},
 		"Digest": digest(string(cloudConfig) + string(credentials.Cert) + string(credentials.CA)),
-		"Args": autoscaler.Args(cfg, path.Join(secretDir, "cloud-config.yaml"), map[string]string{
-			"leader-elect": "false",
+		"Args": autoscaler.Args(cfg, path.Join(secretDir, "cloud-config.yaml"), config.Flags{
+			"leader-elect": {"false"},
 			// The pod is on the host's network.
-			"address": "127.0.0.1:8085",
+			"address": {"127.0.0.1:8085"},
 		}),
 	}
 	if cfg.Endpoints.Sidecar {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/statedir"
@@ -15,18 +16,16 @@ import (
 
 // The files that this package keeps in the state directory.
 const (
-	recordFile = "cluster.json"
-	logFile    = "provider.log"
-	probeFile  = "doctor-vm"
+	logFile   = "provider.log"
+	probeFile = "doctor-vm"
 )
 
 const flannelImage = "ghcr.io/flannel-io/flannel:v0.27.4"
 
 // Cluster is a cluster as its user describes it. It need not exist.
 type Cluster struct {
+	// Config has the defaults of its budget applied.
 	Config *config.Config
-	// ConfigFile is the absolute path of Config, and empty for the defaults.
-	ConfigFile string
 	// Dir is the state directory.
 	Dir    string
 	Report progress.Reporter
@@ -51,7 +50,8 @@ func (c Cluster) inUsersDir() bool {
 func (c Cluster) endpoint() string { return "control-plane." + c.Config.Cluster + ".internal" }
 
 func (c Cluster) machines() (*kubeadm.Machines, error) {
-	options := kubeadm.Options{Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion}
+	documents, _ := userDocuments(c.Config) // Check reports the error, which must not keep a cluster from being removed.
+	options := kubeadm.Options{Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion, ImageRepository: imageRepository(documents)}
 	if c.Config.CNI == config.CNIFlannel {
 		options.BridgeNetwork, options.Images = true, []string{flannelImage}
 	}
@@ -64,7 +64,7 @@ func (c Cluster) openProvider() (*provider.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return provider.Open(provider.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
+	return provider.Open(provider.Options{Config: c.Config, StateDir: c.Dir, Machines: machines, Neighbours: budget.Neighbours(c.Config, c.Dir)})
 }
 
 // nodeNames returns the VMs that are workers, or are becoming ones. A Node has its VM's name.

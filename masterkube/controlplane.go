@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -15,6 +16,7 @@ import (
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
 )
 
 func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
@@ -165,4 +167,20 @@ func (s *setup) connect(ctx context.Context) (err error) {
 	}
 	s.nodes, err = nodes.Connect(ctx, s.api, nodes.Options{Kubeadm: s.Config.Kubeadm, Timeouts: s.timeouts(), EndpointAddress: s.address.Addr().String()})
 	return err
+}
+
+// awaitControlPlane goes by the boot ID, because a Node stays Ready for as long as its own cluster is off.
+func (s *setup) awaitControlPlane(ctx context.Context) (remark string, err error) {
+	vm := s.record.ControlPlane
+	bootID, err := s.Run(ctx, vm, kubeadm.Script{Name: "boot-id", Body: "cat /proc/sys/kernel/random/boot_id"})
+	if err != nil {
+		return "", err
+	}
+	return "Ready", retry(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
+		node, err := s.nodes.Node(ctx, vm)
+		if err == nil && (!provider.NodeReady(node) || node.Status.NodeInfo.BootID != strings.TrimSpace(string(bootID))) {
+			return fmt.Errorf("the Node %[1]s is not Ready; see `kubectl describe node %[1]s`, and with `cni: none` your pod network", vm)
+		}
+		return err
+	})
 }

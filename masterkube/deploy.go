@@ -8,6 +8,8 @@ import (
 
 	"github.com/golang/glog"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/config"
@@ -45,10 +47,14 @@ func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error)
 	if err := s.save(); err != nil {
 		return "", err
 	}
-	s.autoscaler = &deployedAutoscaler{
+	deployed := &deployedAutoscaler{
 		config: s.Config, site: site{s.nodes.Version(), address, s.endpoint()}, server: s.server, client: s.client, objects: s.objects,
 	}
-	return "it has called " + address, s.autoscaler.start(ctx, s.patience(), s.Report)
+	if err := deployed.startOrRestore(ctx, s.patience(), s.Report); err != nil {
+		return "", err
+	}
+	s.autoscaler = deployed
+	return "it has called " + address, nil
 }
 
 // patience is how long an autoscaler from before gets to call. One that has long been calling in vain waits
@@ -83,6 +89,27 @@ func (a *deployedAutoscaler) apply(ctx context.Context) error {
 	}
 	a.renewed = renewed
 	return nil
+}
+
+// startOrRestore puts back the pod from before if the new one does not work, as with a flag that its release lacks.
+func (a *deployedAutoscaler) startOrRestore(ctx context.Context, patience time.Duration, report progress.Reporter) error {
+	deployments := a.client.AppsV1().Deployments(metav1.NamespaceSystem)
+	before, missing := deployments.Get(ctx, autoscalerName, metav1.GetOptions{})
+	err := a.start(ctx, patience, report)
+	if err == nil || missing != nil || ctx.Err() != nil {
+		return err
+	}
+	spec, failure := runtime.DefaultUnstructuredConverter.ToUnstructured(&before.Spec)
+	if failure == nil {
+		failure = a.objects.Apply(ctx, &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec,
+			"metadata": map[string]any{"name": before.Name, "namespace": before.Namespace},
+		}})
+	}
+	if failure != nil {
+		return errors.Join(err, fmt.Errorf("putting the earlier autoscaler back: %w", failure))
+	}
+	return fmt.Errorf("%w\nThe autoscaler has its earlier flags and image back", err)
 }
 
 // start returns once the autoscaler, as it is configured now, has called Refresh. It replaces a pod

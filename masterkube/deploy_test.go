@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,8 +124,11 @@ func TestOnlyANewCertificateOrAddressReplacesThePod(t *testing.T) {
 func TestStartSucceedsOnlyOnACall(t *testing.T) {
 	a, server := newAutoscaler(t, "autoscaler: {flags: {no-such-flag: x}}")
 	quiet := newCluster(t, "").Report
+	working, _ := newAutoscaler(t, "")
+	must.Succeed(t, working.apply(t.Context()))
+	before := a.deployment(t).Spec.Template
 	failed := make(chan error, 1)
-	go func() { failed <- a.start(t.Context(), time.Second, quiet) }()
+	go func() { failed <- a.startOrRestore(t.Context(), time.Second, quiet) }()
 
 	crashing := corev1.ContainerStatus{Name: autoscalerName, RestartCount: maxRestarts}
 	crashing.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}
@@ -141,6 +145,9 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 		return nil
 	})
 	wantError(t, <-failed, "the autoscaler exits with status 2: unknown flag: --no-such-flag; check autoscaler.flags")
+	if diff := cmp.Diff(before, a.deployment(t).Spec.Template); diff != "" {
+		t.Errorf("the earlier pod is not back:\n%s", diff)
+	}
 
 	close(server.called)
 	must.Succeed(t, a.start(t.Context(), time.Second, quiet))

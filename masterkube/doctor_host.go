@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/mem"
 
+	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/provider"
 )
@@ -20,13 +20,15 @@ import (
 const leastDisk = 15 * config.GiB
 
 func (c Cluster) checkHost() []Finding {
-	findings := []Finding{checkBudget(*c.Config)}
+	findings := []Finding{checkBudget(c.Config, budget.UsedByOthers(c.Config, c.Dir))}
 	// A cluster that exists has taken its share already.
-	if memory, err := mem.VirtualMemory(); err == nil && !provider.HasStore(c.Dir) {
+	isNew := !provider.HasStore(c.Dir)
+	findings[0].fatal = findings[0].fatal && isNew
+	if memory, err := mem.VirtualMemory(); err == nil && isNew {
 		findings = append(findings, checkMemory(c.Config, config.Size(memory.Available)))
 	}
-	if usage, err := disk.Usage(multipassStorage()); err == nil {
-		findings = append(findings, checkDisk(usage.Path, config.Size(usage.Free)))
+	if dir, free, err := budget.FreeDisk(); err == nil {
+		findings = append(findings, checkDisk(dir, free))
 	}
 	home, _ := os.UserHomeDir()
 	confined := isSnap(c.Config.Multipass.Command)
@@ -38,22 +40,23 @@ func (c Cluster) checkHost() []Finding {
 	return findings
 }
 
-func checkBudget(cfg config.Config) Finding {
-	const check, fix = "budget", "Raise the budget, or make the VMs smaller. The default budget is half of the host's memory."
-	budget, err := cfg.Budget.OrHostDefault()
-	if err != nil {
-		return fatal(check, err.Error(), fix)
+func checkBudget(cfg *config.Config, others config.Budget) Finding {
+	const check = "budget"
+	fix := "Raise the budget, or make the VMs smaller. By default your clusters share half of the host's memory and nine tenths of its free disk."
+	limit, plane := cfg.Budget, cfg.ControlPlane
+	detail := fmt.Sprintf("%s of memory and %s of disk", limit.Memory, limit.Disk)
+	if others != (config.Budget{}) {
+		detail += fmt.Sprintf(", of which your other clusters take %s and %s", others.Memory, others.Disk)
 	}
-	cfg.Budget = budget
-	if plane := cfg.ControlPlane; budget.Memory < plane.Memory || budget.Disk > 0 && budget.Disk < plane.Disk || budget.CPUs > 0 && budget.CPUs < plane.CPUs {
-		return fatal(check, fmt.Sprintf("it is too small for the control plane's %d CPUs, %s of memory and %s of disk", plane.CPUs, plane.Memory, plane.Disk), fix)
+	if limit.Memory < others.Memory+plane.Memory || limit.Disk < others.Disk+plane.Disk || limit.CPUs > 0 && limit.CPUs < plane.CPUs {
+		return fatal(check, fmt.Sprintf("it is too small for the control plane's %d CPUs, %s of memory and %s of disk: it has %s", plane.CPUs, plane.Memory, plane.Disk, detail), fix)
 	}
-	for _, group := range room(&cfg) {
+	for _, group := range room(cfg, others) {
 		if group.Fit == 0 && group.Max > 0 {
 			return problem(check, "beside the control plane it holds no node of the group "+group.Group, fix)
 		}
 	}
-	return fine(check, budget.Memory.String()+" of memory")
+	return fine(check, detail)
 }
 
 func checkMemory(cfg *config.Config, available config.Size) Finding {
@@ -78,16 +81,6 @@ func checkDisk(dir string, free config.Size) Finding {
 
 func rounded(size config.Size) string {
 	return fmt.Sprintf("%.1fGi", float64(size)/float64(config.GiB))
-}
-
-// multipassStorage returns a directory on the file system where Multipass keeps disks by default.
-func multipassStorage() string {
-	for _, dir := range []string{"/var/snap/multipass", os.Getenv("ProgramData")} {
-		if _, err := os.Stat(dir); err == nil {
-			return dir
-		}
-	}
-	return "/var"
 }
 
 // isSnap goes by the link through which snapd starts every snap's program.

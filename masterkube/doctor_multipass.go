@@ -5,15 +5,17 @@ import (
 	"errors"
 	"runtime"
 
+	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/multipass"
 )
 
 func (c Cluster) checkMultipass(ctx context.Context) Finding {
 	const check = "multipass"
-	settings := c.Config.Multipass
+	impatient := *c.Config
+	settings := &impatient.Multipass
 	settings.Timeouts.Command = min(settings.Timeouts.Command, settings.Timeouts.Answer())
-	client := kubeadm.NewClient(settings)
+	client := kubeadm.NewClient(&impatient)
 
 	// Unlike version, this fails when the daemon is down or does not trust us.
 	driver, err := client.Driver(ctx)
@@ -38,12 +40,22 @@ func (c Cluster) checkMultipass(ctx context.Context) Finding {
 	case !version.Supported():
 		return fatal(check, "release "+version.Daemon+" is too old",
 			"Upgrade to 1.15 or newer, which can clone VMs. The oldest that works is 1.14.")
-	case driver == "virtualbox":
-		return fatal(check, "the virtualbox driver has no bridge: its guests reach neither each other nor the host",
+	case kubeadm.Unfit(driver) != "":
+		return fatal(check, kubeadm.Unfit(driver),
 			"With `multipass set local.driver`, change to qemu on macOS, to hyperv on Windows Pro, or from Multipass 1.17 to hcs on any Windows. "+
 				"That hides your VirtualBox VMs until you change back.")
 	}
 	return fine(check, version.Daemon+" with "+driver)
+}
+
+// CheckDriver refuses a driver whose VMs cannot be nodes. A Multipass that does not answer may come back, and passes.
+func CheckDriver(ctx context.Context, cfg *config.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, cfg.Multipass.Timeouts.Glance())
+	defer cancel()
+	if driver, _ := kubeadm.NewClient(cfg).Driver(ctx); kubeadm.Unfit(driver) != "" {
+		return errors.New(kubeadm.Unfit(driver) + "; `multipass-autoscaler doctor` names the drivers that work")
+	}
+	return nil
 }
 
 func restartCommand(system string) string {

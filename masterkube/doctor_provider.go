@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
 )
 
 // checkProvider asks the provider that runs, which may be denied what this process is allowed.
@@ -13,7 +16,7 @@ func (c Cluster) checkProvider(ctx context.Context) []Finding {
 	const check = "provider"
 	client, err := server.Dial(ctx, c.Dir)
 	if errors.Is(err, server.ErrNotRunning) {
-		return nil
+		return c.explainNoProvider(ctx)
 	}
 	var status *adminpb.StatusResponse
 	if err == nil {
@@ -32,4 +35,22 @@ func (c Cluster) checkProvider(ctx context.Context) []Finding {
 		findings[i] = problem(check, text, "`multipass-autoscaler logs` has more.")
 	}
 	return findings
+}
+
+// explainNoProvider finds nothing before there is a cluster.
+func (c Cluster) explainNoProvider(ctx context.Context) []Finding {
+	const check, dead = "provider", "it is not running, so no node is added or removed"
+	r, err := c.readRecord()
+	switch {
+	case !provider.HasStore(c.Dir), err == nil && !r.Complete:
+		return nil
+	case err != nil:
+		return []Finding{problem(check, dead, "Run `multipass-autoscaler serve`.")}
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeouts().Answer())
+	defer cancel()
+	if states, _ := kubeadm.NewClient(c.Config).List(ctx); states[r.ControlPlane] == multipass.Stopped {
+		return []Finding{{Check: check, Verdict: Skipped, Detail: "the cluster is stopped; `multipass-autoscaler start` resumes it"}}
+	}
+	return []Finding{problem(check, dead, "Run `multipass-autoscaler start`.")}
 }

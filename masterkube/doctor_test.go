@@ -65,7 +65,7 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 
 func TestDoctorWeighsMemoryAndDisk(t *testing.T) {
 	cfg := newCluster(t, "budget: {memory: 3Gi}").Config
-	wantFinding(t, checkBudget(*cfg), Problem, "no node of the group small")
+	wantFinding(t, checkBudget(cfg, config.Budget{}), Problem, "no node of the group small")
 	wantFinding(t, checkMemory(cfg, 3*config.GiB), Problem, "3.0Gi is available, and the control plane and one node take 4Gi")
 	wantFinding(t, checkMemory(cfg, 4*config.GiB), Fine, "4.0Gi")
 	wantFinding(t, checkDisk("/var", 2*config.GiB), Problem, "2.0Gi free in /var")

@@ -67,7 +67,7 @@ func (c Cluster) removeProbe(ctx context.Context) error {
 	if !probeName.Match(name) {
 		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", c.path(probeFile))
 	}
-	if err := kubeadm.NewClient(c.Config.Multipass).Purge(ctx, string(name)); err != nil && !errors.Is(err, multipass.ErrNotFound) {
+	if err := kubeadm.NewClient(c.Config).Purge(ctx, string(name)); err != nil && !errors.Is(err, multipass.ErrNotFound) {
 		return fmt.Errorf("deleting the VM %s: %w", name, err)
 	}
 	return os.Remove(c.path(probeFile))

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/server"
@@ -27,8 +28,9 @@ func (c Cluster) Stop(ctx context.Context) error {
 }
 
 // Down removes all that we made, and reports whether there was anything. What proves that a thing
-// is ours goes last, so it can run again after a failure.
-func (c Cluster) Down(ctx context.Context) (found bool, err error) {
+// is ours goes last, so it can run again after a failure. Nodes of a cluster that outlives them are drained,
+// and only with force can that be cut short.
+func (c Cluster) Down(ctx context.Context, force bool) (found bool, err error) {
 	r, err := c.readRecord()
 	if err != nil && !errors.Is(err, errNoCluster) {
 		return false, err
@@ -43,7 +45,7 @@ func (c Cluster) Down(ctx context.Context) (found bool, err error) {
 		return true, fmt.Errorf("the store is lost, so nothing proves which VMs are ours; put it back, "+
 			"or delete %s and the cluster's other VMs with `multipass delete --purge`, and remove %s", r.ControlPlane, c.Dir)
 	}
-	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) error { return c.destroy(ctx, p, r == nil) })
+	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) error { return c.destroy(ctx, p, r == nil, force) })
 	if err != nil {
 		return true, err
 	}
@@ -71,30 +73,44 @@ func (c Cluster) withProvider(ctx context.Context, title string, work func(*prov
 }
 
 // destroy deletes the VMs and, from a cluster that outlives them, their Nodes.
-func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined bool) error {
-	if !joined || len(p.Status().Machines) == 0 {
+func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined, force bool) error {
+	status := p.Status()
+	if !joined || len(status.Machines) == 0 {
 		return p.Destroy(ctx, nil)
 	}
-	api, err := c.joinedCluster()
-	var cluster *nodes.Cluster
-	if err == nil {
-		cluster, err = nodes.Connect(ctx, api, nodes.Options{Kubeadm: c.Config.Kubeadm, Timeouts: c.timeouts()})
-	}
-	if err != nil {
+	needsDrain := !force && slices.ContainsFunc(status.Instances, func(in provider.InstanceStatus) bool {
+		return in.Phase == provider.Running || in.Phase == provider.Draining
+	})
+	cluster, err := c.connectJoined(ctx)
+	if err != nil && needsDrain {
+		return fmt.Errorf("the nodes cannot be drained: %w\nIf that cluster is gone, add --force", err)
+	} else if err != nil {
 		if names := nodeNames(p); len(names) > 0 {
 			c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node --ignore-not-found %s", err, strings.Join(names, " ")))
 		}
 		return p.Destroy(ctx, nil)
 	}
 	defer cluster.Close()
+	c.Report.Working("draining the nodes")
+	if err := p.Evacuate(ctx, cluster, force); err != nil && needsDrain {
+		return fmt.Errorf("draining the nodes: %w\nNo VM has been deleted. Run `down` again, or `down --force` to override disruption budgets", err)
+	}
 	return p.Destroy(ctx, cluster)
+}
+
+func (c Cluster) connectJoined(ctx context.Context) (*nodes.Cluster, error) {
+	api, err := c.joinedCluster()
+	if err != nil {
+		return nil, err
+	}
+	return nodes.Connect(ctx, api, nodes.Options{Timeouts: c.timeouts()})
 }
 
 // removeFiles goes by name, and removes only empty directories: the user may keep other things there.
 func (c Cluster) removeFiles(r *record) error {
 	var patterns []string
 	if r != nil {
-		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, recordFile}
+		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, filepath.Base(statedir.Record(c.Dir))}
 	}
 	patterns = slices.Concat(patterns, server.Files(), kubeadm.Files(), provider.Files())
 	for _, pattern := range patterns {
@@ -107,9 +123,10 @@ func (c Cluster) removeFiles(r *record) error {
 	}
 	for _, pattern := range patterns {
 		if dir := path.Dir(pattern); dir != "." {
-			removeIfEmpty(c.path(dir))
+			statedir.RemoveIfEmpty(c.path(dir))
 		}
 	}
+	budget.Release(c.Dir)
 	if r == nil || !r.UsersDir {
 		c.removeEmptyDir()
 	}
@@ -118,9 +135,9 @@ func (c Cluster) removeFiles(r *record) error {
 
 // removeEmptyDir removes the state directory and, with the last default one, their parent.
 func (c Cluster) removeEmptyDir() {
-	removeIfEmpty(c.Dir)
+	statedir.RemoveIfEmpty(c.Dir)
 	if c.inDefaultDir() {
-		removeIfEmpty(filepath.Dir(c.Dir))
+		statedir.RemoveIfEmpty(filepath.Dir(c.Dir))
 	}
 }
 
@@ -130,11 +147,4 @@ func removeMatches(dir, pattern string) error {
 		err = errors.Join(err, os.Remove(filepath.Join(dir, match)))
 	}
 	return err
-}
-
-// removeIfEmpty leaves a symbolic link alone, which only the user can have made.
-func removeIfEmpty(dir string) {
-	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-		os.Remove(dir)
-	}
 }

@@ -23,7 +23,7 @@ func leaveProviderFiles(t *testing.T, c Cluster) {
 
 func down(t *testing.T, c Cluster, wantFound bool) {
 	t.Helper()
-	if found, err := c.Down(t.Context()); found != wantFound || err != nil {
+	if found, err := c.Down(t.Context(), false); found != wantFound || err != nil {
 		t.Fatalf("Down returned %v, %v", found, err)
 	}
 }
@@ -85,9 +85,9 @@ func TestDownLeavesTheUsersFiles(t *testing.T) {
 func TestDownDoesNotClaimSuccessWithoutTheStore(t *testing.T) {
 	c := newCluster(t, "")
 	must.Succeed(t, c.writeRecord(&record{Format: recordFormat, ControlPlane: "dev-cp"}))
-	_, err := c.Down(t.Context())
+	_, err := c.Down(t.Context(), false)
 	wantError(t, err, "delete dev-cp and the cluster's other VMs")
-	if diff := cmp.Diff([]string{recordFile}, filesIn(t, c.Dir)); diff != "" {
+	if diff := cmp.Diff([]string{"cluster.json"}, filesIn(t, c.Dir)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -95,6 +95,6 @@ func TestDownDoesNotClaimSuccessWithoutTheStore(t *testing.T) {
 func TestDownPurgesNoVMThatAStrangeFileNames(t *testing.T) {
 	c := newCluster(t, "")
 	write(t, c.path(probeFile), "bystander")
-	_, err := c.Down(t.Context())
+	_, err := c.Down(t.Context(), false)
 	wantError(t, err, "is not ours")
 }

@@ -25,7 +25,7 @@ func machineSettings(cfg *config.Config) map[string]string {
 }
 
 // initSettings are those that cannot change once kubeadm init has succeeded. They can hold
-// secrets, so only digests are kept. Comments and layout make no difference.
+// secrets, so only digests are kept. Comments and layout in the documents make no difference.
 func initSettings(cfg *config.Config) (map[string]string, error) {
 	documents, err := userDocuments(cfg)
 	if err != nil {
@@ -35,7 +35,15 @@ func initSettings(cfg *config.Config) (map[string]string, error) {
 	return map[string]string{
 		"kubeadm.config":   digest(canonical),
 		"kubeadm.initArgs": digest(strings.Join(cfg.Kubeadm.InitArgs, "\n")),
+		"kubeadm.patches":  digest(fmt.Sprintf("%q", controlPlanePatches(cfg))),
 	}, err
+}
+
+// controlPlanePatches are those that no joining node reads.
+func controlPlanePatches(cfg *config.Config) map[string]string {
+	patches := maps.Clone(cfg.Kubeadm.Patches)
+	maps.DeleteFunc(patches, func(name, _ string) bool { return strings.HasPrefix(name, "kubeletconfiguration") })
+	return patches
 }
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
@@ -49,7 +57,7 @@ func (r *record) fix(settings map[string]string) {
 
 // KeepVersion has a cluster that exists stay on the version that was the default when it was made.
 func (c *Cluster) KeepVersion() {
-	if r, err := c.readRecord(); err == nil && !c.Config.VersionIsSet {
+	if r, err := c.readRecord(); err == nil && !c.Config.Source.Sets("kubernetesVersion") {
 		c.Config.KubernetesVersion = cmp.Or(r.Fixed["kubernetesVersion"], c.Config.KubernetesVersion)
 	}
 }

@@ -20,14 +20,16 @@ func userDocuments(cfg *config.Config) ([]manifest.Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeadm.config: %w", err)
 	}
-	for _, document := range documents {
-		for _, key := range []string{"controlPlaneEndpoint", "localAPIEndpoint", "kubernetesVersion"} {
-			if _, set := document.Object[key]; set {
-				return nil, fmt.Errorf("kubeadm.config: `up` sets %s itself; remove it", key)
-			}
-		}
-	}
 	return documents, nil
+}
+
+// imageRepository is empty unless the documents move kubeadm's images.
+func imageRepository(documents []manifest.Object) (repository string) {
+	for _, document := range documents {
+		own, _, _ := unstructured.NestedString(document.Object, "imageRepository")
+		repository = cmp.Or(own, repository)
+	}
+	return repository
 }
 
 // chooseRanges takes the ranges that kubeadm.config sets, and picks the others.
@@ -90,7 +92,7 @@ func electNoLeader(cluster manifest.Object, component string) {
 	theirs, _, _ := unstructured.NestedFieldNoCopy(cluster.Object, component, "extraArgs")
 	args, isList := theirs.([]any)
 	isSet := slices.ContainsFunc(args, func(arg any) bool { fields, _ := arg.(map[string]any); return fields["name"] == flag })
-	if !isSet && (isList || theirs == nil) && cluster.GetAPIVersion() == "kubeadm.k8s.io/v1beta4" {
+	if !isSet && (isList || theirs == nil) && cluster.GetAPIVersion() == kubeadmAPI {
 		overlay(cluster.Object, map[string]any{component: map[string]any{"extraArgs": append(args, map[string]any{"name": flag, "value": "false"})}})
 	}
 }

@@ -1,6 +1,7 @@
 package masterkube
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,6 +20,11 @@ var plane = sandboxtest.Shared{Controllers: true}
 
 func TestMain(m *testing.M) {
 	logging.Setup()
+	claims, err := os.MkdirTemp("", "state-")
+	if err != nil || os.Setenv("XDG_STATE_HOME", claims) != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(claims)
 	defer plane.Stop()
 	m.Run()
 }
@@ -28,6 +34,7 @@ func newCluster(t *testing.T, configText string) Cluster {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText), t.TempDir())
 	must.Succeed(t, err)
+	cfg.Budget.Memory, cfg.Budget.Disk = cmp.Or(cfg.Budget.Memory, 8*config.GiB), cmp.Or(cfg.Budget.Disk, config.TiB)
 	cfg.Multipass.Command = filepath.Join(t.TempDir(), "multipass")
 	return Cluster{Config: cfg, Dir: filepath.Join(t.TempDir(), "state"), Report: func(progress.Event) {}}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"multipass-autoscaler/internal/autoscaler"
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/operation"
@@ -18,6 +19,9 @@ import (
 // Manifests returns what a cluster that up did not make needs: the autoscaler, with its key, and
 // the definition of Operations. That is left out, unless forceCRD is set, if it could replace another's.
 func (c Cluster) Manifests(ctx context.Context, forceCRD bool) ([]manifest.Object, error) {
+	if err := c.Config.Verify(autoscaler.CheckFlags); err != nil {
+		return nil, err
+	}
 	address, err := server.AdvertisedAddress(c.Config, c.Dir)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ const (
 	exitGrace = 30 * time.Second
 )
 
-// message is a line of the child's stdout. The last one has a Summary or an Error.
+// message is a line of the child's stdout. The last one has a Summary, an Error or both.
 type message struct {
 	Event   *progress.Event `json:"event,omitempty"`
 	Summary *Summary        `json:"summary,omitempty"`
@@ -33,6 +33,8 @@ type message struct {
 // Process is a provider that serves a cluster which is up.
 type Process struct {
 	Summary Summary
+	// Unapplied is why a part of the config is not in effect, if the provider goes on without it.
+	Unapplied error
 
 	log      string
 	lifeline io.WriteCloser
@@ -91,7 +93,9 @@ func (p *Process) awaitSummary(messages io.Reader, report progress.Reporter) err
 		case m.Event != nil:
 			report(*m.Event)
 		case m.Summary != nil:
-			p.Summary = *m.Summary
+			if p.Summary = *m.Summary; m.Error != "" {
+				p.Unapplied = errors.New(m.Error)
+			}
 			return nil
 		default:
 			return errors.New(m.Error)

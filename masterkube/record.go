@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"os"
 
-	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/provider"
 )
@@ -39,12 +38,14 @@ type record struct {
 	Context *contextEntry `json:"context,omitempty"`
 	// Autoscaler is true if the cluster may hold our Deployment of it.
 	Autoscaler bool `json:"autoscaler,omitempty"`
+	// Endpoints is true if the cluster had host endpoints of ours although its config did not ask for them.
+	Endpoints bool `json:"endpoints,omitempty"`
 	// Complete is true once up has succeeded.
 	Complete bool `json:"complete,omitempty"`
 }
 
 func (c Cluster) readRecord() (*record, error) {
-	path := c.path(recordFile)
+	path := statedir.Record(c.Dir)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w; run `multipass-autoscaler up`, or check --config and --state-dir", c.Dir, errNoCluster)
@@ -64,7 +65,7 @@ func (c Cluster) writeRecord(r *record) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(c.path(recordFile), append(data, '\n'))
+	return statedir.WriteFile(statedir.Record(c.Dir), append(data, '\n'))
 }
 
 // claim starts the record of a new cluster, unless it would take over something else.
@@ -77,22 +78,5 @@ func (c Cluster) claim() error {
 			return fmt.Errorf("%s is not ours, and would be overwritten; move it, or choose another --state-dir", path)
 		}
 	}
-	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.ConfigFile, UsersDir: c.inUsersDir()})
-}
-
-// RecallConfig replaces Config with the file that the cluster last ran with, if there is one.
-func (c *Cluster) RecallConfig() (err error) {
-	if r, err := c.readRecord(); err == nil {
-		c.ConfigFile = r.ConfigFile
-	}
-	if c.ConfigFile == "" {
-		return nil
-	}
-	if _, err := os.Stat(c.ConfigFile); errors.Is(err, fs.ErrNotExist) {
-		c.Report.Warn(c.ConfigFile + " is gone, so the defaults apply. If it has moved, name it with --config.")
-		c.ConfigFile = ""
-		return nil
-	}
-	c.Config, err = config.Load(c.ConfigFile)
-	return err
+	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.Config.Source.File, UsersDir: c.inUsersDir()})
 }

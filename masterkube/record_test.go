@@ -2,11 +2,13 @@ package masterkube
 
 import (
 	_ "embed"
+	"net/netip"
 	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/test/must"
 )
 
@@ -17,11 +19,11 @@ var recordV1 string
 
 func TestARecordOfVersion1OpensWhole(t *testing.T) {
 	c := newCluster(t, "")
-	write(t, c.path(recordFile), recordV1)
+	write(t, statedir.Record(c.Dir), recordV1)
 	r, err := c.readRecord()
 	must.Succeed(t, err)
 	must.Succeed(t, c.writeRecord(r))
-	got, err := os.ReadFile(c.path(recordFile))
+	got, err := os.ReadFile(statedir.Record(c.Dir))
 	if diff := cmp.Diff(recordV1, string(got)); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -30,9 +32,9 @@ func TestARecordOfVersion1OpensWhole(t *testing.T) {
 func TestAClusterKeepsTheDefaultVersionOfItsDay(t *testing.T) {
 	admit := func(configText string) (version string, err error) {
 		c := newCluster(t, configText)
-		write(t, c.path(recordFile), recordV1)
+		write(t, statedir.Record(c.Dir), recordV1)
 		c.KeepVersion()
-		_, err = c.admit(Resume)
+		_, err = c.admit(t.Context(), Resume)
 		return c.Config.KubernetesVersion, err
 	}
 	if version, err := admit(""); version != "1.34" || err != nil {
@@ -40,4 +42,18 @@ func TestAClusterKeepsTheDefaultVersionOfItsDay(t *testing.T) {
 	}
 	_, err := admit(`kubernetesVersion: "1.36"`)
 	wantError(t, err, "kubernetesVersion is 1.34, not 1.36")
+}
+
+func TestAClusterThatExistsIsNotHeldToNewChecksOfWhatInitRead(t *testing.T) {
+	c := newCluster(t, "kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: JoinConfiguration}'}")
+	wantError(t, c.Check(t.Context(), Create), "no node would read")
+	digests, err := initSettings(c.Config)
+	must.Succeed(t, err)
+	must.Succeed(t, c.writeRecord(&record{Format: recordFormat, Fixed: digests, Address: netip.MustParseAddr("10.1.1.2")}))
+	must.Succeed(t, c.Check(t.Context(), Create))
+
+	c.Config.Kubeadm.Patches = map[string]string{"kubeletconfiguration.yaml": "maxPods: 9"}
+	must.Succeed(t, c.Check(t.Context(), Create))
+	c.Config.Kubeadm.Patches["etcd.yaml"] = "{}"
+	wantError(t, c.Check(t.Context(), Create), "kubeadm.patches differs")
 }

@@ -45,13 +45,12 @@ func (s *setup) watchRoute(ctx context.Context) {
 	address := netip.AddrPortFrom(s.address.Addr(), apiServerPort).String()
 	dialer := net.Dialer{Timeout: s.timeouts().Answer()}
 	for ctx.Err() == nil {
-		problem := ""
 		if conn, err := dialer.DialContext(ctx, "tcp", address); err != nil {
-			problem = fmt.Sprintf("the provider cannot reach the control plane (%v). %s", err, lostRouteFix(runtime.GOOS))
+			s.server.SetProblems("route", fmt.Sprintf("the provider cannot reach the control plane (%v). %s", err, lostRouteFix(runtime.GOOS)))
 		} else {
 			conn.Close()
+			s.server.SetProblems("route")
 		}
-		s.server.SetProblem(problem)
 		select {
 		case <-ctx.Done():
 		case <-time.After(routeCheckInterval):

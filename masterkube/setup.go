@@ -2,6 +2,7 @@ package masterkube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -9,6 +10,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"multipass-autoscaler/internal/budget"
+	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/manifest"
@@ -48,8 +51,10 @@ type step struct {
 	needed func() bool
 }
 
-func (s *setup) steps() []step {
-	always := func() bool { return true }
+func always() bool { return true }
+
+// essentials lead to a provider that makes nodes.
+func (s *setup) essentials() []step {
 	return []step{
 		{"Preparing the control plane's VM", s.prepareVM, always},
 		{"Trying the way to the provider", s.tryWayBack, func() bool { return s.Config.Autoscaler.Deploy && !s.record.Complete }},
@@ -57,37 +62,68 @@ func (s *setup) steps() []step {
 		{"Telling the nodes the new address", s.updateNodes, func() bool { return len(s.record.Behind) > 0 }},
 		{"Installing add-ons", s.installAddOns, always},
 		{"Starting the provider", s.attach, always},
+	}
+}
+
+// extras do not end the provider of a cluster that has worked before.
+func (s *setup) extras() []step {
+	return []step{
 		{"Starting the autoscaler", s.deployAutoscaler, func() bool { return s.Config.Autoscaler.Deploy }},
 		{"Removing the autoscaler", s.removeAutoscaler, func() bool { return !s.Config.Autoscaler.Deploy && s.record.Autoscaler }},
 		{"Applying your manifests", s.applyManifests, func() bool { return s.mode == Create && len(s.manifests)+len(s.record.Manifests) > 0 }},
+		{"Waiting for the control plane's Node", s.awaitControlPlane, func() bool { return s.mode == Resume || s.Config.CNI == config.CNIFlannel }},
+		{"Looking for host endpoints", s.findEndpoints, func() bool { return s.record.Complete && !s.Config.Endpoints.Configured && !s.record.Endpoints }},
 		{"Updating your kubeconfig", s.addContext, always},
 	}
 }
 
+func (s *setup) take(ctx context.Context, step step) error {
+	if !step.needed() {
+		return nil
+	}
+	return s.Report.Step(step.title, func() (string, error) { return step.work(ctx) })
+}
+
+// bringUp returns the failures that it has gone past as unapplied.
+func (s *setup) bringUp(ctx context.Context) (unapplied, err error) {
+	for _, step := range s.essentials() {
+		if err := s.take(ctx, step); err != nil {
+			return nil, err
+		}
+	}
+	for _, step := range s.extras() {
+		if err := s.take(ctx, step); err != nil && (!s.record.Complete || ctx.Err() != nil) {
+			return nil, err
+		} else if err != nil {
+			s.server.SetProblems(step.title, fmt.Sprintf("the step %q of the last `up` or `start` has failed: %v", step.title, err))
+			unapplied = errors.Join(unapplied, err)
+		}
+	}
+	return unapplied, nil
+}
+
 // run does the steps, calls isUp, and then looks after the cluster until the context ends.
-func (s *setup) run(ctx context.Context, isUp func(Summary)) error {
+func (s *setup) run(ctx context.Context, isUp func(summary Summary, unapplied error)) error {
 	defer func() {
 		if s.nodes != nil {
 			s.nodes.Close()
 		}
 	}()
-	for _, step := range s.steps() {
-		if !step.needed() {
-			continue
-		}
-		if err := s.Report.Step(step.title, func() (string, error) { return step.work(ctx) }); err != nil {
-			return fmt.Errorf("%w\n%s", err, Unfinished)
-		}
+	unapplied, err := s.bringUp(ctx)
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, Unfinished)
 	}
-	s.record.Complete, s.record.ConfigFile = true, s.ConfigFile
+	s.record.Complete, s.record.ConfigFile = true, s.Config.Source.File
+	s.record.Endpoints = s.record.Endpoints && !s.Config.Endpoints.Configured
 	if err := s.save(); err != nil {
 		return err
 	}
-	isUp(s.summarize())
+	isUp(s.summarize(), unapplied)
 
+	keepEndpoints := endpoints.Beside(s.Config.Endpoints, s.Config.Endpoints.Configured || s.record.Endpoints, s.api, s.server.Metrics())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.updateLateNodes(ctx) })
-	group.Go(func() error { return endpoints.Beside(s.Config.Endpoints, true, s.api, s.server.Metrics())(ctx) })
+	group.Go(func() error { return keepEndpoints(ctx) })
 	group.Go(func() error { return s.inspect(ctx, s.api) })
 	group.Go(func() error { s.watchRoute(ctx); return nil })
 	if s.autoscaler != nil {
@@ -107,6 +143,16 @@ func (s *setup) attach(ctx context.Context) (remark string, err error) {
 		return "", err
 	}
 	return s.server.Address(), nil
+}
+
+// findEndpoints has a cluster keep the host endpoints that it has: a policy may rest on them.
+func (s *setup) findEndpoints(ctx context.Context) (remark string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeouts().Answer())
+	defer cancel()
+	if s.record.Endpoints, err = endpoints.Exist(ctx, s.api); s.record.Endpoints {
+		return "the cluster has ours, and keeps them", nil
+	}
+	return "none", err
 }
 
 // addContext does not fail, since the kubeconfig in the state directory is enough to work with.
@@ -146,7 +192,7 @@ func (s *setup) summarize() Summary {
 		Context:      s.context,
 		Autoscaler:   s.Config.Autoscaler.Deploy,
 		CloudConfig:  server.CloudConfigPath(s.Dir),
-		Budget:       s.Config.Budget,
-		Groups:       room(s.Config),
+		Budget:       summarizeBudget(s.Config.Budget),
+		Groups:       room(s.Config, budget.UsedByOthers(s.Config, s.Dir)),
 	}
 }

@@ -21,10 +21,21 @@ type Summary struct {
 	// Context is empty if the user's own kubeconfig could not take one.
 	Context string `json:"context,omitempty"`
 	// Autoscaler is false if the user runs one, with CloudConfig.
-	Autoscaler  bool          `json:"autoscalerDeployed"`
-	CloudConfig string        `json:"cloudConfig"`
-	Budget      config.Budget `json:"budget"`
-	Groups      []Room        `json:"groups"`
+	Autoscaler  bool   `json:"autoscalerDeployed"`
+	CloudConfig string `json:"cloudConfig"`
+	Budget      Budget `json:"budget"`
+	Groups      []Room `json:"groups"`
+}
+
+// Budget has its sizes in bytes, and in MiB as status has them.
+type Budget struct {
+	config.Budget
+	MemoryMiB int64 `json:"memoryMiB"`
+	DiskMiB   int64 `json:"diskMiB"`
+}
+
+func summarizeBudget(b config.Budget) Budget {
+	return Budget{b, int64(b.Memory / config.MiB), int64(b.Disk / config.MiB)}
 }
 
 // Room says how many nodes of a group the budget holds beside the control plane, with no other nodes.
@@ -61,8 +72,9 @@ func (s Summary) kubectl(installed bool) string {
 func (r Room) HalfMilliCPUs() int { return r.CPUs * 500 }
 
 // room needs a memory budget.
-func room(cfg *config.Config) []Room {
+func room(cfg *config.Config, others config.Budget) []Room {
 	budget, taken := cfg.Budget, cfg.ControlPlane
+	taken.Memory, taken.Disk = taken.Memory+others.Memory, taken.Disk+others.Disk
 	rooms := make([]Room, len(cfg.NodeGroups))
 	for i, group := range cfg.NodeGroups {
 		fit := int((budget.Memory - taken.Memory) / group.Memory)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 
+	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/server"
 )
 
@@ -27,7 +28,7 @@ var errStopped = errors.New("another command has stopped the provider before the
 // Up checks the host, runs this program again with args, which must lead to Serve, and returns
 // once the cluster is up. The process ends with the context, or with this program unless detached.
 func (c Cluster) Up(ctx context.Context, mode Mode, args []string) (*Process, error) {
-	isNew, err := c.admit(mode)
+	isNew, err := c.admit(ctx, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -47,31 +48,16 @@ func (c Cluster) Up(ctx context.Context, mode Mode, args []string) (*Process, er
 }
 
 // admit refuses what cannot work before anything is made or stopped.
-func (c Cluster) admit(mode Mode) (isNew bool, err error) {
-	if err := c.checkConfig(); err != nil {
-		return false, err
-	}
+func (c Cluster) admit(ctx context.Context, mode Mode) (isNew bool, err error) {
 	r, err := c.readRecord()
-	switch {
-	case errors.Is(err, errNoCluster) && mode == Create:
-		return true, nil
+	switch isNew = errors.Is(err, errNoCluster) && mode == Create; {
+	case isNew:
 	case err != nil:
 		return false, err
 	case mode == Resume && !r.Complete:
 		return false, errors.New("the cluster was never finished; `multipass-autoscaler up` carries on with it")
 	}
-	return false, r.allows(c.Config)
-}
-
-func (c Cluster) checkConfig() error {
-	if c.Config.Kubeconfig != "" {
-		return errors.New("the config's kubeconfig names a cluster that exists; use `multipass-autoscaler serve` for that, or remove the key")
-	}
-	if _, err := userDocuments(c.Config); err != nil {
-		return err
-	}
-	_, err := c.machines()
-	return err
+	return isNew, c.Check(ctx, mode)
 }
 
 // Serve is the child's side of Up. It takes over from any provider that serves the cluster, brings
@@ -83,7 +69,13 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 
 	parent := &parent{out: json.NewEncoder(messages)}
 	c.Report = parent.report
-	err := c.serve(ctx, mode, func(summary Summary) { parent.send(message{Summary: &summary}) })
+	err := c.serve(ctx, mode, func(summary Summary, unapplied error) {
+		last := message{Summary: &summary}
+		if unapplied != nil {
+			last.Error = unapplied.Error()
+		}
+		parent.send(last)
+	})
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -92,16 +84,12 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 	return err
 }
 
-func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err error) {
-	c.Config = new(*c.Config) // Others may be reading the caller's.
+func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)) (err error) {
 	s := &setup{Cluster: c, mode: mode}
 	if mode == Create {
 		if s.manifests, err = readManifests(ctx, c.Config.Manifests); err != nil {
 			return err
 		}
-	}
-	if c.Config.Budget, err = c.Config.Budget.OrHostDefault(); err != nil {
-		return err
 	}
 	if s.guests, err = c.machines(); err != nil {
 		return err
@@ -113,7 +101,8 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary)) (err 
 	if _, err := c.readRecord(); err != nil {
 		return err
 	}
-	if s.server, err = server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: s.guests}); err != nil {
+	options := server.Options{Config: c.Config, StateDir: c.Dir, Machines: s.guests, Neighbours: budget.Neighbours(c.Config, c.Dir)}
+	if s.server, err = server.Open(options); err != nil {
 		return err
 	}
 	defer s.server.Close()

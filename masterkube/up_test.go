@@ -2,12 +2,13 @@ package masterkube
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/test/must"
 )
 
@@ -48,7 +49,7 @@ func TestUpClaimsNoDirectoryInWhichItWouldDoHarm(t *testing.T) {
 		wantError(t, c.claim(), want)
 	}
 	c := newCluster(t, "")
-	write(t, c.path(recordFile), `{"name": "theirs"}`)
+	write(t, statedir.Record(c.Dir), `{"name": "theirs"}`)
 	_, err := c.Up(t.Context(), Create, nil)
 	wantError(t, err, "not written by this release")
 }
@@ -72,20 +73,6 @@ func TestOnlySettingsInTheControlPlaneAreFixed(t *testing.T) {
 change them back`)
 }
 
-func TestAClusterRecallsItsConfigFile(t *testing.T) {
-	c := newCluster(t, "")
-	c.ConfigFile = filepath.Join(t.TempDir(), "mine.yaml")
-	write(t, c.ConfigFile, "nodeGroups: [{name: big}]")
-	must.Succeed(t, c.claim())
-
-	elsewhere := newCluster(t, "")
-	elsewhere.Dir = c.Dir
-	must.Succeed(t, elsewhere.RecallConfig())
-	if got := elsewhere.Config.NodeGroups[0].Name; got != "big" {
-		t.Errorf("the group is %s", got)
-	}
-}
-
 func TestRoomIsTheTightestOfTheBudgetsLimits(t *testing.T) {
 	c := newCluster(t, `
 budget: {memory: 12Gi, disk: 50Gi, cpus: 10}
@@ -95,7 +82,7 @@ nodeGroups:
 - {name: cpus, cpus: 8, memory: 1Gi}
 - {name: none, cpus: 1, memory: 11Gi}`)
 	want := []Room{{"memory", 1, 5, 2}, {"disk", 1, 5, 4}, {"cpus", 8, 5, 1}, {"none", 1, 5, 0}}
-	if diff := cmp.Diff(want, room(c.Config)); diff != "" {
+	if diff := cmp.Diff(want, room(c.Config, config.Budget{})); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -24,9 +24,6 @@ func readManifests(ctx context.Context, sources []string) ([]manifest.Object, er
 	var objects []manifest.Object
 	for i, source := range sources {
 		found, err := readManifest(ctx, source)
-		if err == nil && len(found) == 0 {
-			err = errors.New("it holds no objects; check it, or take it off the list")
-		}
 		if err != nil {
 			// By its index, because a URL can hold a token.
 			return nil, fmt.Errorf("manifests[%d]: %w", i, err)
@@ -51,11 +48,17 @@ func readManifest(ctx context.Context, source string) ([]manifest.Object, error)
 	if config.Size(len(data)) > maxManifestSize {
 		return nil, fmt.Errorf("it is larger than the limit of %s", maxManifestSize)
 	}
-	return manifest.Parse(data)
+	objects, err := manifest.Parse(data)
+	if err == nil && len(objects) == 0 {
+		err = errors.New("it holds no objects; check it, or take it off the list")
+	}
+	return objects, err
 }
 
+func isURL(source string) bool { return strings.Contains(source, "://") }
+
 func openManifest(ctx context.Context, source string) (io.ReadCloser, error) {
-	if !strings.Contains(source, "://") {
+	if !isURL(source) {
 		return os.Open(source)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)

@@ -2,6 +2,7 @@ package masterkube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,9 @@ func (s *setup) wake(ctx context.Context) error {
 			return "", err
 		}
 		// One broken node must not keep the cluster down. A broken control plane fails the next step.
-		if err := s.server.Provider().Resume(ctx); err != nil && ctx.Err() == nil {
+		if err := s.server.Provider().Resume(ctx); errors.Is(err, provider.ErrNoRoom) {
+			return "", err
+		} else if err != nil && ctx.Err() == nil {
 			s.Report.Warn("Could not start " + err.Error())
 		}
 		return "", ctx.Err()

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/golang/glog"
+
+	"multipass-autoscaler/internal/secret"
 )
 
 // Options says how the program is run.
@@ -26,6 +28,8 @@ type Options struct {
 	Timeout time.Duration
 	// BootTimeout bounds a command that boots a VM, copies data or runs a program in a guest.
 	BootTimeout time.Duration
+	// Secrets are kept out of the log and of errors.
+	Secrets secret.Set
 }
 
 // Client runs Multipass commands, any number at once. A command that times out, or whose context
@@ -72,7 +76,10 @@ func (c *Client) run(ctx context.Context, call call) error {
 
 	started := time.Now()
 	err := cmd.Run()
-	glog.V(2).Infof("ran multipass %s in %v: %v", strings.Join(call.args, " "), time.Since(started).Round(time.Millisecond), cmd.ProcessState)
+	if glog.V(2) {
+		line := c.options.Secrets.Hide(strings.Join(call.args, " "))
+		glog.Infof("ran multipass %s in %v: %v", line, time.Since(started).Round(time.Millisecond), cmd.ProcessState)
+	}
 
 	var exit *exec.ExitError
 	switch verb := call.args[0]; {
@@ -88,7 +95,7 @@ func (c *Client) run(ctx context.Context, call call) error {
 	case cmd.Process == nil:
 		return &Error{Verb: verb, Kind: ErrNotInstalled, Detail: err.Error()}
 	case errors.As(err, &exit):
-		return failure(verb, exit.ExitCode(), stderr.String())
+		return failure(verb, exit.ExitCode(), stderr.String(), c.options.Secrets)
 	default:
 		return &Error{Verb: verb, Detail: err.Error()}
 	}

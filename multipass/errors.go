@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"multipass-autoscaler/internal/secret"
 )
 
 // The kinds of failure. Nearly all of them exit with 2, so only stderr tells them apart.
@@ -105,8 +107,8 @@ func (e *Error) Error() string {
 func (e *Error) Unwrap() error { return e.Kind }
 
 // failure interprets a command that ended with a status other than 0.
-func failure(verb string, exitCode int, stderr string) *Error {
-	err := &Error{Verb: verb, Detail: summary(verb, stderr)}
+func failure(verb string, exitCode int, stderr string, secrets secret.Set) *Error {
+	err := &Error{Verb: verb, Detail: summary(verb, secrets.Hide(stderr))}
 	if err.Detail == "" {
 		err.Detail = fmt.Sprintf("exit status %d", exitCode)
 	}
@@ -115,8 +117,9 @@ func failure(verb string, exitCode int, stderr string) *Error {
 		err.ExitCode = exitCode
 		return err
 	}
+	whole := summary(verb, stderr) // A password can be any word of a symptom.
 	for _, symptom := range symptoms {
-		if symptom.pattern.MatchString(err.Detail) {
+		if symptom.pattern.MatchString(whole) {
 			err.Kind = symptom.kind
 			break
 		}

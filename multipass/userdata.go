@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +34,10 @@ func EncodeUserData(cloudConfig map[string]any) ([]byte, error) {
 		return nil, nil
 	}
 	safe := maps.Clone(cloudConfig)
-	for key, protect := range map[string]func(any) any{"write_files": protectFile, "runcmd": protectCommand, "bootcmd": protectCommand} {
+	for key, protect := range map[string]func(any) any{
+		"write_files": protectFile, "runcmd": protectCommand, "bootcmd": protectCommand,
+		"mounts": protectMount, "mount_default_fields": protectField,
+	} {
 		if items, ok := safe[key].([]any); ok {
 			items = slices.Clone(items)
 			for i := range items {
@@ -64,11 +68,33 @@ func protectFile(item any) any {
 	if mode, ok := file["permissions"].(string); ok && octal.MatchString(mode) {
 		file["permissions"] = "0o" + mode // text to YAML 1.1, and octal to cloud-init
 	}
-	if content, ok := file["content"].(string); ok && retyped(content) && file["encoding"] == nil {
+	encoding, _ := file["encoding"].(string)
+	inBase64, known := map[string]string{"": "b64", "text/plain": "b64", "gz": "gz+b64", "gzip": "gz+b64"}[encoding]
+	if content, ok := file["content"].(string); ok && retyped(content) && known {
 		// The newline, which decoding ignores, keeps the encoded form quoted.
-		file["content"], file["encoding"] = base64.StdEncoding.EncodeToString([]byte(content))+"\n", "b64"
+		file["content"], file["encoding"] = base64.StdEncoding.EncodeToString([]byte(content))+"\n", inBase64
 	}
 	return file
+}
+
+func protectMount(item any) any {
+	fields, ok := item.([]any)
+	if !ok {
+		return item
+	}
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i] = protectField(fields[i])
+	}
+	return fields
+}
+
+// protectField makes a number of a field of fstab such as "0", which cloud-init turns into the same text again.
+func protectField(field any) any {
+	if number, err := strconv.Atoi(fmt.Sprint(field)); err == nil && strconv.Itoa(number) == field {
+		return number
+	}
+	return field
 }
 
 // protectCommand turns a list of words into the line of shell that cloud-init would make of it.

@@ -8,6 +8,9 @@ func (p *Provider) StopNode(name string) error {
 		if !in.established() {
 			return fmt.Errorf("%w: %s is %s, and only a running node can be stopped", ErrInvalid, name, in.phase())
 		}
+		if p.vm(in.Machine).power == PowerDeleted {
+			return fmt.Errorf("%w: %s: %s", ErrInvalid, name, p.obstacle(in))
+		}
 		if in.Waking && p.vm(in.Machine).guest.busy() {
 			return fmt.Errorf("%w: %s is still starting; try again once it runs", ErrInvalid, name)
 		}
@@ -22,6 +25,9 @@ func (p *Provider) StartNode(name string) error {
 	return p.updateNode(name, func(in *instance) error {
 		if !in.established() {
 			return fmt.Errorf("%w: %s is %s, and only a stopped node can be started", ErrInvalid, name, in.phase())
+		}
+		if p.vm(in.Machine).power == PowerDeleted {
+			return fmt.Errorf("%w: %s: %s", ErrInvalid, name, p.obstacle(in))
 		}
 		if in.Parked && in.phase() == Running {
 			return fmt.Errorf("%w: %s is still stopping; try again once it has stopped", ErrInvalid, name)

@@ -1,13 +1,19 @@
 package provider
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/statedir"
 )
 
 // Adopt takes into the store the VMs that the cluster's Nodes prove to be ours, as after the store
@@ -48,7 +54,8 @@ func (p *Provider) adopt(node *corev1.Node) error {
 	return nil
 }
 
-// orphans returns the VMs that are not in the store although their Nodes bear all our marks.
+// orphans returns the VMs that are not in the store although their Nodes bear all our marks, and
+// that no other store has.
 func (p *Provider) orphans() []string {
 	var orphans []string
 	for _, name := range slices.Sorted(maps.Keys(p.nodes)) {
@@ -60,9 +67,19 @@ func (p *Provider) orphans() []string {
 		// A listing can be older than our own deletion of the VM, and the watch older than that of its Node.
 		if p.vm(name).power != PowerAbsent && node.Annotations[ProvisionedAnnotation] == cluster &&
 			strings.HasPrefix(name, cluster+"-"+group+"-") &&
-			strings.HasPrefix(node.Spec.ProviderID, providerIDScheme+cluster+"/"+group+"/") {
+			strings.HasPrefix(node.Spec.ProviderID, providerIDScheme+cluster+"/"+group+"/") && !p.ownedElsewhere(node) {
 			orphans = append(orphans, name)
 		}
 	}
 	return orphans
+}
+
+// ownedElsewhere reports whether the Node names another state directory, which still has its store.
+func (p *Provider) ownedElsewhere(node *corev1.Node) bool {
+	dir := node.Annotations[StoreAnnotation]
+	if dir == "" || statedir.Same(dir, p.stateDir) {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(dir, storeFile))
+	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -1,11 +1,15 @@
 package provider
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"runtime"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,7 +29,7 @@ const (
 func DefaultReserved() Reserved {
 	return Reserved{
 		Memory:  func(int64) int64 { return int64(100 * config.MiB) },
-		Storage: func(capacity int64) int64 { return capacity/10 + 1 },
+		Storage: func(capacity int64) int64 { return int64(float64(capacity) * float64(float32(0.1))) },
 		MaxPods: 110,
 	}
 }
@@ -42,6 +46,10 @@ func (r resources) atMost(limit resources) resources {
 	return resources{min(r.MilliCPU, limit.MilliCPU), min(r.Memory, limit.Memory), min(r.Storage, limit.Storage), min(r.Pods, limit.Pods)}
 }
 
+func resourcesOf(list corev1.ResourceList) resources {
+	return resources{list.Cpu().MilliValue(), list.Memory().Value(), list.StorageEphemeral().Value(), list.Pods().Value()}
+}
+
 func (r resources) list() corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewMilliQuantity(max(r.MilliCPU, 0), resource.DecimalSI),
@@ -51,22 +59,55 @@ func (r resources) list() corev1.ResourceList {
 	}
 }
 
-// measurement is what the newest real node of a group offered.
+// allocatable returns what a kubelet offers on a guest of this size.
+func (r Reserved) allocatable(guest resources) resources {
+	pods := r.MaxPods
+	if r.PodsPerCore > 0 {
+		pods = min(pods, r.PodsPerCore*guest.MilliCPU/1000)
+	}
+	return resources{guest.MilliCPU - r.MilliCPU, guest.Memory - r.Memory(guest.Memory), guest.Storage - r.Storage(guest.Storage), pods}
+}
+
+// Offer returns what the kubelet of a guest with all of its VM's size would report.
+func (r Reserved) Offer(shape config.Shape) (capacity, allocatable corev1.ResourceList) {
+	guest := resources{MilliCPU: int64(shape.CPUs) * 1000, Memory: int64(shape.Memory), Storage: int64(shape.Disk)}
+	offered := r.allocatable(guest)
+	guest.Pods = offered.Pods
+	return guest.list(), offered.list()
+}
+
+// measurement is what the newest real node of a group reported.
 type measurement struct {
 	Shape       config.Shape `json:"shape"`
 	Arch        string       `json:"arch"`
 	Allocatable resources    `json:"allocatable"`
+	// Capacity and Expected are absent from the records of release 0.1.0.
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// Expected is what the kubelet's settings should have left. If they change, Allocatable is out of date.
+	Expected resources `json:"expected,omitzero"`
 }
 
 // measure learns from a node that has just turned Ready.
 func (p *Provider) measure(m *machine, node *corev1.Node) {
-	offered := node.Status.Allocatable
-	seen := measurement{Shape: m.Shape, Arch: node.Labels[corev1.LabelArchStable], Allocatable: resources{
-		offered.Cpu().MilliValue(), offered.Memory().Value(), offered.StorageEphemeral().Value(), offered.Pods().Value(),
-	}}
-	if seen.Allocatable.Memory > 0 && seen != p.header().Measured[m.Group] {
+	seen := measurement{
+		Shape: m.Shape, Arch: node.Labels[corev1.LabelArchStable], Allocatable: resourcesOf(node.Status.Allocatable),
+		Capacity: node.Status.Capacity, Expected: p.cluster.Reserved().allocatable(resourcesOf(node.Status.Capacity)),
+	}
+	if seen.Allocatable.Memory > 0 && !equality.Semantic.DeepEqual(seen, p.header().Measured[m.Group]) {
 		p.editHeader().Measured = with(p.header().Measured, m.Group, seen)
 	}
+}
+
+// measurementFor falls back on a group with the same VMs: the autoscaler balances two groups only if the
+// template of the empty one matches the nodes of the other.
+func (p *Provider) measurementFor(group *groupPlan) measurement {
+	all := p.header().Measured
+	for _, name := range append([]string{group.Name}, slices.Sorted(maps.Keys(all))...) {
+		if other := p.groups[name]; other != nil && other.recipe == group.recipe && all[name].Shape == group.Shape {
+			return all[name]
+		}
+	}
+	return measurement{}
 }
 
 func (p *Provider) defineTemplates() {
@@ -74,32 +115,43 @@ func (p *Provider) defineTemplates() {
 	if p.cluster != nil {
 		reserved = p.cluster.Reserved()
 	}
-	for name, group := range p.groups {
-		if template := group.templateNode(reserved, p.header().Measured[name]); !reflect.DeepEqual(template, group.template) {
+	for _, group := range p.groups {
+		if template := group.templateNode(reserved, p.measurementFor(group)); !reflect.DeepEqual(template, group.template) {
 			group.template = template
 		}
 	}
 	p.publish()
 }
 
-func (g *groupPlan) templateNode(reserved Reserved, measured measurement) *corev1.Node {
-	capacity := resources{
+// templateResources is an estimate until a node has been measured.
+func (g *groupPlan) templateResources(reserved Reserved, measured measurement) (capacity, allocatable corev1.ResourceList) {
+	guest := resources{
 		MilliCPU: int64(g.CPUs) * 1000,
 		Memory:   int64(g.Memory - g.Memory*kernelMemoryPercent/100 - kernelMemory),
 		Storage:  int64(g.Disk - g.Disk*fileSystemPercent/100 - bootPartitions),
-		Pods:     reserved.MaxPods,
 	}
-	allocatable := resources{
-		MilliCPU: capacity.MilliCPU - reserved.MilliCPU,
-		Memory:   capacity.Memory - reserved.Memory(capacity.Memory),
-		Storage:  capacity.Storage - reserved.Storage(capacity.Storage),
-		Pods:     capacity.Pods,
+	if measured.Capacity != nil {
+		guest = resourcesOf(measured.Capacity)
 	}
-	arch := runtime.GOARCH
-	if measured.Arch != "" && measured.Shape == g.Shape {
-		arch, allocatable = measured.Arch, allocatable.atMost(measured.Allocatable)
+	offered := reserved.allocatable(guest)
+	if offered == measured.Expected {
+		offered = measured.Allocatable
+	} else if measured.Capacity == nil && measured.Arch != "" {
+		offered = offered.atMost(measured.Allocatable)
 	}
+	guest.Pods = offered.Pods
+	capacity, allocatable = guest.list(), offered.list()
+	for name, amount := range measured.Capacity {
+		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+			capacity[name], allocatable[name] = amount, amount
+		}
+	}
+	return capacity, allocatable
+}
 
+func (g *groupPlan) templateNode(reserved Reserved, measured measurement) *corev1.Node {
+	capacity, allocatable := g.templateResources(reserved, measured)
+	arch := cmp.Or(measured.Arch, runtime.GOARCH)
 	name := g.Name + "-template"
 	labels := g.nodeLabels()
 	maps.Copy(labels, map[string]string{
@@ -111,16 +163,16 @@ func (g *groupPlan) templateNode(reserved Reserved, measured measurement) *corev
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Spec:       corev1.NodeSpec{Taints: g.Taints},
 		Status: corev1.NodeStatus{
-			Capacity:    capacity.list(),
-			Allocatable: allocatable.list(),
+			Capacity:    capacity,
+			Allocatable: allocatable,
 			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		},
 	}
 }
 
 // with returns a copy of a record's map with one more entry.
-func with[V any](entries map[string]V, key string, value V) map[string]V {
-	next := map[string]V{}
+func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
+	next := map[K]V{}
 	maps.Copy(next, entries)
 	next[key] = value
 	return next

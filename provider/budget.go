@@ -18,10 +18,17 @@ func (s share) minus(other share) share {
 	return share{CPUs: s.CPUs - other.CPUs, Memory: s.Memory - other.Memory, Disk: s.Disk - other.Disk}
 }
 
+// shareHost exchanges with the other clusters what each takes.
+func (p *Provider) shareHost() {
+	if p.neighbours != nil {
+		p.others = share(p.neighbours(config.Budget(p.used())))
+	}
+}
+
 // excess returns by how much adding need to used would pass the budget. What need does not ask for
 // is never in excess, even if the budget has been lowered below what is in use.
 func (p *Provider) excess(used, need share) share {
-	budget := p.config.Budget
+	budget, used := p.config.Budget, used.plus(p.others)
 	return share{
 		CPUs:   over(used.CPUs, need.CPUs, budget.CPUs),
 		Memory: over(used.Memory, need.Memory, budget.Memory),
@@ -108,12 +115,15 @@ func (p *Provider) makeRoom(need, promised share, keep *machine) error {
 }
 
 func (p *Provider) shortage(used, need share) error {
-	const format = "the host budget is spent: the VM needs %v %s, and %v of %v are in use; raise budget.%s, or remove a node"
+	format := "the host budget is spent: the VM needs %v %s, and %v of %v are in use; raise budget.%s, or remove a node"
+	if p.others != (share{}) {
+		format += ", or stop one of your other clusters, which share the default budget"
+	}
 	switch excess, budget := p.excess(used, need), p.config.Budget; {
 	case excess.Memory > 0:
-		return fmt.Errorf(format, need.Memory, "of memory", used.Memory, budget.Memory, "memory")
+		return fmt.Errorf(format, need.Memory, "of memory", used.Memory+p.others.Memory, budget.Memory, "memory")
 	case excess.Disk > 0:
-		return fmt.Errorf(format, need.Disk, "of disk", used.Disk, budget.Disk, "disk")
+		return fmt.Errorf(format, need.Disk, "of disk", used.Disk+p.others.Disk, budget.Disk, "disk")
 	default:
 		return fmt.Errorf(format, need.CPUs, "CPUs", used.CPUs, budget.CPUs, "cpus")
 	}

@@ -22,8 +22,11 @@ type Cluster interface {
 	Drain(ctx context.Context, name string, force bool) error
 	// DeleteNode succeeds if there is no such Node.
 	DeleteNode(ctx context.Context, name string) error
-	// Workloads returns what runs on each Node that is not empty.
-	Workloads(ctx context.Context) (map[string]Workload, error)
+	// Workloads returns what runs on each Node that is not empty. The pods that the label selector
+	// ownPods matches, if it is set, count as holding no data.
+	Workloads(ctx context.Context, ownPods string) (map[string]Workload, error)
+	// DNSAddress returns the address of the cluster's DNS, or "" if there is none to wait for.
+	DNSAddress(ctx context.Context) (string, error)
 
 	// Invite issues a short-lived join token for one VM, in place of any earlier one.
 	Invite(ctx context.Context, vm string) (Invitation, error)
@@ -47,7 +50,7 @@ type Invitation struct {
 type Secret string
 
 // String hides the secret from fmt.
-func (Secret) String() string { return "[hidden]" }
+func (Secret) String() string { return "xxxxx" }
 
 // GoString hides the secret from %#v.
 func (s Secret) GoString() string { return s.String() }
@@ -55,10 +58,17 @@ func (s Secret) GoString() string { return s.String() }
 // Workload is what a Node would lose by being drained. DaemonSet and static pods do not count.
 type Workload struct {
 	Pods int
-	// LocalData names the pods whose data ends with the Node, and Unowned the others that nothing would make again.
-	LocalData, Unowned []string
+	Data []Data
 	// Pin says why the autoscaler, with its default flags, will not evict one of the pods.
 	Pin string
+}
+
+// Data is something that would end with its Node.
+type Data struct {
+	// Holder is a pod's namespace and name, or describes a volume.
+	Holder string
+	// HostPath is the node's directory, where that is known.
+	HostPath string
 }
 
 // Reserved is the difference between a node's capacity and what it offers to pods.
@@ -68,4 +78,6 @@ type Reserved struct {
 	Memory  func(capacity int64) int64
 	Storage func(capacity int64) int64
 	MaxPods int64
+	// PodsPerCore is zero for no limit.
+	PodsPerCore int64
 }

@@ -19,17 +19,12 @@ const (
 	IndexAnnotation = "multipass-autoscaler.io/index"
 	// ProvisionedAnnotation holds the name of the cluster whose provider made the Node.
 	ProvisionedAnnotation = "multipass-autoscaler.io/provisioned-for"
+	// StoreAnnotation holds the state directory of the provider that looks after the Node.
+	StoreAnnotation = "multipass-autoscaler.io/state-dir"
 	// StartedAnnotation is set, in a group with its own autoscaling settings, once a Node is past its start.
 	StartedAnnotation = "multipass-autoscaler.io/started"
 
-	// heldAnnotation lists what we did to a stopped node, so that we undo nothing of the user's.
-	heldAnnotation = "multipass-autoscaler.io/held"
-	heldCordon     = "cordon"
-	heldScaleDown  = "scale-down"
-
-	// ScaleDownDisabled is the annotation that keeps the autoscaler from removing a node.
-	ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	// startupTaint keeps pods off until the Node has all its labels. The autoscaler knows the prefix.
+	// startupTaint keeps pods off until the Node has its labels, its network and its mounts. The autoscaler knows the prefix.
 	startupTaint       = startupTaintPrefix + "multipass-autoscaler"
 	startupTaintPrefix = "startup-taint.cluster-autoscaler.kubernetes.io/"
 
@@ -51,13 +46,9 @@ func (g *groupPlan) nodeLabels() map[string]string {
 }
 
 func (g *groupPlan) registration(providerID string) Registration {
-	all := g.nodeLabels()
-	own := maps.Clone(all)
+	own := g.nodeLabels()
 	maps.DeleteFunc(own, func(key, _ string) bool { return !kubeletMaySet(key) })
-	taints := slices.Clone(g.Taints)
-	if len(own) < len(all) {
-		taints = append(taints, corev1.Taint{Key: startupTaint, Effect: corev1.TaintEffectNoSchedule})
-	}
+	taints := append(slices.Clone(g.Taints), corev1.Taint{Key: startupTaint, Effect: corev1.TaintEffectNoSchedule})
 	return Registration{ProviderID: providerID, Labels: own, Taints: taints, Shape: g.Shape}
 }
 
@@ -78,7 +69,7 @@ func claimed(node *corev1.Node) bool {
 }
 
 // claim gives a new Node all that its kubelet could not.
-func (g *groupPlan) claim(node *corev1.Node, in instance, cluster string) {
+func (g *groupPlan) claim(node *corev1.Node, in instance, cluster, stateDir string) {
 	if node.Spec.ProviderID == "" {
 		node.Spec.ProviderID = in.ID
 	}
@@ -88,8 +79,12 @@ func (g *groupPlan) claim(node *corev1.Node, in instance, cluster string) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, GroupAnnotation, g.Name)
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, IndexAnnotation, strconv.Itoa(in.Index))
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ProvisionedAnnotation, cluster)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, StoreAnnotation, stateDir)
+	if !g.Join && len(g.Mounts) > 0 && !NodeReady(node) && !awaitsAdmission(node) {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: startupTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Key == startupTaint || slices.ContainsFunc(g.Taints, func(ours corev1.Taint) bool { return ours.MatchTaint(&t) })
+		return slices.ContainsFunc(g.Taints, func(ours corev1.Taint) bool { return ours.MatchTaint(&t) })
 	})
 	node.Spec.Taints = append(node.Spec.Taints, g.Taints...)
 }
@@ -103,44 +98,4 @@ func settling(node *corev1.Node) bool {
 
 func markStarted(node *corev1.Node) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, StartedAnnotation, "true")
-}
-
-func held(node *corev1.Node) bool {
-	if node == nil {
-		return false
-	}
-	_, marked := node.Annotations[heldAnnotation]
-	return marked
-}
-
-// secured reports whether hold would change nothing.
-func secured(node *corev1.Node) bool {
-	return held(node) && node.Spec.Unschedulable && node.Annotations[ScaleDownDisabled] == "true"
-}
-
-// hold keeps pods off a Node whose VM is stopped, and keeps the autoscaler from removing it.
-func hold(node *corev1.Node) {
-	changes := strings.Fields(node.Annotations[heldAnnotation])
-	if !node.Spec.Unschedulable {
-		node.Spec.Unschedulable = true
-		changes = append(changes, heldCordon)
-	}
-	if node.Annotations[ScaleDownDisabled] != "true" {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, ScaleDownDisabled, "true")
-		changes = append(changes, heldScaleDown)
-	}
-	slices.Sort(changes)
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, heldAnnotation, strings.Join(slices.Compact(changes), " "))
-}
-
-// release undoes hold.
-func release(node *corev1.Node) {
-	changes := strings.Fields(node.Annotations[heldAnnotation])
-	if slices.Contains(changes, heldCordon) {
-		node.Spec.Unschedulable = false
-	}
-	if slices.Contains(changes, heldScaleDown) {
-		delete(node.Annotations, ScaleDownDisabled)
-	}
-	delete(node.Annotations, heldAnnotation)
 }

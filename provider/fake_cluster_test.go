@@ -71,7 +71,12 @@ func (f fakeCluster) Node(ctx context.Context, name string) (node *corev1.Node, 
 }
 
 func (f fakeCluster) EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error {
-	return f.request(ctx, func() { f.editNode(name, edit) })
+	return f.request(ctx, func() {
+		waited := awaitsAdmission(f.nodes[name])
+		if f.editNode(name, edit); waited && !awaitsAdmission(f.nodes[name]) && f.vms[name] != nil && !f.vms[name].confirmed {
+			f.violate("promise 8: %s takes pods, and nothing has checked its network and mounts", name)
+		}
+	})
 }
 
 func (f fakeCluster) Drain(ctx context.Context, name string, force bool) error {
@@ -97,9 +102,13 @@ func (f fakeCluster) DeleteNode(ctx context.Context, name string) error {
 	})
 }
 
-func (f fakeCluster) Workloads(ctx context.Context) (workloads map[string]Workload, err error) {
+func (f fakeCluster) Workloads(ctx context.Context, _ string) (workloads map[string]Workload, err error) {
 	err = f.request(ctx, func() { workloads = maps.Clone(f.workloads) })
 	return workloads, err
+}
+
+func (f fakeCluster) DNSAddress(ctx context.Context) (string, error) {
+	return "10.96.0.10", f.request(ctx, func() {})
 }
 
 func (f fakeCluster) Invite(ctx context.Context, vm string) (Invitation, error) {

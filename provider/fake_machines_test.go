@@ -92,6 +92,8 @@ func (f fakeMachines) on(ctx context.Context, operation, name string, power Powe
 			return ErrStillCreating
 		case vm == nil:
 			return ErrNoSuchVM
+		case vm.power == PowerDeleted && operation != "delete":
+			return errors.New("the VM is deleted")
 		case power != "" && vm.power != power:
 			return fmt.Errorf("%s is %s", name, vm.power)
 		case power == PowerRunning && vm.frozen:
@@ -223,6 +225,19 @@ func (f fakeMachines) Join(ctx context.Context, name string, node Registration, 
 			return errors.New("kubeadm join failed")
 		}
 		vm.registration, vm.registered, vm.neverReady = &node, false, t == neverReady
+		return nil
+	})
+}
+
+func (f fakeMachines) Confirm(ctx context.Context, name string, needs Needs) error {
+	return f.on(ctx, "confirm", name, PowerRunning, commandTime, func(vm *fakeVM, _ trouble) error {
+		switch {
+		case len(vm.mounts) < len(needs.Mounts), f.storeClosed && len(needs.Mounts) > 0:
+			return ErrMountFailed
+		case needs.Network && f.networkDown:
+			return errors.New("the DNS does not answer")
+		}
+		vm.confirmed = true
 		return nil
 	})
 }

@@ -53,6 +53,7 @@ type world struct {
 	canClone                                      bool
 	daemonDown, daemonHung, apiDown, watchStalled bool
 	diskFull, listsNothing, storeClosed           bool
+	networkDown, storeDeleted                     bool
 	troubles                                      map[string][]trouble
 	budgeted                                      map[string]bool // Nodes whose drain a budget blocks
 	workloads                                     map[string]Workload
@@ -70,6 +71,7 @@ type fakeVM struct {
 	shape                   config.Shape
 	registration            *Registration
 	registered              bool // since the kubelet last started
+	confirmed               bool
 	frozen, neverReady      bool
 	mounts, images          []string
 }
@@ -158,6 +160,7 @@ func newFakeNode(name string, r Registration) *corev1.Node {
 		Spec:       corev1.NodeSpec{ProviderID: r.ProviderID, Taints: r.Taints},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: "no network plugin"}},
+			Capacity:   with(resources{int64(r.Shape.CPUs) * 1000, int64(r.Shape.Memory) * 3 / 4, int64(r.Shape.Disk), 110}.list(), "hugepages-2Mi", resource.Quantity{}),
 			Allocatable: corev1.ResourceList{
 				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Shape.CPUs), resource.DecimalSI),
 				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Shape.Memory/2), resource.BinarySI),
@@ -208,6 +211,15 @@ func (p *process) Write(changes map[string][]byte) error {
 		return errKilled
 	}
 	return nil
+}
+
+func (p *process) Check() (err error) {
+	p.locked(func() {
+		if p.storeDeleted {
+			err = errors.New("the store has been deleted")
+		}
+	})
+	return err
 }
 
 func (*process) Close() error { return nil }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -31,19 +32,22 @@ type Fault struct {
 	Count int
 	// Until is zero for no limit.
 	Until time.Time
+	// Consent is for FaultPreempt, which otherwise spares the nodes that hold data.
+	Consent Consent
 }
 
 func (f Fault) expired() bool { return !f.Until.IsZero() && time.Now().After(f.Until) }
 
 type faults struct {
-	lastID int
-	active []Fault
+	lastID     int
+	active     []Fault
+	preempting turn
 }
 
-// take uses up one hit of a group's fault.
-func (f *faults) take(group string, kind FaultKind) (Fault, bool) {
+// take uses up one hit of the first fault that matches.
+func (f *faults) take(matches func(Fault) bool) (Fault, bool) {
 	f.active = slices.DeleteFunc(f.active, Fault.expired)
-	i := slices.IndexFunc(f.active, func(fault Fault) bool { return fault.Group == group && fault.Kind == kind })
+	i := slices.IndexFunc(f.active, matches)
 	if i < 0 {
 		return Fault{}, false
 	}
@@ -57,7 +61,7 @@ func (f *faults) take(group string, kind FaultKind) (Fault, bool) {
 }
 
 // AddFault starts a fault, and returns it with its ID.
-func (p *Provider) AddFault(fault Fault) (Fault, error) {
+func (p *Provider) AddFault(ctx context.Context, fault Fault) (Fault, error) {
 	if _, err := p.Group(fault.Group); err != nil {
 		return Fault{}, err
 	}
@@ -68,8 +72,13 @@ func (p *Provider) AddFault(fault Fault) (Fault, error) {
 		return Fault{}, fmt.Errorf("%w: the fault slow needs a positive delay, and the others take none", ErrInvalid)
 	case fault.Count < 0 || fault.expired():
 		return Fault{}, fmt.Errorf("%w: a fault's count and time must be positive", ErrInvalid)
-	case fault.Kind == FaultPreempt && fault.Count == 0:
-		fault.Count = 1
+	case fault.Kind == FaultPreempt:
+		fault.Count = max(fault.Count, 1)
+		if err := p.checkPreemption(ctx, fault); err != nil {
+			return Fault{}, err
+		}
+	case fault.Consent.LoseData:
+		return Fault{}, fmt.Errorf("%w: only the fault preempt can lose data", ErrInvalid)
 	}
 	p.note(func() {
 		p.faults.lastID++
@@ -93,28 +102,17 @@ func (p *Provider) ClearFaults(group string, id int) (cleared int) {
 
 // applyFaults is called once for each new request.
 func (p *Provider) applyFaults(in *instance, r *request) {
-	if _, hit := p.faults.take(in.Group, FaultCapacity); hit {
+	take := func(kind FaultKind) (Fault, bool) {
+		return p.faults.take(func(fault Fault) bool { return fault.Group == in.Group && fault.Kind == kind })
+	}
+	if _, hit := take(FaultCapacity); hit {
 		p.fail(in, Failure{OutOfResources, "the group is out of capacity (a rehearsed fault)"})
 		return
 	}
-	if fault, hit := p.faults.take(in.Group, FaultSlow); hit {
+	if fault, hit := take(FaultSlow); hit {
 		r.notBefore = p.clock.now + fault.Delay
 		time.AfterFunc(fault.Delay, p.wake.send)
 		r.waitingFor = fmt.Sprintf("delayed by %s (a rehearsed fault)", fault.Delay)
 	}
-	_, r.sabotaged = p.faults.take(in.Group, FaultJoin)
-}
-
-func (p *Provider) preempt() {
-	if len(p.faults.active) == 0 {
-		return
-	}
-	for _, in := range p.instances.all() {
-		if in.phase() != Running {
-			continue
-		}
-		if _, hit := p.faults.take(in.Group, FaultPreempt); hit {
-			p.lose(p.vms.get(in.Machine), "Preempted", "its VM was taken away (a rehearsed fault)")
-		}
-	}
+	_, r.sabotaged = take(FaultJoin)
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/golang/glog"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/config"
 )
 
 // Park powers off every running VM, the control plane last. Run must not be running.
@@ -17,23 +20,76 @@ func (p *Provider) Park(ctx context.Context) error {
 		power := p.vm(m.Name).power
 		return power == PowerRunning || power == PowerUnknown
 	}
-	return p.watchingHost(ctx, func() error {
+	err := p.watchingHost(ctx, func() error {
 		return errors.Join(
 			p.each(ctx, p.stop, func(m *machine) bool { return awake(m) && m.Role != RoleControlPlane }),
 			p.each(ctx, p.stop, func(m *machine) bool { return awake(m) && m.Role == RoleControlPlane }),
 		)
 	})
+	if err == nil && p.neighbours != nil {
+		p.note(func() { p.neighbours(config.Budget{Disk: p.used().Disk}) })
+	}
+	return err
 }
 
-// Resume starts the control plane, and every node that StopNode did not stop. Run must not be running.
+// Resume starts the control plane, and every node that StopNode did not stop. It starts none, and returns
+// ErrNoRoom, if other clusters have taken their memory meanwhile. Run must not be running.
 func (p *Provider) Resume(ctx context.Context) error {
+	due := func(m *machine) bool {
+		in := p.instances.get(m.Instance)
+		wanted := m.Role == RoleControlPlane || in != nil && !in.Parked
+		return wanted && m.exists() && !m.Doomed && p.vm(m.Name).power.startable()
+	}
 	return p.watchingHost(ctx, func() error {
-		return p.each(ctx, p.powerOn, func(m *machine) bool {
-			in := p.instances.get(m.Instance)
-			wanted := m.Role == RoleControlPlane || in != nil && !in.Parked
-			return wanted && m.exists() && !m.Doomed && p.vm(m.Name).power.startable()
-		})
+		if err := p.reclaimMemory(due); err != nil {
+			return err
+		}
+		return p.each(ctx, p.powerOn, due)
 	})
+}
+
+func (p *Provider) reclaimMemory(due func(*machine) bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.shareHost()
+	used, controlPlane := p.used(), p.controlPlane()
+	if controlPlane == nil || !due(controlPlane) || p.others.Memory == 0 || p.affordable(share{}, share{Memory: used.Memory}) {
+		return nil
+	}
+	p.neighbours(config.Budget{Disk: used.Disk})
+	return fmt.Errorf("%w: the VMs need %s of memory, and your other clusters take %s of the %s that all have by default; stop one, or set budget.memory",
+		ErrNoRoom, used.Memory, p.others.Memory, p.config.Budget.Memory)
+}
+
+// Evacuate drains every running node of a cluster that will outlive them. If that fails, they stay marked for
+// removal. Run must not be running.
+func (p *Provider) Evacuate(ctx context.Context, cluster Cluster, force bool) error {
+	if err := p.update(func() error {
+		if err := p.bindTo(cluster.UID()); err != nil {
+			return err
+		}
+		p.dismissAll(force)
+		return nil
+	}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Step())
+	defer cancel()
+	// All are cordoned first, or a pod would move from one to the next.
+	cordon := func(ctx context.Context, name string) error {
+		return cluster.EditNode(ctx, name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
+	}
+	drain := func(ctx context.Context, name string) error {
+		if node, err := cluster.Node(ctx, name); !NodeReady(node) {
+			return err
+		}
+		return cluster.Drain(ctx, name, force)
+	}
+	isNode := func(m *machine) bool { return m.Exposed && !m.Doomed }
+	if err := p.each(ctx, cordon, isNode); err != nil {
+		return err
+	}
+	return p.each(ctx, drain, isNode)
 }
 
 // Destroy deletes every VM in the store and, given their cluster, their Nodes and join tokens. Run
@@ -47,7 +103,7 @@ func (p *Provider) Destroy(ctx context.Context, cluster Cluster) error {
 	}
 	return p.watchingHost(ctx, func() error {
 		// Should this be cut short, a later Run must finish it and not mistake the rest for a cluster.
-		if err := p.update(p.dismissAll); err != nil {
+		if err := p.update(p.doomAll); err != nil {
 			glog.Warningf("going on although the store cannot be written: %v", err)
 		}
 		err := p.each(ctx, p.deletePatiently, func(m *machine) bool { return !m.Gone || !m.Unseen.IsZero() })
@@ -59,10 +115,14 @@ func (p *Provider) Destroy(ctx context.Context, cluster Cluster) error {
 	})
 }
 
-func (p *Provider) dismissAll() error {
+func (p *Provider) dismissAll(force bool) {
 	for _, in := range p.instances.all() {
-		p.dismiss(in, true, "removal requested by down")
+		p.dismiss(in, force, "removal requested by down")
 	}
+}
+
+func (p *Provider) doomAll() error {
+	p.dismissAll(true)
 	for _, m := range p.vms.all() {
 		p.doom(m)
 	}

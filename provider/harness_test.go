@@ -276,7 +276,7 @@ func (h *harness) settle() {
 				h.remove(in)
 			}
 		}
-		if h.locked(func() { problem = h.disagreement(status) }); problem == "" {
+		if h.locked(func() { problem = h.disagreement(status) + h.misbeliefs(h.p) }); problem == "" {
 			return
 		}
 	}
@@ -312,3 +312,13 @@ func (h *harness) contains(text, want string) {
 		h.fatalf("got %q, want it to hold %q", text, want)
 	}
 }
+
+func (h *harness) scale(size int, consent Consent) (scaled Scaled, err error) {
+	err = h.ask(func() error {
+		scaled, err = h.p.Scale(h.ctx, "small", size, consent)
+		return err
+	})
+	return scaled, err
+}
+
+func holding(holder string) Workload { return Workload{Pods: 1, Data: []Data{{Holder: holder}}} }

@@ -1,15 +1,13 @@
 package provider
 
 import (
-	"archive/tar"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 )
@@ -26,19 +24,12 @@ type image struct {
 }
 
 // LoadImage keeps a copy of an image archive, and returns once every running VM has loaded it. The
-// others load it before they join, or when they start. It replaces an archive with the same tags.
+// others load it before they join, or when they start. It replaces the earlier archives whose tags it has.
 func (p *Provider) LoadImage(ctx context.Context, archive string) error {
-	added, err := p.copyArchive(archive)
+	added, err := p.addArchive(archive)
 	if err != nil {
 		return err
 	}
-	if err := p.update(func() error {
-		p.editHeader().Images = append(slices.Clip(p.header().Images), added)
-		return nil
-	}); err != nil {
-		return errors.Join(err, os.Remove(p.imagePath(added.File)))
-	}
-
 	var failure error
 	if err := p.await(ctx, func() (done bool) {
 		done, failure = p.imageOutcome(added.File)
@@ -50,18 +41,55 @@ func (p *Provider) LoadImage(ctx context.Context, archive string) error {
 		if failure != nil {
 			return kept.File == added.File
 		}
-		return kept.File != added.File && len(added.Tags) > 0 && slices.Equal(kept.Tags, added.Tags)
+		return p.imageIndex(kept.File) < p.imageIndex(added.File) && added.covers(p.tagsOf(kept))
 	}))
 }
 
+func (i image) covers(tags []string) bool {
+	return len(tags) > 0 && !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(i.Tags, tag) })
+}
+
+// tagsOf reads the archive of a record that has none, as release 0.1.0 left them for OCI archives.
+func (p *Provider) tagsOf(kept image) []string {
+	if len(kept.Tags) > 0 {
+		return fullTags(kept.Tags)
+	}
+	file, err := os.Open(p.imagePath(kept.File))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	tags, _ := imageTags(file)
+	return tags
+}
+
+func (p *Provider) addArchive(archive string) (image, error) {
+	p.copying.Lock()
+	defer p.copying.Unlock()
+	added, err := p.copyArchive(archive)
+	if err != nil {
+		return image{}, err
+	}
+	if err := p.update(func() error {
+		p.editHeader().Images = append(slices.Clip(p.header().Images), added)
+		return nil
+	}); err != nil {
+		return image{}, errors.Join(err, os.Remove(p.imagePath(added.File)))
+	}
+	return added, nil
+}
+
 func (p *Provider) imageOutcome(file string) (done bool, err error) {
+	if p.imageIndex(file) < 0 { // A later load has replaced it.
+		return true, nil
+	}
 	if p.host.err != nil {
 		return true, p.host.err
 	}
 	for _, m := range p.vms.all() {
 		in := p.instances.get(m.Instance)
-		serving := m.Role == RoleControlPlane && m.Stage == prepared || in != nil && in.phase() == Running && !in.Parked
-		if !serving || m.Doomed || p.vm(m.Name).power != PowerRunning {
+		inService := m.Role == RoleControlPlane && m.Stage == prepared || in != nil && in.phase() == Running && !in.Parked
+		if !inService || m.Doomed || p.vm(m.Name).power != PowerRunning {
 			continue
 		}
 		if failure, tried := m.Images[file]; !tried {
@@ -111,6 +139,9 @@ func (p *Provider) copyArchive(archive string) (image, error) {
 	if err != nil {
 		return image{}, fmt.Errorf("%w: %s is not an uncompressed image archive, as 'docker save' writes: %w", ErrInvalid, archive, err)
 	}
+	if len(tags) == 0 {
+		return image{}, fmt.Errorf("%w: %s names no image, so no pod could use it; save it by name, as in 'docker save -o FILE app:1.0'", ErrInvalid, archive)
+	}
 	if err := os.MkdirAll(p.imagePath(""), 0o700); err != nil {
 		return image{}, err
 	}
@@ -126,30 +157,18 @@ func (p *Provider) copyArchive(archive string) (image, error) {
 	return image{File: filepath.Base(kept.Name()), Tags: tags}, nil
 }
 
-// imageTags checks a Docker or OCI archive, and returns the tags that the former names.
-func imageTags(archive io.Reader) ([]string, error) {
-	var tags []string
-	verdict := errors.New("it has no manifest.json or index.json")
-	for entries := tar.NewReader(archive); ; {
-		entry, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			return slices.Sorted(slices.Values(tags)), verdict
-		} else if err != nil {
-			return nil, err
-		}
-		switch path.Clean(entry.Name) {
-		case "index.json":
-			verdict = nil
-		case "manifest.json":
-			var manifests []struct{ RepoTags []string }
-			if verdict = json.NewDecoder(entries).Decode(&manifests); verdict != nil {
-				return nil, verdict
-			}
-			for _, manifest := range manifests {
-				tags = append(tags, manifest.RepoTags...)
-			}
+// sweepArchives removes the copies that a killed process did not get to record, or to remove.
+func (p *Provider) sweepArchives() {
+	files, _ := fs.Glob(os.DirFS(p.imagePath("")), imagePattern)
+	for _, file := range files {
+		if p.imageIndex(file) < 0 {
+			os.Remove(p.imagePath(file))
 		}
 	}
+}
+
+func (p *Provider) imageIndex(file string) int {
+	return slices.IndexFunc(p.header().Images, func(kept image) bool { return kept.File == file })
 }
 
 // missingImage returns the oldest archive that the machine has not tried, or "".

@@ -49,8 +49,27 @@ func TestLoadedImagesReachNodesOldAndNew(t *testing.T) {
 		h.start()
 		h.wait(time.Minute)
 		h.untilPool(config.Standby{Stopped: 1})
-		h.equal("operations", h.operationsUntilReady(), "[start join]")
+		h.equal("operations", h.operationsUntilReady(), "[start join confirm]")
 		h.equal("images of the new node", h.vm(h.untilPhases(Running, Running)[1].Name).images, kept)
+	})
+}
+
+func TestTheLaterLoadWinsAndNothingPilesUp(t *testing.T) {
+	docker := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`)
+	oci := writeArchive(t, "index.json", `{"manifests": [{"annotations": {"io.containerd.image.name": "docker.io/library/app:1"}}]}`)
+	untagged := writeArchive(t, "manifest.json", `[{"RepoTags": null}]`)
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.refuses(h.p.LoadImage(h.ctx, untagged), ErrInvalid)
+		earlier := make(chan error)
+		go func() { earlier <- h.p.LoadImage(h.ctx, docker) }()
+		h.wait(commandTime / 2)
+		h.must(errors.Join(h.p.LoadImage(h.ctx, oci), <-earlier, h.p.LoadImage(h.ctx, oci)))
+
+		h.must(os.WriteFile(h.p.imagePath("loaded-1.image.tar"), []byte("cut short"), 0o600))
+		h.p.note(h.p.sweepArchives)
+		kept, _ := filepath.Glob(h.p.imagePath(imagePattern))
+		h.equal("archives kept", kept, h.vm(in.Name).images[2:])
 	})
 }
 

@@ -19,6 +19,7 @@ func (p *Provider) reviewInstance(in *instance) {
 		p.reviewLaunch(in, m)
 	case Running, Stopped:
 		p.followPower(in)
+		p.followHold(in)
 	case Draining:
 		if m == nil {
 			p.removeInstance(in)
@@ -50,7 +51,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 	case in.phase() == Joining && node != nil && node.Spec.ProviderID != "" && node.Spec.ProviderID != in.ID:
 		p.fail(in, Failure{JoinFailed, fmt.Sprintf("the Node registered with the provider ID %q, which cannot be changed; "+
 			"make the image leave it empty", node.Spec.ProviderID)})
-	case in.phase() == Joining && NodeReady(node) && claimed(node):
+	case in.phase() == Joining && serving(node) && claimed(node):
 		p.enter(in.ID, Running, "Ready", fmt.Sprintf("Ready %s after the request", time.Since(in.requested()).Round(100*time.Millisecond)))
 		p.measure(m, node)
 		if m.isClone() {
@@ -58,6 +59,8 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 		}
 		p.refillAfter = p.clock.now + firstPodTime
 		p.forgive(backoffKey{RoleNode, in.Group}, p.request(in).since)
+	case m != nil && len(m.MountErrors) > 0 && p.vm(m.Name).power == PowerRunning && !p.vm(m.Name).busy() && !serving(node):
+		p.failOnMounts(in, m)
 	case in.phase() == Pending && group.retired:
 		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})
 	case waited > p.timeouts().Launch:
@@ -72,7 +75,7 @@ func (p *Provider) reviewLaunch(in *instance, m *machine) {
 func (p *Provider) giveUp(in *instance, m *machine, failure Failure) {
 	if m == nil || !m.Exposed {
 		p.fail(in, failure)
-	} else if vm := p.vm(m.Name); !NodeReady(p.nodes[m.Name]) {
+	} else if vm := p.vm(m.Name); !serving(p.nodes[m.Name]) {
 		vm.suspicion = cmp.Or(vm.suspicion, &failure)
 	}
 }

@@ -3,16 +3,13 @@ package provider
 import (
 	"context"
 	"errors"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 func (p *Provider) joinStep(in *instance, m *machine) step {
 	vm, group, cluster, name, id := p.vm(m.Name), p.groups[m.Group], p.cluster, m.Name, in.ID
 	if !group.Join || m.Stage != prepared || vm.power != PowerRunning || vm.joined || p.nodes[name] != nil ||
-		vm.api.activity == inviteActivity {
-		return step{}
+		vm.api.activity == inviteActivity || len(m.MountErrors) > 0 {
+		return p.confirmStep(m)
 	}
 	sabotaged, pauses := p.request(in).sabotaged, p.clock.pauses
 	return step{activity: "joining", lane: requestLane, interruptible: true, run: func(ctx context.Context) error {
@@ -63,7 +60,10 @@ func (p *Provider) upkeepStep(in *instance, m *machine) step {
 			run: func(ctx context.Context) error { return p.machines.Reregister(ctx, name) },
 		}
 	}
-	return p.careStep(m)
+	if next := p.careStep(m); next.run != nil {
+		return next
+	}
+	return p.confirmStep(m)
 }
 
 // careStep returns what a VM in service still needs.
@@ -78,69 +78,5 @@ func (p *Provider) careStep(m *machine) step {
 		}
 		p.note(func() { vm.clockSetAt = pauses })
 		return nil
-	}}
-}
-
-// nextClusterStep returns what the API server is to do next for a machine.
-func (p *Provider) nextClusterStep(m *machine) step {
-	in, vm, node := p.instances.get(m.Instance), p.vm(m.Name), p.nodes[m.Name]
-	switch {
-	case m.Gone && m.Exposed:
-		return p.forgetStep(m.Name)
-	case m.Invited && (in == nil || !in.launching()) && !vm.guest.busy():
-		return p.revokeStep(m.Name)
-	case m.Doomed || in == nil:
-	case in.phase() == Draining:
-		return p.drainStep(in)
-	case node != nil && !claimed(node) && (node.Spec.ProviderID == "" || node.Spec.ProviderID == in.ID):
-		group, claimant := p.groups[in.Group], *in
-		return p.editStep("labelling", m.Name, func(node *corev1.Node) { group.claim(node, claimant, p.config.Cluster) })
-	case in.launching() && vm.suspicion != nil:
-		return p.verdictStep(m.Name)
-	case in.launching():
-		return p.earlyInviteStep(m)
-	case node == nil:
-	case p.groups[in.Group].Autoscaling != nil && in.established() && node.Annotations[StartedAnnotation] == "" &&
-		(!settling(node) || time.Since(node.CreationTimestamp.Time) > p.timeouts().Launch):
-		return p.editStep("labelling", m.Name, markStarted)
-	case in.Parked || in.phase() == Stopped || vm.power.interrupted():
-		if !secured(node) {
-			return p.editStep("cordoning", m.Name, hold)
-		}
-	case held(node) && vm.power == PowerRunning && NodeReady(node):
-		return p.editStep("uncordoning", m.Name, release)
-	}
-	return step{}
-}
-
-func (p *Provider) editStep(activity, name string, edit func(*corev1.Node)) step {
-	cluster := p.cluster
-	return step{activity: activity, lane: apiLane, run: func(ctx context.Context) error {
-		return cluster.EditNode(ctx, name, edit)
-	}}
-}
-
-// verdictStep fails a suspect machine, unless it turns out to be a Ready node.
-func (p *Provider) verdictStep(name string) step {
-	vm, cluster := p.vm(name), p.cluster
-	failure := *vm.suspicion
-	return step{activity: "checking the Node", lane: apiLane, run: func(ctx context.Context) error {
-		node, err := cluster.Node(ctx, name)
-		if err != nil {
-			return err
-		}
-		if NodeReady(node) {
-			return p.record(ctx, name, func(m *machine) {
-				if vm.suspicion = nil; m.Stage.progress() < installed.progress() {
-					m.Stage = installed
-					p.warn(m, "VMFailed", "the node is Ready in spite of this: "+failure.Message)
-				}
-			})
-		}
-		// One attempt only: a verdict that had to wait for the disk would be out of date.
-		return p.update(func() error {
-			p.machineFailed(name, failure)
-			return nil
-		})
 	}}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"multipass-autoscaler/internal/config"
 )
@@ -25,11 +26,15 @@ func TestANodeMatchesItsTemplate(t *testing.T) {
 		h.equal("the kubelet's labels", registration.Labels, map[string]string{GroupLabel: "small", corev1.LabelInstanceTypeStable: "small", "tier": "batch"})
 		h.equal("the kubelet's last taint", registration.Taints[1].Key, startupTaint)
 		h.equal("taints", node.Spec.Taints, []corev1.Taint{taint})
-		h.equal("annotations", node.Annotations, map[string]string{GroupAnnotation: "small", IndexAnnotation: "1", ProvisionedAnnotation: "dev"})
+		h.equal("annotations", node.Annotations, map[string]string{GroupAnnotation: "small", IndexAnnotation: "1", ProvisionedAnnotation: "dev", StoreAnnotation: h.stateDir})
 
 		h.start()
 		learned, _ := h.p.Template("small")
 		h.equal("memory", learned.Status.Allocatable.Memory(), node.Status.Allocatable.Memory())
+		twin, _ := h.p.Template("other")
+		h.equal("capacity of it, and of an empty group with the same VMs", []bool{
+			equality.Semantic.DeepEqual(learned.Status.Capacity, node.Status.Capacity), equality.Semantic.DeepEqual(twin.Status, learned.Status),
+		}, []bool{true, true})
 		for key, value := range node.Labels {
 			got, present := learned.Labels[key]
 			h.equal(key, []any{got, present}, []any{value, true})
@@ -160,7 +165,7 @@ func TestARequestPastTheBudgetFailsUnlessADeletionMakesRoom(t *testing.T) {
 func TestRehearsedFaults(t *testing.T) {
 	add := func(h *harness, fault Fault) {
 		fault.Group = "small"
-		_, err := h.p.AddFault(fault)
+		_, err := h.p.AddFault(h.ctx, fault)
 		h.must(err)
 	}
 	run(t, nil, func(h *harness) {
@@ -186,7 +191,7 @@ func TestRehearsedFaults(t *testing.T) {
 
 		add(h, Fault{Kind: FaultCapacity})
 		h.equal("cleared", []int{h.p.ClearFaults("other", 0), h.p.ClearFaults("", 0)}, []int{0, 1})
-		_, err := h.p.AddFault(Fault{Group: "small", Kind: FaultSlow})
+		_, err := h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultSlow})
 		h.refuses(err, ErrInvalid)
 	})
 }
@@ -207,7 +212,7 @@ func TestASuccessDoesNotHideTheFailureBesideIt(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		h.trouble("join", refuse)
 		h.must(h.ask(func() error {
-			_, err := h.p.Scale(h.ctx, "small", 2, false)
+			_, err := h.p.Scale(h.ctx, "small", 2, Consent{})
 			return err
 		}))
 		h.until("one runs", func(s Status) bool { return s.Groups[0].Ready == 1 })

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,8 @@ const (
 // storage is where committed records go.
 type storage interface {
 	Write(changes map[string][]byte) error
+	// Check fails if what is written would reach no later process.
+	Check() error
 	Close() error
 }
 
@@ -32,6 +35,8 @@ type ledger struct {
 	events []Event
 	// storeError is that of the last commit.
 	storeError error
+	// missedChecks counts the times in a row that the store was not in its place.
+	missedChecks int
 }
 
 func (l *ledger) load(file storage, records map[string][]byte, cluster string) error {
@@ -123,6 +128,34 @@ func (p *Provider) writeAndPublish() error {
 	}
 	p.announce()
 	return nil
+}
+
+// checkStore gives a state directory that was moved a few seconds to come back. No command can reach a provider
+// without one, so that must not stay.
+func (p *Provider) checkStore() error {
+	const patience = 10
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := p.storage.Check()
+	if err == nil {
+		p.missedChecks = 0
+		return nil
+	}
+	var names []string
+	for _, m := range p.vms.all() {
+		if m.Stage == planned || m.Gone {
+			continue
+		}
+		if names = append(names, m.Name); p.missedChecks == 0 {
+			p.warn(m, "StoreLost", "its provider ends, and leaves it as it is: "+err.Error())
+		}
+	}
+	p.publishEvents()
+	if p.missedChecks++; p.missedChecks < patience {
+		return nil
+	}
+	return fmt.Errorf("%w; put it back, or start again and run 'multipass-autoscaler node adopt'. These VMs are left: %s",
+		err, cmp.Or(strings.Join(names, " "), "none"))
 }
 
 // insist commits the outcome of a step. That cannot be taken back, so it waits out a full disk.

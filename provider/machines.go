@@ -39,6 +39,9 @@ type Machines interface {
 
 	// Join makes a running VM's kubelet register. It need not wait for the Node to be Ready.
 	Join(ctx context.Context, vm string, node Registration, invitation Invitation) error
+	// Confirm returns once a node has what its pods need. It also keeps the kubelet from starting without
+	// the mounts from then on, and returns ErrMountFailed if one is missing.
+	Confirm(ctx context.Context, vm string, needs Needs) error
 	// Reregister makes the kubelet of a VM whose Node was deleted register again.
 	Reregister(ctx context.Context, vm string) error
 
@@ -66,8 +69,10 @@ var (
 	ErrNoSuchVM = errors.New("no such VM")
 	// ErrStillCreating means that a launch goes on, and its VM cannot be deleted yet.
 	ErrStillCreating = errors.New("the VM's image is still being fetched")
-	// ErrMountFailed means that Start has started the VM without some of its mounts.
+	// ErrMountFailed means that a VM runs without some of its mounts.
 	ErrMountFailed = errors.New("a mount has failed")
+	// ErrUnconfirmed means that Confirm could not tell whether the network works, and never will.
+	ErrUnconfirmed = errors.New("the network is unconfirmed")
 	// ErrHostFull means that the host has no memory or disk for the VM.
 	ErrHostFull = errors.New("the host is full")
 )
@@ -79,6 +84,8 @@ type Backend struct {
 	CanClone bool
 	// Succeeds names the driver, if any, whose VMs Multipass migrates to this one. It leaves copies behind.
 	Succeeds string
+	// Unfit says why the driver's VMs cannot be nodes, if they cannot.
+	Unfit string
 }
 
 // Power is the state of a VM.
@@ -112,4 +119,13 @@ type Registration struct {
 	Taints []corev1.Taint
 	// Shape is the VM's size.
 	Shape config.Shape
+}
+
+// Needs is what a node must have before it takes pods.
+type Needs struct {
+	// Mounts holds directories of the guest.
+	Mounts []string
+	// Network asks for Services and a way out of the cluster. DNS is then an address to reach, or empty.
+	Network bool
+	DNS     string
 }

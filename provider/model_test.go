@@ -21,7 +21,7 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"increase": m.increase, "increase again": m.increase, "decrease": m.decrease, "scale": m.scale, "command": m.command,
 				"wait": m.pause, "wait again": m.pause, "wait more": m.pause,
-				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand,
+				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand, "data": m.storeData,
 				"kill": m.killSoon, "reconfigure": m.reconfigure,
 				"": func(*rapid.T) { m.revive(); m.checkPromises() },
 			})
@@ -86,10 +86,23 @@ func (m model) decrease(t *rapid.T) {
 }
 
 func (m model) scale(t *rapid.T) {
-	group, size, force := drawGroup(t), rapid.IntRange(0, 4).Draw(t, "size"), rapid.Bool().Draw(t, "force")
+	group, size := drawGroup(t), rapid.IntRange(0, 4).Draw(t, "size")
+	consent := Consent{LoseData: rapid.IntRange(0, 3).Draw(t, "lose data") == 3, OverrideBudgets: rapid.Bool().Draw(t, "override")}
 	_ = m.ask(func() error {
-		_, err := m.p.Scale(m.ctx, group, size, force)
+		m.locked(func() { m.choosing = !consent.LoseData })
+		defer m.locked(func() { m.choosing = false })
+		_, err := m.p.Scale(m.ctx, group, size, consent)
 		return err
+	})
+}
+
+func (m model) storeData(*rapid.T) {
+	m.locked(func() {
+		for name, node := range m.nodes {
+			if serving(node) && node.Annotations[IndexAnnotation] != "1" {
+				m.workloads[name] = holding("default/db")
+			}
+		}
 	})
 }
 
@@ -121,7 +134,7 @@ func (m model) addTrouble(t *rapid.T) {
 		trouble   trouble
 	}
 	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
-	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "reset", "start", "join", "poweroff", "delete", "list"} {
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "reset", "start", "join", "confirm", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
 	calls = append(calls, call{"launch", squat}, call{"clone", squat})
@@ -132,7 +145,7 @@ func (m model) addTrouble(t *rapid.T) {
 func (m model) outage(t *rapid.T) {
 	flag := drawFrom(t, "outage", map[string]*bool{
 		"daemon down": &m.daemonDown, "daemon hung": &m.daemonHung, "API server": &m.apiDown,
-		"watch": &m.watchStalled, "disk": &m.diskFull,
+		"watch": &m.watchStalled, "disk": &m.diskFull, "pod network": &m.networkDown,
 	})
 	lasts := rapid.SampledFrom([]time.Duration{5 * time.Second, 90 * time.Second, 8 * time.Minute}).Draw(t, "lasts")
 	m.locked(func() { *flag = true })
@@ -145,13 +158,15 @@ func (m model) outage(t *rapid.T) {
 func (m model) byHand(t *rapid.T) {
 	name := drawOne(t, m.p.Status().Machines).Name
 	act := drawFrom(t, "act", map[string]func(*fakeVM){
-		"delete VM":   func(*fakeVM) { delete(m.vms, name); m.taken[name] = true },
-		"delete Node": func(*fakeVM) { delete(m.nodes, name) },
-		"stop":        func(vm *fakeVM) { vm.power = PowerStopped },
-		"start":       (*fakeVM).boot,
-		"blur":        func(vm *fakeVM) { vm.power = PowerUnknown },
-		"freeze":      func(vm *fakeVM) { vm.frozen = true },
-		"budget":      func(*fakeVM) { m.budgeted[name] = true },
+		"delete VM":              func(*fakeVM) { delete(m.vms, name); m.taken[name] = true },
+		"delete Node":            func(*fakeVM) { delete(m.nodes, name) },
+		"stop":                   func(vm *fakeVM) { vm.power = PowerStopped },
+		"start":                  (*fakeVM).boot,
+		"suspend":                func(vm *fakeVM) { vm.power = PowerSuspended },
+		"delete VM, recoverably": func(vm *fakeVM) { vm.power = PowerDeleted },
+		"blur":                   func(vm *fakeVM) { vm.power = PowerUnknown },
+		"freeze":                 func(vm *fakeVM) { vm.frozen = true },
+		"budget":                 func(*fakeVM) { m.budgeted[name] = true },
 		"restart the daemon": func(*fakeVM) {
 			for _, vm := range m.vms {
 				if vm.power == PowerRunning && vm.ours {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // readyMounts has a stopped VM's next start bring up its mounts, and returns what failed. It is due after
@@ -29,16 +30,29 @@ func (p *Provider) readyMounts(ctx context.Context, name string) (failures []str
 	return failures
 }
 
-// recordMountFailures replaces those of the last boot. They show in the status, and do not fail the node.
-func (p *Provider) recordMountFailures(ctx context.Context, name string, failures []string) error {
-	return p.insist(ctx, func() {
-		if slices.Equal(p.vms.get(name).MountErrors, failures) {
-			return
-		}
-		m := p.vms.edit(name)
-		m.MountErrors = failures
-		for _, failure := range failures {
-			p.warn(m, "MountFailed", failure)
-		}
-	})
+// setMountErrors replaces those that were known.
+func (p *Provider) setMountErrors(m *machine, failures []string) {
+	if slices.Equal(m.MountErrors, failures) {
+		return
+	}
+	p.vms.edit(m.Name).MountErrors = failures
+	for _, failure := range failures {
+		p.warn(m, "MountFailed", failure)
+	}
 }
+
+// failOnMounts gives up a request whose VM has started without them. The cause is on the host, so a VM from the
+// pool goes back there, and tries again at its next start.
+func (p *Provider) failOnMounts(in *instance, m *machine) {
+	failure := Failure{LaunchFailed, strings.Join(m.MountErrors, "; ")}
+	if !m.FromPool || in.phase() != Pending {
+		p.giveUp(in, m, failure)
+		return
+	}
+	p.unbind(m)
+	m = p.vms.edit(m.Name)
+	m.Role, m.Dormant, p.vm(m.Name).invitation = RoleStandby, true, nil
+	p.fail(in, failure)
+}
+
+func (m *machine) guestDirs() []string { return slices.Sorted(maps.Values(m.Mounts)) }

@@ -17,21 +17,35 @@ func withMounts(standby config.Standby) func(*config.Config) {
 func TestALaunchedVMIsStoppedForItsMounts(t *testing.T) {
 	run(t, func(c *config.Config) { c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"} }, func(h *harness) {
 		h.wait(time.Minute)
-		h.equal("operations", h.operationsUntilReady(), "[launch install poweroff reset mount start join]")
+		h.equal("operations", h.operationsUntilReady(), "[launch install poweroff reset mount start join confirm]")
 	})
 }
 
-func TestAFailedMountDoesNotFailTheNode(t *testing.T) {
+func TestAFailedMountFailsTheLaunch(t *testing.T) {
 	run(t, withMounts(config.Standby{}), func(h *harness) {
 		h.trouble("mount", refuse)
-		in := h.grow(1)[0]
-		h.contains(in.Errors[0], "mounting /src: mount failed on purpose")
+		h.increase("small", 1)
+		h.contains(h.untilPhases(Failed)[0].Failure.Message, "mounting /src: mount failed on purpose")
+		h.equal("joins", h.count("join"), 0)
+		h.settle()
+	})
+}
 
-		h.must(h.ask(func() error { return h.p.StopNode(in.ID) }))
-		h.wait(time.Minute)
-		h.must(h.ask(func() error { return h.p.StartNode(in.ID) }))
-		h.until("the error is gone", func(s Status) bool { return len(s.Instances[0].Errors) == 0 })
-		h.equal("mounts", h.vm(in.Name).mounts, []string{"/src"})
+func TestANodeThatComesBackWithoutItsMountsIsHeld(t *testing.T) {
+	run(t, withMounts(config.Standby{}), func(h *harness) {
+		in := h.grow(1)[0]
+		restart := func(storeClosed bool) {
+			h.locked(func() { h.storeClosed = storeClosed })
+			h.must(h.ask(func() error { return h.p.StopNode(in.ID) }))
+			h.wait(time.Minute)
+			h.must(h.ask(func() error { return h.p.StartNode(in.ID) }))
+			h.wait(time.Hour)
+		}
+		restart(true)
+		h.contains(h.p.Status().Instances[0].Obstacle, "it lacks its mounts")
+		h.equal("held", secured(h.node(in.Name)), true)
+		restart(false)
+		h.settle()
 	})
 }
 
@@ -41,9 +55,13 @@ func TestAStandbyVMOutlastsAStartThatFailsOnItsMounts(t *testing.T) {
 		h.locked(func() { h.storeClosed = true })
 		h.untilPool(standby)
 		waiting := h.named(RoleStandby)
-		in := h.grow(1)[0]
-		h.equal("the node", []string{in.Name}, waiting)
-		h.contains(in.Errors[0], ErrMountFailed.Error())
+		h.increase("small", 1)
+		h.contains(h.untilPhases(Failed)[0].Failure.Message, ErrMountFailed.Error())
+		h.settle()
+		h.untilPool(standby)
+
+		h.locked(func() { h.storeClosed = false })
+		h.equal("the node", []string{h.grow(1)[0].Name}, waiting)
 		h.equal("deletions", h.count("delete"), 0)
 	})
 }
@@ -52,12 +70,12 @@ func TestMountsAreReadiedOnceBetweenAStopAndAStart(t *testing.T) {
 	standby := config.Standby{Stopped: 1}
 	run(t, withMounts(standby), func(h *harness) {
 		h.untilPool(standby)
-		h.equal("operations", h.operationsUntilReady(), "[start join]")
+		h.equal("operations", h.operationsUntilReady(), "[start join confirm]")
 
 		h.untilPool(standby)
 		h.start()
 		h.untilPool(standby)
-		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset mount start join]")
+		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset mount start join confirm]")
 
 		h.untilPool(standby)
 		node := h.p.Status().Instances[0]

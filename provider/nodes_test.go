@@ -80,23 +80,18 @@ func TestStopAndStart(t *testing.T) {
 		h.wait(5 * time.Second)
 		for i, in := range nodes {
 			h.equal("only the user's own cordon stays", h.node(in.Name).Spec.Unschedulable, i == 1)
-			h.equal("annotations", len(h.node(in.Name).Annotations), 3)
+			h.equal("annotations", len(h.node(in.Name).Annotations), 4)
 		}
 	})
 }
 
 func TestAVMDeletedByHandLowersTheTarget(t *testing.T) {
-	for _, remove := range []func(*harness, string){
-		func(h *harness, name string) { delete(h.vms, name) },
-		func(h *harness, name string) { h.vms[name].power = PowerDeleted },
-	} {
-		run(t, nil, func(h *harness) {
-			in := h.grow(2)[0]
-			h.locked(func() { h.taken[in.Name] = true; remove(h, in.Name) })
-			h.untilPhases(Running)
-			h.settle()
-		})
-	}
+	run(t, nil, func(h *harness) {
+		in := h.grow(2)[0]
+		h.locked(func() { h.taken[in.Name] = true; delete(h.vms, in.Name) })
+		h.untilPhases(Running)
+		h.settle()
+	})
 }
 
 func TestANodeDeletedByHandRegistersAgain(t *testing.T) {

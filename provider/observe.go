@@ -49,8 +49,8 @@ type liveVM struct {
 
 	power      Power
 	powerSince time.Duration
-	// mountsReady and startedWithMounts last until the power changes.
-	mountsReady, startedWithMounts bool
+	// These last until the power changes.
+	mountsReady, startedWithMounts, confirmed bool
 	// clockSetAt is the clock's count of pauses when the guest's time was last right.
 	clockSetAt int
 	// knownAfter is the last listing that is older than what a step has told us of the power.
@@ -71,7 +71,7 @@ func (vm *liveVM) busy() bool { return vm.guest.busy() || vm.api.busy() }
 
 func (vm *liveVM) changePower(power Power, now time.Duration) {
 	vm.power, vm.powerSince = power, now
-	vm.mountsReady, vm.startedWithMounts = false, false
+	vm.mountsReady, vm.startedWithMounts, vm.confirmed = false, false, false
 }
 
 func (p *Provider) vm(name string) *liveVM {
@@ -91,9 +91,13 @@ func (p *Provider) setPower(name string, power Power) {
 	}
 }
 
-// lost reports whether somebody else has deleted the VM. A Ready Node proves any listing wrong.
+// lost reports whether somebody else has deleted the VM. A Ready Node proves any listing wrong, and
+// the disk of a node that can still be recovered is not ours to purge.
 func (p *Provider) lost(name string) bool {
 	vm := p.vm(name)
+	if in := p.instances.get(p.vms.get(name).Instance); vm.power == PowerDeleted && in != nil && in.established() {
+		return false
+	}
 	return p.host.answers() && vm.misses >= lostAfterListings && p.clock.now-vm.missingSince >= lostAfter &&
 		!NodeReady(p.nodes[name])
 }
@@ -249,6 +253,7 @@ func (p *Provider) nodeChanged(name string, node *corev1.Node) {
 		}
 		if node == nil {
 			delete(p.nodes, name)
+			p.vm(name).confirmed = false
 		} else {
 			p.nodes[name] = node
 		}

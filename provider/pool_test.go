@@ -53,7 +53,7 @@ func (h *harness) operationsUntilReady() (operations []string) {
 
 func TestEachPathTakesTheFewestOperations(t *testing.T) {
 	for want, standby := range map[string]config.Standby{
-		"[join]": {Running: 1, Stopped: 1}, "[start join]": {Stopped: 1}, "[clone resize start join]": {},
+		"[join confirm]": {Running: 1, Stopped: 1}, "[start join confirm]": {Stopped: 1}, "[clone resize start join confirm]": {},
 	} {
 		run(t, withPool(standby), func(h *harness) {
 			h.untilPool(standby)
@@ -93,7 +93,7 @@ func TestTheFirstNodeOfABatchStartsBeforeTheNextClone(t *testing.T) {
 		var order []string
 		h.locked(func() {
 			for _, call := range h.calls {
-				if operation := strings.Fields(call)[0]; operation != "list" && operation != "join" {
+				if operation := strings.Fields(call)[0]; !slices.Contains([]string{"list", "join", "confirm"}, operation) {
 					order = append(order, operation)
 				}
 			}
@@ -235,7 +235,7 @@ func TestASuspendedStandbyVMIsLeftUntilItIsNeeded(t *testing.T) {
 		h.locked(func() { setPowers(h, PowerSuspended) })
 		h.wait(time.Hour)
 		h.equal("starts and deletions", h.count("start")+h.count("delete"), 0)
-		h.equal("operations", h.operationsUntilReady(), "[start join]")
+		h.equal("operations", h.operationsUntilReady(), "[start join confirm]")
 	})
 }
 

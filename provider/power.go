@@ -34,7 +34,7 @@ func (p *Provider) powerOn(ctx context.Context, name string) error {
 		return err
 	}
 	p.note(func() { vm.clockSetAt, vm.startedWithMounts = pauses, true })
-	return p.recordMountFailures(ctx, name, mountFailures)
+	return p.insist(ctx, func() { p.setMountErrors(p.vms.get(name), mountFailures) })
 }
 
 // notePower records the outcome of a command that sets a VM's power, and returns its error.

@@ -17,6 +17,8 @@ type promises struct {
 	violations []string
 	// requesting is set from the start of a request until its commit.
 	requesting bool
+	// choosing is set while a request leaves the choice of nodes to the provider, without consent to lose data.
+	choosing bool
 	// ordered and released hold the instances that a request added, or asked to have removed.
 	ordered, released map[string]bool
 	// taken holds the VMs that the test deleted by hand.
@@ -56,6 +58,8 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 	switch {
 	case requested && before.ID == "":
 		w.ordered[id] = true
+	case leaves && w.choosing && len(w.workloads[before.Machine].Data) > 0 && w.nodes[before.Machine] != nil && before.established():
+		w.violate("promise 7: chose %s, which holds data", before.Machine)
 	case requested && leaves:
 		w.released[id] = true
 	case leaves && w.taken[before.Machine], leaves && before.Own && before.phase() == Failed:
@@ -67,7 +71,11 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 
 func (w *world) checkDoom(name string) {
 	node, vm := w.nodes[name], w.vms[name]
-	alive := vm != nil && vm.power == PowerRunning && NodeReady(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
+	if in := decode[instance](w.disk["instance/"+decode[machine](w.disk["machine/"+name]).Instance]); vm != nil && vm.power == PowerDeleted &&
+		in.ID != "" && in.established() && !w.released[in.ID] {
+		w.violate("promise 7: gave up %s, which its user could still recover", name)
+	}
+	alive := vm != nil && vm.power == PowerRunning && serving(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
 	if alive && !w.released[node.Spec.ProviderID] && !w.released[decode[machine](w.disk["machine/"+name]).Instance] {
 		w.violate("promise 4: gave up the Ready node %s, and nobody asked for that", name)
 	}
@@ -97,7 +105,7 @@ func (w *world) disagreement(status Status) string {
 		node, vm := w.nodes[in.Name], w.vms[in.Name]
 		switch {
 		case vm != nil && in.Phase == Stopped && vm.power == PowerStopped && (node == nil || secured(node)):
-		case vm != nil && in.Phase == Running && NodeReady(node) && node.Spec.ProviderID == in.ID && claimed(node) && !node.Spec.Unschedulable:
+		case vm != nil && in.Phase == Running && serving(node) && node.Spec.ProviderID == in.ID && claimed(node) && !node.Spec.Unschedulable:
 		default:
 			problems = append(problems, fmt.Sprintf("%s (%s) is %s: %s %s", in.ID, in.Name, in.Phase, in.Detail, in.Errors))
 		}
@@ -125,4 +133,24 @@ func (w *world) disagreement(status Status) string {
 	slices.Sort(wantNodes)
 	return strings.Join(problems, "\n") + cmp.Diff(fmt.Sprint(wantVMs), fmt.Sprint(w.ourVMs())) +
 		cmp.Diff(wantNodes, slices.Sorted(maps.Keys(w.nodes))) + cmp.Diff(map[string]bool{}, w.tokens)
+}
+
+// misbeliefs counts as an autoscaler does, and is empty if it then waits for no node and finds none broken.
+func (w *world) misbeliefs(p *Provider) (wrong string) {
+	ready := map[string]int{}
+	for name, node := range w.nodes {
+		group, counted := p.GroupOf(node.Spec.ProviderID)
+		switch leaving := slices.ContainsFunc(node.Spec.Taints, hasKey(LeavingTaint)); {
+		case counted && serving(node) && !leaving && w.vms[name] != nil && w.vms[name].power == PowerRunning:
+			ready[group.Name]++
+		case counted || !leaving:
+			wrong += fmt.Sprintf("promise 9: the autoscaler counts %s, which runs no pods\n", name)
+		}
+	}
+	for _, group := range p.Groups() {
+		if coming := group.Target - group.Hidden - ready[group.Name]; coming != 0 {
+			wrong += fmt.Sprintf("promise 9: the autoscaler waits for %d nodes of %s\n", coming, group.Name)
+		}
+	}
+	return wrong
 }

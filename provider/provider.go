@@ -28,6 +28,7 @@ var (
 	ErrUnknownGroup = errors.New("unknown node group")
 	ErrUnknownNode  = errors.New("unknown node")
 	ErrInvalid      = errors.New("invalid request")
+	ErrNoRoom       = errors.New("the host has no room for the cluster")
 	ErrLocked       = store.ErrLocked
 )
 
@@ -38,15 +39,20 @@ type Options struct {
 	Machines Machines
 	// Observe, if set, is told of each event. It must not block or call the provider.
 	Observe func(Event)
+	// Neighbours, if set, is told what our VMs take, and returns what other clusters take of the same budget.
+	Neighbours func(used config.Budget) config.Budget
 }
 
 // Provider looks after the VMs of one cluster.
 type Provider struct {
-	config   *config.Config
-	stateDir string
-	machines Machines
-	observe  func(Event)
-	groups   map[string]*groupPlan
+	config     *config.Config
+	stateDir   string
+	machines   Machines
+	observe    func(Event)
+	neighbours func(config.Budget) config.Budget
+	groups     map[string]*groupPlan
+	// copying keeps image archives in the order in which they were asked for.
+	copying sync.Mutex
 
 	view   atomic.Pointer[view]
 	wake   signal
@@ -66,6 +72,7 @@ type Provider struct {
 	backoffs map[backoffKey]*backoff
 	clock    awakeClock
 	faults   faults
+	others   share
 	surveyed survey
 	// wantsControlPlane is set by the first call of ControlPlane.
 	wantsControlPlane bool
@@ -99,6 +106,9 @@ func Open(options Options) (*Provider, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store %s: %w%s", path, err, storeAdvice(err)), file.Close())
 	}
+	if len(records) > 0 { // A new store cannot tell what a lost one needs.
+		p.sweepArchives()
+	}
 	return p, nil
 }
 
@@ -116,20 +126,21 @@ func storeAdvice(err error) string {
 
 func newProvider(options Options, file storage, records map[string][]byte) (*Provider, error) {
 	p := &Provider{
-		config:   options.Config,
-		stateDir: options.StateDir,
-		machines: options.Machines,
-		observe:  options.Observe,
-		groups:   map[string]*groupPlan{},
-		wake:     newSignal(),
-		relist:   newSignal(),
-		nodes:    map[string]*corev1.Node{},
-		live:     map[string]*liveVM{},
-		requests: map[string]*request{},
-		lanes:    map[lane]int{},
-		backoffs: map[backoffKey]*backoff{},
-		clock:    awakeClock{read: time.Now(), pauses: 1},
-		changed:  make(chan struct{}),
+		config:     options.Config,
+		stateDir:   options.StateDir,
+		machines:   options.Machines,
+		observe:    options.Observe,
+		neighbours: options.Neighbours,
+		groups:     map[string]*groupPlan{},
+		wake:       newSignal(),
+		relist:     newSignal(),
+		nodes:      map[string]*corev1.Node{},
+		live:       map[string]*liveVM{},
+		requests:   map[string]*request{},
+		lanes:      map[lane]int{},
+		backoffs:   map[backoffKey]*backoff{},
+		clock:      awakeClock{read: time.Now(), pauses: 1},
+		changed:    make(chan struct{}),
 	}
 	if err := p.load(file, records, options.Config.Cluster); err != nil {
 		return nil, err
@@ -168,7 +179,7 @@ func (p *Provider) bindTo(uid string) error {
 		p.editHeader().ClusterUID = uid
 	default:
 		return fmt.Errorf("the state in %s belongs to another cluster (kube-system was %s, and is now %s); "+
-			"point the kubeconfig back at that cluster, or remove its VMs with 'multipass-autoscaler down'",
+			"point the kubeconfig back at that cluster, or remove its VMs with 'multipass-autoscaler down --force'",
 			p.stateDir, bound, uid)
 	}
 	return nil

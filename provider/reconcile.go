@@ -12,9 +12,11 @@ const (
 	longestPass = 5 * time.Millisecond
 )
 
-// Run does the provider's work until ctx ends. It leaves every VM as it is.
+// Run does the provider's work until ctx ends, or its store is deleted. It leaves every VM as it is.
 func (p *Provider) Run(ctx context.Context) error {
 	defer p.steps.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	p.steps.Go(func() { p.watchHost(ctx) })
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -24,6 +26,9 @@ func (p *Provider) Run(ctx context.Context) error {
 		select {
 		case <-p.wake:
 		case <-ticker.C:
+			if err := p.checkStore(); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -36,9 +41,11 @@ func (p *Provider) reconcile(ctx context.Context) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clock.advance()
+	p.shareHost()
 	p.decide()
 	// After a failed commit the records are as they were: deletions go on, and may free the disk.
 	_ = p.commit()
+	p.shareHost()
 	committed := time.Now()
 	p.dispatch(ctx)
 
@@ -58,7 +65,6 @@ func (p *Provider) decide() {
 		p.reviewMachine(m)
 	}
 	if p.cluster != nil {
-		p.preempt()
 		for _, in := range p.instances.all() {
 			p.reviewInstance(in)
 		}
@@ -88,6 +94,9 @@ func (p *Provider) dispatch(ctx context.Context) {
 		if p.cluster != nil && !vm.api.busy() {
 			p.start(ctx, &vm.api, p.nextClusterStep(m))
 		}
+	}
+	if p.cluster != nil && !p.faults.preempting.busy() {
+		p.start(ctx, &p.faults.preempting, p.preemptStep())
 	}
 	if p.host.cloneWaits && !cloneWaited {
 		p.relist.send()

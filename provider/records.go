@@ -39,6 +39,8 @@ type instance struct {
 	// Parked holds from StopNode until the VM runs again, and Waking from StartNode until then.
 	Parked bool `json:"parked,omitempty"`
 	Waking bool `json:"waking,omitempty"`
+	// Hidden holds while the node is kept from the autoscaler.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
 func (i *instance) phase() Phase { return i.History[len(i.History)-1].Phase }
@@ -52,7 +54,7 @@ func (i *instance) launching() bool { return i.phase() == Pending || i.phase() =
 func (i *instance) established() bool { return i.phase() == Running || i.phase() == Stopped }
 
 func (i *instance) state() InstanceState {
-	return InstanceState{ID: i.ID, Phase: i.phase(), Failure: i.Failure}
+	return InstanceState{ID: i.ID, Phase: i.phase(), Failure: i.Failure, Hidden: i.Hidden && i.established()}
 }
 
 func instanceOrder(a, b *instance) int {

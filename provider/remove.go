@@ -22,12 +22,14 @@ func (p *Provider) drainStep(in *instance) step {
 		// An attempt is short, so that the status soon says what a drain waits for, and --force soon counts.
 		attempt, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
 		defer cancel()
-		if seemsDead {
+		if seemsDead || force {
 			// The watch can be behind, and only a node that is really dead may lose its pods unasked.
-			if node, err := cluster.Node(attempt, name); err != nil {
-				return err
-			} else if !NodeReady(node) {
+			// A forced removal does not wait for an API server that is away.
+			node, err := cluster.Node(attempt, name)
+			if err != nil && force && ctx.Err() == nil || err == nil && seemsDead && !NodeReady(node) {
 				return p.record(ctx, name, p.doom)
+			} else if err != nil {
+				return err
 			}
 		}
 		if err := cluster.Drain(attempt, name, force); err != nil {

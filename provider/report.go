@@ -19,11 +19,12 @@ func (p *Provider) Status() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	status := Status{
-		Cluster: p.config.Cluster,
-		Budget:  p.config.Budget,
-		Used:    config.Budget(p.used()),
-		Faults:  slices.DeleteFunc(slices.Clone(p.faults.active), Fault.expired),
-		Orphans: p.orphans(),
+		Cluster:      p.config.Cluster,
+		Budget:       p.config.Budget,
+		Used:         config.Budget(p.used()),
+		UsedByOthers: config.Budget(p.others),
+		Faults:       slices.DeleteFunc(slices.Clone(p.faults.active), Fault.expired),
+		Orphans:      p.orphans(),
 	}
 	ready := map[string]int{}
 	for _, in := range p.instances.all() {
@@ -31,6 +32,9 @@ func (p *Provider) Status() Status {
 		status.Instances = append(status.Instances, report)
 		if report.Ready && report.Phase == Running {
 			ready[in.Group]++
+		}
+		if report.Obstacle != "" {
+			status.Problems = append(status.Problems, in.Machine+" is held: "+report.Obstacle)
 		}
 	}
 	pools := p.pools()
@@ -41,6 +45,9 @@ func (p *Provider) Status() Status {
 		if !m.Gone {
 			status.Machines = append(status.Machines, p.machineStatus(m))
 		}
+	}
+	if unfit := p.host.backend.Unfit; unfit != "" {
+		status.Problems = append(status.Problems, unfit)
 	}
 	for _, problem := range []error{p.host.err, p.storeError} {
 		if problem != nil {
@@ -91,7 +98,7 @@ func (p *Provider) instanceStatus(in *instance) InstanceStatus {
 	node := p.nodes[in.Machine]
 	status := InstanceStatus{
 		InstanceState: in.state(), Group: in.Group, Index: in.Index, Name: in.Machine,
-		Ready: NodeReady(node), Held: held(node), History: in.History,
+		Ready: serving(node), Held: held(node), Obstacle: p.obstacle(in), History: in.History,
 	}
 	if m := p.vms.get(in.Machine); m != nil && in.phase() != Failed {
 		status.Errors = p.machineErrors(m)
@@ -121,6 +128,8 @@ func (p *Provider) instanceStatus(in *instance) InstanceStatus {
 func (p *Provider) launchDetail(in *instance) string {
 	m, node := p.vms.get(in.Machine), p.nodes[in.Machine]
 	switch {
+	case NodeReady(node) && awaitsAdmission(node):
+		return cmp.Or(p.vm(m.Name).guest.retry.lastError, "waiting for its network")
 	case node != nil:
 		return notReadyDetail(node)
 	case p.host.err != nil:
@@ -154,8 +163,10 @@ func notReadyDetail(node *corev1.Node) string {
 // nodeDetail says what is wrong with a node, or else why it stays.
 func (p *Provider) nodeDetail(in *instance, node *corev1.Node) string {
 	vm := p.vm(in.Machine)
-	group, _ := p.GroupOf(in.ID)
+	group, _ := p.Group(in.Group)
 	switch {
+	case p.obstacle(in) != "":
+		return "held; see the problems"
 	case in.Waking:
 		return "starting"
 	case in.Parked && in.phase() == Running:

@@ -40,7 +40,7 @@ func (p *Provider) DecreaseTarget(name string, delta int) error {
 		unregistered := slices.DeleteFunc(p.members(name), func(in *instance) bool {
 			return in.established() || p.nodes[in.Machine] != nil
 		})
-		slices.SortStableFunc(unregistered, p.byExpendability(nil))
+		slices.SortStableFunc(unregistered, p.byExpendability(evidence{}))
 		for _, in := range unregistered[:-max(delta, -len(unregistered))] {
 			p.dismiss(in, false, "cancelled by the autoscaler")
 		}

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"testing"
 	"time"
@@ -52,7 +51,7 @@ func TestAbsurdRequestsChangeNothing(t *testing.T) {
 		h.refuses(h.p.DeleteInstances("large", nil), ErrUnknownGroup)
 		h.refuses(h.p.DeleteNode("primary", true), ErrUnknownNode)
 		h.refuses(h.p.StopNode(""), ErrUnknownNode)
-		_, err := h.p.Scale(h.ctx, "small", 6, false)
+		_, err := h.p.Scale(h.ctx, "small", 6, Consent{})
 		h.refuses(err, ErrInvalid)
 		h.must(h.p.DecreaseTarget("small", math.MinInt))
 		h.equal("commits", h.commits-before, 0)
@@ -86,64 +85,6 @@ func TestDeletingTwiceOrAtTheMinimumSucceeds(t *testing.T) {
 	})
 }
 
-func TestScaleTakesTheEmptiestAndSparesLocalData(t *testing.T) {
-	run(t, nil, func(h *harness) {
-		nodes := h.grow(3)
-		h.locked(func() {
-			h.workloads[nodes[0].Name] = Workload{Pods: 2}
-			h.workloads[nodes[1].Name] = Workload{Pods: 9}
-			h.workloads[nodes[2].Name] = Workload{Pods: 1, LocalData: []string{"default/db"}, Pin: "pod default/db has local storage"}
-		})
-		h.p.Survey(h.ctx)
-		h.equal("why it stays", h.p.Status().Instances[2].Detail, "stays: pod default/db has local storage")
-		for size, want := range []Scaled{
-			{From: 3, To: 2, Removed: []string{nodes[0].ID}},
-			{From: 2, To: 1, Removed: []string{nodes[1].ID}},
-			{From: 1, To: 0, Removed: []string{nodes[2].ID}, LocalData: []string{"default/db"}},
-		} {
-			h.must(h.ask(func() error {
-				scaled, err := h.p.Scale(h.ctx, "small", 2-size, false)
-				h.equal("scaled", scaled, want)
-				return err
-			}))
-		}
-		h.settle()
-	})
-}
-
-func TestScaleDoesNotChooseWhoseDataIsLost(t *testing.T) {
-	run(t, nil, func(h *harness) {
-		nodes := h.grow(4)
-		h.locked(func() {
-			h.workloads[nodes[0].Name] = Workload{Pods: 1, LocalData: []string{"default/db-0"}}
-			h.workloads[nodes[1].Name] = Workload{Pods: 1, LocalData: []string{"default/db-1"}}
-			h.workloads[nodes[2].Name] = Workload{Pods: 9}
-			h.workloads[nodes[3].Name] = Workload{Pods: 1, Unowned: []string{"default/shell"}}
-		})
-		scale := func(size int, force bool) (scaled Scaled, err error) {
-			err = h.ask(func() error {
-				scaled, err = h.p.Scale(h.ctx, "small", size, force)
-				return err
-			})
-			return scaled, err
-		}
-
-		_, err := scale(1, false)
-		h.contains(fmt.Sprint(err), nodes[0].Name+" (default/db-0)")
-		h.equal("target after the refusal", h.target(), 4)
-
-		scaled, err := scale(2, false)
-		h.must(err)
-		h.equal("scaled", scaled, Scaled{From: 4, To: 2, Removed: []string{nodes[2].ID, nodes[3].ID}, LocalData: []string{"default/shell"}})
-		h.settle()
-
-		scaled, err = scale(1, true)
-		h.must(err)
-		h.equal("forced", scaled, Scaled{From: 2, To: 1, Removed: []string{nodes[1].ID}, LocalData: []string{"default/db-1"}})
-		h.settle()
-	})
-}
-
 func TestRequestsAreAnsweredWhileEverythingHangs(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		node := h.grow(2)[0]
@@ -153,11 +94,8 @@ func TestRequestsAreAnsweredWhileEverythingHangs(t *testing.T) {
 		h.wait(30 * time.Second)
 		h.increase("other", 1)
 		h.equal("target", h.target(), 3)
-		err := h.ask(func() error {
-			_, err := h.p.Scale(h.ctx, "small", 0, false)
-			return err
-		})
-		h.contains(err.Error(), "finding the emptiest nodes")
+		_, err := h.scale(1, Consent{})
+		h.equal("cancelling launches", err, nil)
 	})
 }
 

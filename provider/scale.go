@@ -3,9 +3,9 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Scaled is what Scale set in motion.
@@ -13,13 +13,12 @@ type Scaled struct {
 	From, To int
 	// Added and Removed hold provider IDs.
 	Added, Removed []string
-	// LocalData names the pods whose data, or whose very existence, ends with the removed nodes.
+	// LocalData names what ends with the removed nodes.
 	LocalData []string
 }
 
-// Scale sets a group's target. It removes the emptiest nodes, and unless forced it does not choose
-// among those with local data.
-func (p *Provider) Scale(ctx context.Context, name string, size int, force bool) (Scaled, error) {
+// Scale sets a group's target. It removes the emptiest nodes.
+func (p *Provider) Scale(ctx context.Context, name string, size int, consent Consent) (Scaled, error) {
 	group, err := p.Group(name)
 	if err != nil {
 		return Scaled{}, err
@@ -29,21 +28,19 @@ func (p *Provider) Scale(ctx context.Context, name string, size int, force bool)
 		return Scaled{}, fmt.Errorf("%w: group %s takes %d to %d nodes, not %d; change its min or max in the config",
 			ErrInvalid, name, group.Min, group.Max, size)
 	}
-	var workloads map[string]Workload
+	e := evidence{err: errors.New("the group has grown meanwhile")}
 	if size < group.Target {
-		if workloads, err = p.workloads(ctx); err != nil {
-			return Scaled{}, fmt.Errorf("finding the emptiest nodes: %w", err)
-		}
+		e = p.gatherEvidence(ctx, consent.OwnPods)
 	}
 	var scaled Scaled
 	err = p.update(func() error {
-		scaled, err = p.resize(name, size, force, workloads)
+		scaled, err = p.resize(name, size, consent, e)
 		return err
 	})
 	return scaled, err
 }
 
-func (p *Provider) resize(group string, size int, force bool, workloads map[string]Workload) (Scaled, error) {
+func (p *Provider) resize(group string, size int, consent Consent, e evidence) (Scaled, error) {
 	scaled := Scaled{From: len(p.members(group)), To: size}
 	// A failed instance will never be a node, so it must not pass for one of those asked for.
 	for _, in := range p.members(group) {
@@ -52,22 +49,22 @@ func (p *Provider) resize(group string, size int, force bool, workloads map[stri
 		}
 	}
 	members := p.members(group)
-	slices.SortStableFunc(members, p.byExpendability(workloads))
-	// A size of zero names every node, and so leaves nothing to choose.
-	if holders := dataHolders(members, workloads); !force && size > 0 && len(holders) > size {
-		return Scaled{}, fmt.Errorf("%w: %d nodes of %s hold local data: %.1000s; "+
-			"choose which to lose with 'multipass-autoscaler node delete NAME', or add --force",
-			ErrInvalid, len(holders), group, strings.Join(holders, ", "))
+	slices.SortStableFunc(members, p.byExpendability(e))
+	victims := members[:max(len(members)-size, 0)]
+	if e.err != nil && size > 0 && slices.ContainsFunc(victims, p.mayHavePods) {
+		return Scaled{}, fmt.Errorf("finding the emptiest nodes: %w; try again, or choose one with 'multipass-autoscaler node delete NAME'", e.err)
 	}
-	for _, in := range members[:max(len(members)-size, 0)] {
-		p.dismiss(in, force, "removal requested by scale")
+	if err := p.guard(victims, e, consent); err != nil {
+		return Scaled{}, err
+	}
+	for _, in := range victims {
+		p.dismiss(in, consent.OverrideBudgets, "removal requested by scale")
 		scaled.Removed = append(scaled.Removed, in.ID)
-		scaled.LocalData = append(scaled.LocalData, workloads[in.Machine].LocalData...)
-		scaled.LocalData = append(scaled.LocalData, workloads[in.Machine].Unowned...)
+		scaled.LocalData = append(scaled.LocalData, p.losses(in, e)...)
 	}
-	// The same command again with --force must free the drains that the first one started.
+	// The same command again with more consent must free the drains that the first one started.
 	for _, in := range p.instances.all() {
-		if force && in.Group == group && in.phase() == Draining && !in.Force {
+		if consent.OverrideBudgets && in.Group == group && in.phase() == Draining && !in.Force {
 			p.dismiss(in, true, "")
 			scaled.Removed = append(scaled.Removed, in.ID)
 		}
@@ -76,46 +73,17 @@ func (p *Provider) resize(group string, size int, force bool, workloads map[stri
 	return scaled, nil
 }
 
-// dataHolders describes each node that has local data.
-func dataHolders(members []*instance, workloads map[string]Workload) []string {
-	var holders []string
-	for _, in := range members {
-		if pods := workloads[in.Machine].LocalData; len(pods) > 0 {
-			holders = append(holders, fmt.Sprintf("%s (%s)", in.Machine, strings.Join(pods, ", ")))
-		}
-	}
-	return holders
-}
-
-func (p *Provider) workloads(ctx context.Context) (map[string]Workload, error) {
-	cluster := p.attached()
-	if cluster == nil {
-		return map[string]Workload{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
-	defer cancel()
-	return cluster.Workloads(ctx)
-}
-
-func (p *Provider) attached() Cluster {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.cluster
-}
-
 // byExpendability orders instances by how little is lost with them. A stopped node is kept on
 // purpose and may hold anything, so it comes after the running ones that hold no data.
-func (p *Provider) byExpendability(workloads map[string]Workload) func(a, b *instance) int {
+func (p *Provider) byExpendability(e evidence) func(a, b *instance) int {
 	rank := func(in *instance) int {
 		return slices.Index([]Phase{Failed, Pending, Joining, Running, Stopped}, in.phase())
 	}
 	return func(a, b *instance) int {
-		onA, onB := workloads[a.Machine], workloads[b.Machine]
 		return cmp.Or(
-			cmp.Compare(len(onA.LocalData), len(onB.LocalData)),
-			cmp.Compare(len(onA.Unowned), len(onB.Unowned)),
+			cmp.Compare(len(p.losses(a, e)), len(p.losses(b, e))),
 			cmp.Compare(rank(a), rank(b)),
-			cmp.Compare(onA.Pods, onB.Pods),
+			cmp.Compare(e.workloads[a.Machine].Pods, e.workloads[b.Machine].Pods),
 			cmp.Compare(b.Index, a.Index),
 		)
 	}

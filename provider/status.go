@@ -60,6 +60,8 @@ type Group struct {
 	config.NodeGroup
 	// Target counts the instances that are not being deleted.
 	Target int
+	// Hidden counts those of them that the autoscaler is not to know of.
+	Hidden int
 	// Retired marks a group that has left the config and still has nodes. Its Min and Max are 0.
 	Retired bool
 }
@@ -71,6 +73,8 @@ type InstanceState struct {
 	Phase Phase
 	// Failure is set in phase Failed.
 	Failure *Failure
+	// Hidden marks a node that cannot run pods for now, as when it is stopped.
+	Hidden bool
 }
 
 // Status is a report on everything that the provider looks after.
@@ -81,6 +85,8 @@ type Status struct {
 	Machines  []MachineStatus
 	// Budget is zero where there is no limit.
 	Budget, Used config.Budget
+	// UsedByOthers is what other clusters take of the same budget.
+	UsedByOthers config.Budget
 	Faults       []Fault
 	// Orphans names the VMs that Adopt would take.
 	Orphans []string
@@ -108,8 +114,10 @@ type InstanceStatus struct {
 	Name    string
 	Address string
 	Ready   bool
-	// Held is set while the Node is cordoned because its VM was stopped.
+	// Held is set while the Node is cordoned because it could not run pods.
 	Held bool
+	// Obstacle says why the node will not come back by itself.
+	Obstacle string
 	// Detail says what the instance waits for, or why it stays.
 	Detail string
 	// Errors holds failed mounts and the last failure of a step that will be tried again.

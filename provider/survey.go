@@ -28,7 +28,7 @@ func (p *Provider) Survey(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	workloads, _ := p.workloads(ctx)
+	workloads := p.gatherEvidence(ctx, "").workloads
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

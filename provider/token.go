@@ -51,6 +51,9 @@ func (p *Provider) revokeStep(name string) step {
 		if err := cluster.Revoke(ctx, name); err != nil {
 			return err
 		}
-		return p.record(ctx, name, func(m *machine) { m.Invited = false })
+		return p.record(ctx, name, func(m *machine) {
+			// A VM that has gone back to the pool never used its token.
+			m.Invited, m.Exposed = false, m.Exposed && m.Role != RoleStandby
+		})
 	}}
 }

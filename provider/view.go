@@ -34,10 +34,15 @@ func (p *Provider) publish() {
 	for _, in := range p.instances.all() {
 		group := show(in.Group)
 		group.instances = append(group.instances, in.state())
-		if in.phase() != Draining {
+		switch {
+		case in.phase() == Draining:
+		case in.state().Hidden:
 			group.Target++
+			group.Hidden++
+		default:
+			group.Target++
+			next.byInstance[in.ID] = group
 		}
-		next.byInstance[in.ID] = group
 	}
 	for _, group := range ordered {
 		next.groups = append(next.groups, group.Group)
@@ -64,7 +69,8 @@ func (p *Provider) Group(name string) (Group, error) {
 	return group.Group, err
 }
 
-// GroupOf returns the group of an instance, and false if the instance is not, or no longer, ours.
+// GroupOf returns the group of an instance, and false unless it is ours and the autoscaler is to count it.
+// It would take a Node that is being drained for the one that it has just ordered.
 func (p *Provider) GroupOf(providerID string) (Group, bool) {
 	if group := p.view.Load().byInstance[providerID]; group != nil {
 		return group.Group, true

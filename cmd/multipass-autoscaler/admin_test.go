@@ -111,14 +111,15 @@ func checkDisruptionBudget(t *testing.T, cluster kubernetes.Interface) {
 		return err
 	})
 
-	scale := runInBackground(t, "scale guarded 0 --wait")
-	scale.await(t, "the local data of these pods goes with their nodes: default/db")
+	fails(t, "scale guarded 0", "(default/db)")
+	scale := runInBackground(t, "scale guarded 0 --wait --lose-data")
+	scale.await(t, "the local data of default/db")
 	scale.await(t, "PodDisruptionBudget db")
 	if rest, code := scale.interrupt(); code != exitInterrupted || !strings.Contains(rest, "carries on") {
 		t.Errorf("after Ctrl-C: exit code %d, %q", code, rest)
 	}
 	succeeds(t, "status", "PodDisruptionBudget db")
-	succeeds(t, "scale guarded 0 --wait --force", "Scaled guarded")
+	succeeds(t, "scale guarded 0 --wait --override-budgets", "Scaled guarded")
 }
 
 func checkFaults(t *testing.T) {
@@ -155,7 +156,10 @@ func checkWatch(t *testing.T) {
 func checkImageLoad(t *testing.T) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	must.Succeed(t, errors.Join(w.WriteHeader(&tar.Header{Name: "index.json"}), w.Close(),
+	const manifest = `[{"RepoTags": ["app:1.0"]}]`
+	must.Succeed(t, w.WriteHeader(&tar.Header{Name: "manifest.json", Size: int64(len(manifest))}))
+	_, err := io.WriteString(w, manifest)
+	must.Succeed(t, errors.Join(err, w.Close(),
 		os.WriteFile("app.tar", archive.Bytes(), 0o600), os.WriteFile("Dockerfile", []byte("FROM scratch"), 0o600)))
 	succeeds(t, "image load app.tar", "Loaded app.tar")
 	fails(t, "image load app:1.0", "docker save")

@@ -1,44 +1,44 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/budget"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/masterkube"
 	"multipass-autoscaler/masterkube/progress"
 )
 
-// withCluster gives a command its cluster. With no config file at hand, that has the one it last
-// ran with, so that a command from another directory does not apply the defaults to it.
-func (g *globals) withCluster(run func(*cobra.Command, masterkube.Cluster) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) (err error) {
-		cluster := masterkube.Cluster{Report: progress.NewPrinter(cmd.ErrOrStderr()).Report}
-		if cluster.Config, cluster.Dir, err = g.load(); err != nil {
+// chosenCluster is a cluster, and how it was chosen.
+type chosenCluster struct {
+	masterkube.Cluster
+	target target.Target
+}
+
+// withCluster makes a command's RunE of a function that needs a cluster of VMs.
+func (g *globals) withCluster(purpose target.Purpose, run func(*cobra.Command, chosenCluster) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		found, err := g.find(cmd, purpose)
+		if err != nil {
 			return err
 		}
-		if cluster.ConfigFile, err = g.configFile(); err != nil {
+		cluster, err := clusterOf(cmd, found)
+		if err != nil {
 			return err
 		}
-		if cluster.ConfigFile == "" {
-			if err := cluster.RecallConfig(); err != nil {
-				return err
-			}
-		}
-		cluster.KeepVersion()
-		return run(cmd, cluster)
+		return run(cmd, chosenCluster{cluster, found})
 	}
 }
 
-// configFile returns the absolute path of the file that load reads, if it reads one.
-func (g *globals) configFile() (string, error) {
-	if g.configFlag != "" {
-		return filepath.Abs(g.configFlag)
+func clusterOf(cmd *cobra.Command, found target.Target) (masterkube.Cluster, error) {
+	cluster := masterkube.Cluster{Config: found.Config, Dir: found.Dir, Report: progress.NewPrinter(cmd.ErrOrStderr()).Report}
+	cluster.KeepVersion()
+	return cluster, budget.ApplyDefaults(cluster.Config)
+}
+
+func (c chosenCluster) announce(cmd *cobra.Command) {
+	announce(cmd, c.Config.Cluster, c.Dir)
+	if file := c.Config.Source.File; c.target.Recalled && file != "" {
+		cmd.PrintErrln("With no config file at hand, it keeps the config that it has from", file)
 	}
-	if _, err := os.Stat(config.DefaultFile); err == nil {
-		return filepath.Abs(config.DefaultFile)
-	}
-	return "", nil
 }

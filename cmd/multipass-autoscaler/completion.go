@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )
@@ -47,7 +49,11 @@ func (g *globals) nodeNames(phases ...provider.Phase) func(*cobra.Command) []str
 func (g *globals) statusForCompletion(cmd *cobra.Command) *adminpb.StatusResponse {
 	ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 	defer cancel()
-	client, err := g.findProvider(ctx)
+	found, err := target.Find(ctx, g.flags, target.Use)
+	if err != nil {
+		return nil
+	}
+	client, err := server.Dial(ctx, found.Dir)
 	if err != nil {
 		return nil
 	}

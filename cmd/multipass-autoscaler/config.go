@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -10,6 +11,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/masterkube"
 )
 
 func newConfigCommand(g *globals) *cobra.Command {
@@ -24,7 +28,12 @@ func newConfigInitCommand(g *globals) *cobra.Command {
 		Short: "Write a commented file that holds the defaults",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path := cmp.Or(configPath(g, args), config.DefaultFile)
+			flags, err := g.withFile(args)
+			if err != nil {
+				return err
+			}
+			here, _ := config.FileHere() // With two of them, one is the default.
+			path := cmp.Or(flags.Config, here, config.DefaultFile)
 			if err := config.WriteStarter(path); err != nil {
 				return err
 			}
@@ -38,21 +47,56 @@ func newConfigCheckCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [FILE]",
 		Short: "List every problem of the configuration, or print it with its defaults filled in",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `List every problem of the configuration, or print it with its defaults filled in and its secrets hidden.
+
+It runs the checks of serve if the file has a kubeconfig, and otherwise those of up. Both include the sandbox's.
+It asks neither Multipass nor the network: doctor does that.`,
+		Args: cobra.MaximumNArgs(1),
 	}
+	command := cmd.Flags().String("for", "", "run only the checks of this `COMMAND`: up, serve or sandbox")
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cfg, err := config.Load(configPath(g, args))
+		flags, err := g.withFile(args)
 		if err != nil {
 			return err
 		}
-		if cfg.Budget, err = cfg.Budget.OrHostDefault(); err != nil {
+		found, err := target.Find(cmd.Context(), flags, target.Apply)
+		if errors.Is(err, target.ErrOwned) {
+			// A draft beside the file in use is worth checking too.
+			cmd.PrintErrln("Warning:", err)
+		} else if err != nil {
 			return err
 		}
-		printWarnings(cmd, cfg)
-		return printConfig(cmd, output, cfg)
+		if err := checkFor(cmd, *command, found); err != nil {
+			return err
+		}
+		printWarnings(cmd, found.Config)
+		return printConfig(cmd, output, found.Config)
 	}
 	return cmd
+}
+
+func checkFor(cmd *cobra.Command, command string, found target.Target) error {
+	if command == "sandbox" {
+		return sandbox.Check(found.Config)
+	}
+	cluster, err := clusterOf(cmd, found)
+	switch {
+	case err != nil:
+		return err
+	case command == "serve", command == "" && found.Config.Kubeconfig != "":
+		return checkForServe(found.Config)
+	case command != "up" && command != "":
+		return usageErrorf("--for takes up, serve or sandbox, not %q", command)
+	}
+	err, sandboxErr := cluster.Check(cmd.Context(), masterkube.Create), sandbox.Check(found.Config)
+	switch {
+	case command == "up":
+		return err
+	case err != nil && sandboxErr == nil:
+		return fmt.Errorf("%w\nThat is what `up` would say. If the file is for the sandbox alone, add --for sandbox", err)
+	}
+	return cmp.Or(err, sandboxErr)
 }
 
 func printWarnings(cmd *cobra.Command, cfg *config.Config) {
@@ -61,11 +105,15 @@ func printWarnings(cmd *cobra.Command, cfg *config.Config) {
 	}
 }
 
-func configPath(g *globals, args []string) string {
-	if len(args) > 0 {
-		return args[0]
+// withFile takes the argument FILE in the place of --config.
+func (g *globals) withFile(args []string) (target.Flags, error) {
+	flags := g.flags
+	if len(args) > 0 && flags.Config != "" && flags.Config != args[0] {
+		return flags, usageErrorf("name the file once: as an argument, or with --config")
+	} else if len(args) > 0 {
+		flags.Config = args[0]
 	}
-	return g.configFlag
+	return flags, nil
 }
 
 func printConfig(cmd *cobra.Command, output *outputFormat, cfg *config.Config) error {

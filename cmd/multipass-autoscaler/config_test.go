@@ -12,15 +12,15 @@ func runHere(t *testing.T, args ...string) (stdout, stderr string, code int) {
 	t.Helper()
 	var out, errOut strings.Builder
 	root := newRootCommand()
-	root.SetArgs(args)
 	root.SetOut(&out)
 	root.SetErr(&errOut)
-	code = execute(t.Context(), root)
+	code = execute(t.Context(), root, args)
 	return out.String(), errOut.String(), code
 }
 
 func TestConfigInitWritesAFileThatCheckResolves(t *testing.T) {
 	t.Chdir(t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	if _, stderr, code := runHere(t, "config", "init"); code != 0 {
 		t.Fatal(stderr)
 	}
@@ -42,12 +42,13 @@ func TestConfigInitWritesAFileThatCheckResolves(t *testing.T) {
 
 func TestConfigCheckKeepsProblemsAndWarningsOffStdout(t *testing.T) {
 	t.Chdir(t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	for _, test := range []struct {
 		file, stderr string
 		code         int
 	}{
 		{"clustr: a\ncni: b", "Error: a.yaml: 2 problems:\n  line 1: clustr: ", exitFailure},
-		{"kubeconfig: absent", "Warning: kubeconfig: ", 0},
+		{"{budget: {memory: 8Gi, disk: 1Ti}, kubeadm: {tokenFile: absent}}", "Warning: kubeadm.tokenFile: ", 0},
 	} {
 		if err := os.WriteFile("a.yaml", []byte(test.file), 0o600); err != nil {
 			t.Fatal(err)
@@ -61,6 +62,7 @@ func TestConfigCheckKeepsProblemsAndWarningsOffStdout(t *testing.T) {
 
 func TestUpWarnsOfASidecarThatItDoesNotDeploy(t *testing.T) {
 	t.Chdir(t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	const text = "{endpoints: {sidecar: true}, autoscaler: {deploy: false}, multipass: {command: ./absent}}"
 	if err := os.WriteFile("c.yaml", []byte(text), 0o600); err != nil {
 		t.Fatal(err)

@@ -1,65 +1,57 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/admin"
 	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/proto/adminpb"
 )
 
 func addPlaintextFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("plaintext", false, "serve the autoscaler without TLS; only on loopback or a Unix socket")
 }
 
-// withAdmin makes a command's RunE of a function that needs the running provider.
-func (g *globals) withAdmin(run func(cmd *cobra.Command, client *admin.Client, args []string) error) func(*cobra.Command, []string) error {
+// adminRun is a command that needs the running provider.
+type adminRun func(cmd *cobra.Command, client *admin.Client, args []string) error
+
+// reading makes a command's RunE.
+func (g *globals) reading(run adminRun) func(*cobra.Command, []string) error {
+	return g.withProvider(false, run)
+}
+
+// changing is reading for a command that changes the cluster, which it names first.
+func (g *globals) changing(run adminRun) func(*cobra.Command, []string) error {
+	return g.withProvider(true, run)
+}
+
+func (g *globals) withProvider(changes bool, run adminRun) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		client, err := g.dial(cmd)
+		found, err := g.find(cmd, target.Use)
 		if err != nil {
 			return err
 		}
+		client, err := server.Dial(cmd.Context(), found.Dir)
+		if errors.Is(err, server.ErrNotRunning) {
+			return fmt.Errorf("%w\nStart one with `up`, `start`, `serve` or `sandbox`. If one runs, pass the same --config and --state-dir as it has", err)
+		} else if err != nil {
+			return err
+		}
 		defer client.Close()
+		if changes {
+			status, err := client.Status(cmd.Context(), &adminpb.StatusRequest{})
+			if err != nil {
+				return err
+			}
+			announce(cmd, status.GetCluster(), found.Dir)
+		}
 		return run(cmd, client, args)
 	}
-}
-
-// dial connects to the running provider.
-func (g *globals) dial(cmd *cobra.Command) (*admin.Client, error) {
-	client, err := g.findProvider(cmd.Context())
-	if errors.Is(err, server.ErrNotRunning) {
-		return nil, fmt.Errorf("%w\nStart one with `up`, `start`, `serve` or `sandbox`. If one runs, pass the same --config and --state-dir as it has", err)
-	}
-	return client, err
-}
-
-// findProvider falls back on the cluster's sandbox unless --state-dir is given.
-func (g *globals) findProvider(ctx context.Context) (*admin.Client, error) {
-	if g.stateDirFlag != "" { // The config is not needed then, and may be broken.
-		dir, err := filepath.Abs(g.stateDirFlag)
-		if err != nil {
-			return nil, err
-		}
-		return server.Dial(ctx, dir)
-	}
-	_, dirs, err := g.loadBoth()
-	if err != nil {
-		return nil, err
-	}
-	var notRunning error
-	for _, dir := range dirs {
-		client, err := server.Dial(ctx, dir)
-		if !errors.Is(err, server.ErrNotRunning) {
-			return client, err
-		}
-		notRunning = cmp.Or(notRunning, err)
-	}
-	return nil, notRunning
 }
 
 // progressTo prints the lines of a wait.

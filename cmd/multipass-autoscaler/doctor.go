@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/internal/target"
 )
 
 func newDoctorCommand(g *globals) *cobra.Command {
@@ -20,7 +20,7 @@ The guest is the control plane if that runs. Otherwise doctor launches a small V
 	}
 	hostOnly := cmd.Flags().Bool("host-only", false, "leave out the checks that need a guest")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+	cmd.RunE = g.withCluster(target.Apply, func(cmd *cobra.Command, cluster chosenCluster) error {
 		findings := cluster.Doctor(cmd.Context(), !*hostOnly)
 		if err := cmd.Context().Err(); err != nil {
 			return err

@@ -1,9 +1,15 @@
 package main
 
 import (
+	"bufio"
+	"context"
+	"errors"
+	"strings"
+
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/terminal"
 )
 
 // outcome is the result of stop and down.
@@ -19,11 +25,12 @@ func newStopCommand(g *globals) *cobra.Command {
 		Args:  namedArgs(),
 	}
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+	cmd.RunE = g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
+		announce(cmd, cluster.Config.Cluster, cluster.Dir)
 		if err := cluster.Stop(cmd.Context()); err != nil {
 			return err
 		}
-		return output.printLine(cmd, outcome{cluster.Dir, "stopped"}, "The cluster is stopped. `multipass-autoscaler start` resumes it.")
+		return output.printLine(cmd, outcome{cluster.Dir, "stopped"}, "The cluster %s is stopped. `multipass-autoscaler start` resumes it.", cluster.Config.Cluster)
 	})
 	return cmd
 }
@@ -34,19 +41,50 @@ func newDownCommand(g *globals) *cobra.Command {
 		Short: "Delete the cluster's VMs, kubeconfig context and files",
 		Long: `End the provider, and delete every VM, kubeconfig entry and file that it made for the cluster.
 
-From a cluster that serve joined, it removes only those VMs and their Nodes.`,
+On a terminal it lists what goes and asks first, unless a script has named the cluster with a flag or a
+config file. From a cluster that serve joined, it drains and removes only those VMs and their Nodes.`,
 		Args: namedArgs(),
 	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	force := cmd.Flags().Bool("force", false, "with serve, override PodDisruptionBudgets, and go on if the cluster is out of reach")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
-		found, err := cluster.Down(cmd.Context())
+	cmd.RunE = g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
+		announce(cmd, cluster.Config.Cluster, cluster.Dir)
+		if !*yes && terminal.Is(cmd.InOrStdin()) && (terminal.Typed() || !cluster.target.Named) {
+			if err := confirmDown(cmd, cluster); err != nil {
+				return err
+			}
+		}
+		found, err := cluster.Down(cmd.Context(), *force)
 		switch {
 		case err != nil:
 			return err
 		case !found:
 			return output.printLine(cmd, outcome{cluster.Dir, "absent"}, "There is no cluster in %s.", cluster.Dir)
 		}
-		return output.printLine(cmd, outcome{cluster.Dir, "removed"}, "Everything that was made for the cluster is gone.")
+		return output.printLine(cmd, outcome{cluster.Dir, "removed"}, "Everything that was made for the cluster %s is gone.", cluster.Config.Cluster)
 	})
 	return cmd
+}
+
+func confirmDown(cmd *cobra.Command, cluster chosenCluster) error {
+	inventory, err := cluster.Inventory(cmd.Context())
+	if err != nil || len(inventory) == 0 {
+		return err
+	}
+	cmd.PrintErrf("This deletes, for good:\n  %s\nDelete the cluster %s? [y/N] ", terminal.Printable(strings.Join(inventory, "\n  ")), cluster.Config.Cluster)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("nothing has been deleted; --yes goes on without asking")
+		}
+		return nil
+	case <-cmd.Context().Done():
+		return context.Canceled
+	}
 }

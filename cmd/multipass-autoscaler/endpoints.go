@@ -14,14 +14,13 @@ import (
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/target"
 )
 
 type endpointsFlags struct {
-	kubeconfig, listen, preset, rules string
-	resync                            time.Duration
-	dryRun, once                      bool
+	listen, preset, rules string
+	resync                time.Duration
+	dryRun, once          bool
 }
 
 func newEndpointsCommand(g *globals) *cobra.Command {
@@ -34,7 +33,7 @@ func newEndpointsCommand(g *globals) *cobra.Command {
 	}
 	var f endpointsFlags
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "`FILE` that names the cluster (default: the config's, else the pod's own cluster, else the one of up)")
+	flags.StringVar(&g.flags.Kubeconfig, "kubeconfig", "", "`FILE` that names the cluster (default: the config's or the one of up, else the pod's own cluster)")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "`ADDRESS` of /metrics, /healthz and /readyz")
 	flags.StringVar(&f.preset, "preset", "", "use the rules of the preset `NAME`: "+config.PresetLokomotive)
 	flags.StringVar(&f.rules, "rules", "", "`YAML` in place of the config's endpoints.rules")
@@ -61,14 +60,11 @@ func newEndpointsCommand(g *globals) *cobra.Command {
 }
 
 func (f endpointsFlags) controller(cmd *cobra.Command, g *globals, output outputFormat) (*endpoints.Controller, error) {
-	if err := refuseEmptyKubeconfig(cmd); err != nil {
-		return nil, err
-	}
-	cfg, stateDir, err := g.load()
+	found, err := g.find(cmd, target.Use)
 	if err != nil {
 		return nil, err
 	}
-	options, err := f.options(cfg.Endpoints)
+	options, err := f.options(found.Config.Endpoints)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +75,14 @@ func (f endpointsFlags) controller(cmd *cobra.Command, g *globals, output output
 			fmt.Fprintln(cmd.OutOrStdout(), change)
 		}
 	}
-	cluster, err := f.cluster(cfg, stateDir)
+	cluster, err := found.Access()
+	if own, notInPod := rest.InClusterConfig(); errors.Is(err, target.ErrNoCluster) && !errors.Is(notInPod, rest.ErrNotInCluster) {
+		cluster, err = own, notInPod
+	}
 	if err != nil {
 		return nil, err
 	}
+	glog.Infof("Using the cluster at %s", cluster.Host)
 	return endpoints.New(cluster, options)
 }
 
@@ -112,21 +112,4 @@ func (f endpointsFlags) options(settings config.Endpoints) (options endpoints.Op
 		}
 	}
 	return options, nil
-}
-
-func (f endpointsFlags) cluster(cfg *config.Config, stateDir string) (*rest.Config, error) {
-	switch {
-	case f.kubeconfig != "":
-		return nodes.RESTConfig(f.kubeconfig, "")
-	case cfg.Kubeconfig != "":
-		return nodes.RESTConfig(cfg.Kubeconfig, cfg.Context)
-	}
-	if own, err := rest.InClusterConfig(); !errors.Is(err, rest.ErrNotInCluster) {
-		return own, err
-	}
-	cluster, err := nodes.RESTConfig(statedir.Kubeconfig(stateDir), "")
-	if err != nil {
-		return nil, fmt.Errorf("no cluster is named; give --kubeconfig, or make one with `multipass-autoscaler up` (%w)", err)
-	}
-	return cluster, nil
 }

@@ -67,7 +67,7 @@ func TestEndpointsCommand(t *testing.T) {
 func TestEndpointsNeedsACluster(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	_, stderr, code := runHere(t, "endpoints", "--once", "--state-dir", t.TempDir())
-	if code != exitFailure || !strings.Contains(stderr, "no cluster is named; give --kubeconfig") {
+	if code != exitFailure || !strings.Contains(stderr, "or pass --kubeconfig") {
 		t.Errorf("got %d: %s", code, stderr)
 	}
 	fails(t, "endpoints --once --kubeconfig= --state-dir none", "--kubeconfig is empty")

@@ -31,7 +31,7 @@ func newFaultAddCommand(g *globals) *cobra.Command {
   capacity   new nodes fail as out of resources
   slow       new nodes take --delay longer
   join       new nodes fail to join
-  preempt    a running node is lost without a drain, as a spot instance is
+  preempt    a running node is lost without a drain, as a spot instance is; one with local data is spared
 
 A fault lasts until --count or --for runs out, until it is cleared, or until the provider ends.
 A node that it has delayed stays delayed.`,
@@ -42,16 +42,17 @@ A node that it has delayed stays delayed.`,
 	}
 	delay := cmd.Flags().Duration("delay", 0, "how much longer a slow node takes, such as 90s")
 	count := cmd.Flags().Int32("count", 0, "strike `N` nodes and end (default: no limit, or 1 for preempt)")
+	loseData := cmd.Flags().Bool("lose-data", false, "let preempt take nodes with local data too")
 	lifetime := cmd.Flags().Duration("for", 0, "end after this long, such as 10m (default: no limit)")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, args []string) error {
 		if cmd.Flags().Changed("for") && *lifetime <= 0 || cmd.Flags().Changed("count") && *count <= 0 {
 			return usageErrorf("--count and --for must be above zero; leave them out for no limit")
 		}
 		if (args[1] == string(provider.FaultSlow)) != cmd.Flags().Changed("delay") {
 			return usageErrorf("the fault slow needs --delay, such as --delay 90s, and the others take none")
 		}
-		fault := &adminpb.Fault{Group: args[0], Kind: args[1], Count: *count, Delay: durationpb.New(*delay)}
+		fault := &adminpb.Fault{Group: args[0], Kind: args[1], Count: *count, Delay: durationpb.New(*delay), LoseData: *loseData}
 		if *lifetime > 0 {
 			fault.Until = timestamppb.New(time.Now().Add(*lifetime))
 		}
@@ -71,7 +72,7 @@ func faultKinds(*cobra.Command) []string {
 func newFaultListCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the faults in force", Args: namedArgs()}
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+	cmd.RunE = g.reading(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
 		response, err := client.ListFaults(cmd.Context(), &adminpb.ListFaultsRequest{})
 		if err != nil {
 			return err
@@ -100,7 +101,7 @@ func newFaultClearCommand(g *globals) *cobra.Command {
 	}
 	id := cmd.Flags().Int32("id", 0, "end only the fault with this `NUMBER` in the list")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, args []string) error {
 		if cmd.Flags().Changed("id") && *id <= 0 {
 			return usageErrorf("--id takes a number from `fault list`; leave it out to end every fault")
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,10 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"multipass-autoscaler/grpc"
-	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/flame"
 	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/proto/inspectpb"
 )
 
@@ -44,18 +42,22 @@ func (c *flameCluster) bind(flags *pflag.FlagSet) {
 
 // connect fills in the cluster and, if a provider runs, the way to its VMs.
 func (c *flameCluster) connect(ctx context.Context, o *flame.Options) (hangUp func(), err error) {
-	cfg, stateDir, err := c.globals.load()
+	found, findErr := target.Find(ctx, c.globals.flags, target.Use)
+	kubeconfig, err := c.clientConfig(found, findErr)
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig := c.clientConfig(cfg, stateDir)
 	if o.Cluster, err = kubeconfig.ClientConfig(); err != nil {
 		return nil, fmt.Errorf("finding the cluster: %w; name it with --kubeconfig", err)
 	}
 	if o.Namespace, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, err
 	}
-	provider, err := server.Dial(ctx, stateDir)
+	if findErr != nil {
+		glog.V(1).Infof("Using a debug pod: %v", findErr)
+		return func() {}, nil
+	}
+	provider, err := server.Dial(ctx, found.Dir)
 	if err != nil {
 		glog.V(1).Infof("Using a debug pod: %v", err)
 		return func() {}, nil
@@ -64,14 +66,21 @@ func (c *flameCluster) connect(ctx context.Context, o *flame.Options) (hangUp fu
 	return func() { provider.Close() }, nil
 }
 
-func (c *flameCluster) clientConfig(cfg *config.Config, stateDir string) clientcmd.ClientConfig {
+// clientConfig is kubectl's unless one of our clusters is meant. If that is missing, no other takes its place.
+func (c *flameCluster) clientConfig(found target.Target, findErr error) (clientcmd.ClientConfig, error) {
 	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), c.overrides
 	rules.ExplicitPath = c.kubeconfig
-	own := cmp.Or(cfg.Kubeconfig, statedir.Kubeconfig(stateDir))
-	if _, err := os.Stat(own); err == nil && c.meansOwn() {
-		rules.ExplicitPath, overrides.CurrentContext = own, cfg.Context
+	if c.meansOwn() {
+		if findErr != nil {
+			return nil, findErr
+		}
+		path, context, err := found.Kubeconfig()
+		if err != nil && (found.Named || found.Recalled) {
+			return nil, err
+		}
+		rules.ExplicitPath, overrides.CurrentContext = path, context
 	}
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides), nil
 }
 
 // meansOwn lets a flag win over the environment, and the environment over a default.
@@ -79,7 +88,7 @@ func (c *flameCluster) meansOwn() bool {
 	switch {
 	case c.kubeconfig != "" || c.overrides.CurrentContext != "" || c.overrides.Context.Cluster != "" || c.overrides.ClusterInfo.Server != "":
 		return false
-	case c.globals.configFlag != "" || c.globals.stateDirFlag != "":
+	case c.globals.flags != target.Flags{}:
 		return true
 	default:
 		return c.preferOwn && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == ""

@@ -28,7 +28,7 @@ func TestFlameChoosesItsCluster(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv("XDG_STATE_HOME", dir)
-	_, stateDir, err := (&globals{}).load()
+	stateDir, err := statedir.Cluster("dev")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,8 +73,7 @@ func TestPyflameHasThePluginsDefaults(t *testing.T) {
 		}
 		var help strings.Builder
 		cmd.SetOut(&help)
-		cmd.SetArgs([]string{})
-		if code := execute(t.Context(), cmd); code != 0 || !strings.Contains(help.String(), "kubectl pyflame -p POD") {
+		if code := execute(t.Context(), cmd, []string{}); code != 0 || !strings.Contains(help.String(), "kubectl pyflame -p POD") {
 			t.Errorf("no arguments gave %d: %s", code, &help)
 		}
 	}
@@ -94,8 +93,8 @@ func TestInspectionRefusesBadCommandLinesBeforeItConnects(t *testing.T) {
 		"operation run":                       "missing NAME",
 		"operation run a path":                `"path" is not KEY=VALUE`,
 		"operation run a k=1 k=2":             `the key "k" is given twice`,
-		"operation run a --node=":             "--node and --group need a name",
-		"operation run a --group=":            "--node and --group need a name",
+		"operation run a --node=":             "--node is empty",
+		"operation run a --group=":            "--group is empty",
 		"operation run a --all --group small": "none of the others can be",
 	} {
 		if _, stderr, code := runHere(t, strings.Fields(line)...); code == 0 || !strings.Contains(stderr, want) {

@@ -48,12 +48,11 @@ func runInBackground(t *testing.T, line string) background {
 	t.Cleanup(func() { _ = reader.Close() })
 	b := background{bufio.NewReader(reader), cancel, make(chan int, 1)}
 	root := newRootCommand()
-	root.SetArgs(strings.Fields(line))
 	root.SetOut(writer)
 	root.SetErr(writer)
 	go func() {
 		defer writer.Close()
-		b.code <- execute(ctx, root)
+		b.code <- execute(ctx, root, strings.Fields(line))
 	}()
 	return b
 }

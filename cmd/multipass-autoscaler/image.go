@@ -30,7 +30,7 @@ so give it a tag other than latest.`,
 		Args: namedArgs("FILE"),
 	}
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, args []string) error {
 		path, err := filepath.Abs(args[0])
 		if err != nil {
 			return err

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/internal/target"
 )
 
 func newLogsCommand(g *globals) *cobra.Command {
@@ -13,7 +13,7 @@ func newLogsCommand(g *globals) *cobra.Command {
 		Args:  namedArgs(),
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new lines")
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+	cmd.RunE = g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
 		return cluster.Logs(cmd.Context(), cmd.OutOrStdout(), *follow)
 	})
 	return cmd

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/logging"
+	"multipass-autoscaler/internal/terminal"
 )
 
 // The exit codes.
@@ -24,7 +25,7 @@ const (
 func main() {
 	logging.Setup()
 	root := commandFor(os.Args[0])
-	os.Exit(execute(interruptible(), root))
+	os.Exit(execute(interruptible(), root, os.Args[1:]))
 }
 
 // interruptible ends at the first signal, so that a command can tidy up. The second ends the process.
@@ -39,25 +40,27 @@ func interruptible() context.Context {
 }
 
 // execute runs a command line, prints its error and returns the exit code.
-func execute(ctx context.Context, root *cobra.Command) int {
+func execute(ctx context.Context, root *cobra.Command, args []string) int {
+	root.SetArgs(args)
 	root.InitDefaultCompletionCmd() // Cobra would add it too late to be marked.
 	markUsageErrors(root)
 	cmd, err := root.ExecuteContextC(ctx)
-	stderr := root.ErrOrStderr()
-	switch {
-	case err == nil:
+	if err == nil {
 		return 0
-	case ctx.Err() != nil && errors.Is(err, context.Canceled):
-		fmt.Fprintln(stderr, "Interrupted.")
-		return exitInterrupted
-	case ctx.Err() != nil:
-		fmt.Fprintf(stderr, "Interrupted: %v\n", err)
-		return exitInterrupted
-	case errors.As(err, new(usageError)):
-		fmt.Fprintf(stderr, "Error: %v\nUsage: %s\nRun '%s --help' for more.\n", err, cmd.UseLine(), cmd.CommandPath())
-		return exitUsage
-	default:
-		fmt.Fprintf(stderr, "Error: %v\n", err)
-		return exitFailure
 	}
+	code, text := exitFailure, fmt.Sprintf("Error: %v", err)
+	switch {
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		code, text = exitInterrupted, "Interrupted."
+	case ctx.Err() != nil:
+		code, text = exitInterrupted, fmt.Sprintf("Interrupted: %v", err)
+	case errors.As(err, new(usageError)):
+		code, text = exitUsage, fmt.Sprintf("%s\nUsage: %s\nRun '%s --help' for more.", text, cmd.UseLine(), cmd.CommandPath())
+	}
+	// An error can quote a user's file, or a cluster's object.
+	fmt.Fprintln(root.ErrOrStderr(), terminal.Printable(text))
+	if cmd.Annotations[resultPrinted] == "" && wantsJSON(cmd, args) {
+		_ = writeJSON(root.OutOrStdout(), map[string]any{"error": err.Error(), "exitCode": code}, "") // The exit code tells it too.
+	}
+	return code
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/masterkube"
+	"multipass-autoscaler/internal/target"
 )
 
 func newManifestsCommand(g *globals) *cobra.Command {
@@ -24,7 +24,7 @@ is included unless KubeDiag's is there.`,
 	sidecar := cmd.Flags().Bool("sidecar", false, "add the endpoints sidecar to the autoscaler's pod")
 	crd := cmd.Flags().Bool("crd", false, "include the definition of Operations, whatever the cluster has")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+	cmd.RunE = g.withCluster(target.Apply, func(cmd *cobra.Command, cluster chosenCluster) error {
 		cluster.Config.Endpoints.Sidecar = cluster.Config.Endpoints.Sidecar || *sidecar
 		objects, err := cluster.Manifests(cmd.Context(), *crd)
 		if err != nil {

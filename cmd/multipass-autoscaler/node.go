@@ -64,7 +64,7 @@ The group shrinks by one. If that takes it below its min, a new node follows.`,
 func (g *globals) changeNode(cmd *cobra.Command, goal admin.Goal, request func(ctx context.Context, client *admin.Client, id string) error) *cobra.Command {
 	output := addOutputFlag(cmd)
 	cmd.Args = namedArgs("NAME")
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, args []string) error {
 		ctx := cmd.Context()
 		node, err := client.FindNode(ctx, args[0])
 		if err != nil {
@@ -92,7 +92,7 @@ Only VMs that the cluster's Nodes prove to be ours are taken; status lists them 
 		Args: namedArgs(),
 	}
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
 		response, err := client.Adopt(cmd.Context(), &adminpb.AdoptRequest{})
 		if err != nil {
 			return err

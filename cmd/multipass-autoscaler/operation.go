@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,9 +10,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"multipass-autoscaler/internal/admin"
-	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/operation"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/proto/inspectpb"
 )
 
@@ -32,14 +30,17 @@ func newOperationInstallCommand(g *globals) *cobra.Command {
 		Short: "Define Operations in the cluster of serve, unless KubeDiag has",
 		Args:  namedArgs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, stateDir, err := g.load()
+			found, err := g.find(cmd, target.Use)
 			if err != nil {
 				return err
 			}
-			cluster, err := nodes.RESTConfig(cmp.Or(cfg.Kubeconfig, statedir.Kubeconfig(stateDir)), cfg.Context)
-			if err != nil {
-				return fmt.Errorf("%w; name the cluster with the config's key kubeconfig", err)
+			cluster, err := found.Access()
+			if errors.Is(err, target.ErrNoCluster) {
+				return fmt.Errorf("there is no cluster in %s; name the cluster with the config's key kubeconfig", found.Dir)
+			} else if err != nil {
+				return err
 			}
+			announce(cmd, found.Config.Cluster, found.Dir)
 			if err := operation.Install(cmd.Context(), cluster); err != nil {
 				return err
 			}
@@ -56,15 +57,13 @@ func newOperationListCommand(g *globals) *cobra.Command {
 		Args:  namedArgs(),
 	}
 	out := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return g.inspect(cmd, func(client inspectpb.InspectClient) error {
-			list, err := client.ListOperations(cmd.Context(), &inspectpb.ListOperationsRequest{})
-			if err != nil {
-				return err
-			}
-			return out.printLine(cmd, list, "%s", strings.TrimSuffix(admin.OperationTable(list), "\n"))
-		})
-	}
+	cmd.RunE = g.reading(inspecting(func(cmd *cobra.Command, client inspectpb.InspectClient) error {
+		list, err := client.ListOperations(cmd.Context(), &inspectpb.ListOperationsRequest{})
+		if err != nil {
+			return err
+		}
+		return out.printLine(cmd, list, "%s", strings.TrimSuffix(admin.OperationTable(list), "\n"))
+	}))
 	return cmd
 }
 
@@ -83,11 +82,7 @@ control plane. A failure on any node is a non-zero exit.`,
 	cmd.Flags().BoolVar(&request.All, "all", false, "run on the control plane too")
 	cmd.MarkFlagsMutuallyExclusive("node", "group", "all")
 	out := addOutputFlag(cmd)
-	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
-		// An unset shell variable must not widen a run to every node.
-		if cmd.Flags().Changed("node") && len(request.Nodes) == 0 || cmd.Flags().Changed("group") && request.Group == "" {
-			return errors.New("--node and --group need a name")
-		}
+	cmd.Args = func(_ *cobra.Command, args []string) (err error) {
 		if len(args) == 0 {
 			return errors.New("missing NAME")
 		}
@@ -95,15 +90,13 @@ control plane. A failure on any node is a non-zero exit.`,
 		request.Parameters, err = parseParameters(args[1:])
 		return err
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return g.inspect(cmd, func(client inspectpb.InspectClient) error {
-			run, err := client.RunOperation(cmd.Context(), request)
-			if err != nil {
-				return err
-			}
-			return errors.Join(out.printLine(cmd, run, "%s", strings.TrimSuffix(admin.RunReport(run), "\n")), runFailure(run))
-		})
-	}
+	cmd.RunE = g.changing(inspecting(func(cmd *cobra.Command, client inspectpb.InspectClient) error {
+		run, err := client.RunOperation(cmd.Context(), request)
+		if err != nil {
+			return err
+		}
+		return errors.Join(out.printLine(cmd, run, "%s", strings.TrimSuffix(admin.RunReport(run), "\n")), runFailure(run))
+	}))
 	return cmd
 }
 
@@ -135,15 +128,12 @@ func runFailure(run *inspectpb.RunOperationResponse) error {
 	return fmt.Errorf("%s failed on %d of %d nodes", run.Name, failed, len(run.Nodes))
 }
 
-func (g *globals) inspect(cmd *cobra.Command, use func(inspectpb.InspectClient) error) error {
-	client, err := g.dial(cmd)
-	if err != nil {
+func inspecting(use func(*cobra.Command, inspectpb.InspectClient) error) adminRun {
+	return func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		err := use(cmd, inspectpb.NewInspectClient(client.Conn))
+		if status.Code(err) == codes.Unimplemented {
+			return errors.New("the sandbox's nodes are simulated, so nothing can run on them; make real ones with: multipass-autoscaler up")
+		}
 		return err
 	}
-	defer client.Close()
-	err = use(inspectpb.NewInspectClient(client.Conn))
-	if status.Code(err) == codes.Unimplemented {
-		return errors.New("the sandbox's nodes are simulated, so nothing can run on them; make real ones with: multipass-autoscaler up")
-	}
-	return err
 }

@@ -7,8 +7,11 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"multipass-autoscaler/internal/terminal"
 )
 
 // outputFormat is the value of -o.
@@ -18,6 +21,9 @@ const (
 	outputText outputFormat = "text"
 	outputJSON outputFormat = "json"
 )
+
+// resultPrinted marks a command whose stdout has its one JSON value, even if it then fails.
+const resultPrinted = "result printed"
 
 func addOutputFlag(cmd *cobra.Command) *outputFormat {
 	format := outputText
@@ -42,8 +48,9 @@ func (f *outputFormat) Set(value string) error {
 // print writes a command's result: the value as JSON, or else whatever text writes.
 func (f *outputFormat) print(cmd *cobra.Command, value any, text func(io.Writer) error) error {
 	if *f == outputText {
-		return text(cmd.OutOrStdout())
+		return text(terminal.Plain(cmd.OutOrStdout()))
 	}
+	cmd.Annotations = map[string]string{resultPrinted: "true"}
 	return writeJSON(cmd.OutOrStdout(), value, "  ")
 }
 
@@ -68,4 +75,20 @@ func writeJSON(w io.Writer, value any, indent string) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	return encoder.Encode(value)
+}
+
+// wantsJSON reads the command line again, because cobra stops at its first mistake.
+func wantsJSON(cmd *cobra.Command, args []string) bool {
+	name := "output"
+	if own := cmd.Flags().ShorthandLookup("o"); own != nil {
+		if own.Value.String() == string(outputJSON) {
+			return true
+		}
+		name = own.Name
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	format := flags.StringP(name, "o", "", "")
+	return flags.Parse(args) == nil && *format == string(outputJSON)
 }

@@ -20,8 +20,10 @@ const referenceIntroduction = `# Commands
 Results go to stdout and progress to stderr. The exit code is 0 for success, 1 for a failure, 2 for a mistake in the command
 line and 130 after Ctrl-C. A second Ctrl-C ends a command without its clean-up.
 
-Commands that need a running provider find it through the state directory. Without --state-dir they try the cluster's own,
-and then its sandbox's. Every command takes these flags:
+With -o json, a command that fails before it has a result prints {"error": TEXT, "exitCode": N}.
+
+[Which cluster a command acts on](cluster.md#which-cluster-a-command-acts-on) is the same for all of them.
+Every command takes these flags:
 `
 
 func TestTheCommandReferenceIsCurrent(t *testing.T) {

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/terminal"
 )
 
 func newRootCommand() *cobra.Command {
@@ -64,53 +63,29 @@ func addCommands(root *cobra.Command, title string, commands []*cobra.Command) {
 
 // globals holds the flags that every command takes.
 type globals struct {
-	configFlag   string
-	stateDirFlag string
+	flags target.Flags
 }
 
 func addGlobalFlags(root *cobra.Command) *globals {
 	g := &globals{}
 	flags := root.PersistentFlags()
-	flags.StringVar(&g.configFlag, "config", "", "read the configuration from `FILE` (default: multipass-autoscaler.yaml here, else built-in defaults)")
-	flags.StringVar(&g.stateDirFlag, "state-dir", "", "keep the store and certificates in `DIR` (default: one per cluster in your state directory)")
+	flags.StringVar(&g.flags.Config, "config", "", "read the configuration from `FILE` (default: multipass-autoscaler.yaml or .yml here, else what the cluster last ran with)")
+	flags.StringVar(&g.flags.StateDir, "state-dir", "", "keep the store and certificates in `DIR` (default: one per cluster in your state directory)")
 	flags.VarP(logging.Verbosity(), "verbosity", "v", "log in more detail, with `N` from 1 to 4")
 	cobra.CheckErr(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	cobra.CheckErr(root.MarkPersistentFlagDirname("state-dir"))
 	return g
 }
 
-// load returns the configuration and the cluster's state directory, which may not exist yet.
-func (g *globals) load() (*config.Config, string, error) {
-	return g.loadWith(statedir.Cluster)
+func (g *globals) find(cmd *cobra.Command, purpose target.Purpose) (target.Target, error) {
+	return target.Find(cmd.Context(), g.flags, purpose)
 }
 
-// loadSandbox is load for the sandbox, which has a default directory of its own.
-func (g *globals) loadSandbox() (*config.Config, string, error) {
-	return g.loadWith(statedir.Sandbox)
-}
-
-// loadBoth is load with the directories in which to look for a provider, in order: the cluster's
-// and its sandbox's, or only that of --state-dir.
-func (g *globals) loadBoth() (*config.Config, []string, error) {
-	cfg, dir, err := g.load()
-	if err != nil || g.stateDirFlag != "" {
-		return cfg, []string{dir}, err
+// announce tells which cluster a command is about to change.
+func announce(cmd *cobra.Command, name, stateDir string) {
+	kind := "Cluster"
+	if sandbox.Has(stateDir) {
+		kind = "Sandbox"
 	}
-	sandboxDir, err := statedir.Sandbox(cfg.Cluster)
-	return cfg, []string{dir, sandboxDir}, err
-}
-
-func (g *globals) loadWith(defaultDir func(cluster string) (string, error)) (*config.Config, string, error) {
-	cfg, err := config.Load(g.configFlag)
-	if err != nil {
-		return nil, "", err
-	}
-	dir := g.stateDirFlag
-	if dir == "" {
-		if dir, err = defaultDir(cfg.Cluster); err != nil {
-			return nil, "", err
-		}
-	}
-	dir, err = filepath.Abs(dir)
-	return cfg, dir, err
+	cmd.PrintErrf("%s %s, in %s\n", kind, name, terminal.Printable(stateDir))
 }

@@ -17,19 +17,19 @@ func TestMistakesNeedNoProvider(t *testing.T) {
 		code    int
 		message string
 	}{
-		"statu":                    {exitUsage, "did you mean start or status?"},
-		"node stoop a":             {exitUsage, "did you mean stop?"},
-		"completion bahs":          {exitUsage, "did you mean bash?"},
-		"node stop":                {exitUsage, "missing NAME"},
-		"node delete a b":          {exitUsage, `unexpected argument "b"`},
-		"scale":                    {exitUsage, "missing GROUP and N"},
-		"scale small +1":           {exitUsage, "the group's new size"},
-		"scale small 999999999999": {exitUsage, "the group's new size"},
-		"status -o yaml":           {exitUsage, "use text or json"},
-		"status -v high":           {exitUsage, "use a number"},
-		"status":                   {exitFailure, "no provider is running"},
-		"status --config typo":     {exitFailure, "typo"},
-		"fault list --state-dir missing --config ignored": {exitFailure, "no provider is running"},
+		"statu":                          {exitUsage, "did you mean start or status?"},
+		"node stoop a":                   {exitUsage, "did you mean stop?"},
+		"completion bahs":                {exitUsage, "did you mean bash?"},
+		"node stop":                      {exitUsage, "missing NAME"},
+		"node delete a b":                {exitUsage, `unexpected argument "b"`},
+		"scale":                          {exitUsage, "missing GROUP and N"},
+		"scale small +1":                 {exitUsage, "the group's new size"},
+		"scale small 999999999999":       {exitUsage, "the group's new size"},
+		"status -o yaml":                 {exitUsage, "use text or json"},
+		"status -v high":                 {exitUsage, "use a number"},
+		"status":                         {exitFailure, "no provider is running"},
+		"status --config typo":           {exitFailure, "typo"},
+		"fault list --state-dir missing": {exitFailure, "no provider is running"},
 	} {
 		stdout, stderr, code := runHere(t, strings.Fields(line)...)
 		if stdout != "" || code != want.code || !strings.Contains(stderr, want.message) {
@@ -42,10 +42,9 @@ func TestAFailureAfterCtrlCIsAnInterruption(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	root := &cobra.Command{RunE: func(*cobra.Command, []string) error { return errors.New("cut short") }}
-	root.SetArgs([]string{})
 	root.SetOut(io.Discard)
 	root.SetErr(io.Discard)
-	if code := execute(ctx, root); code != exitInterrupted {
+	if code := execute(ctx, root, []string{}); code != exitInterrupted {
 		t.Errorf("exit code %d", code)
 	}
 }

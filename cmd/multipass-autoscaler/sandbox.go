@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/multipass"
 )
 
@@ -29,18 +30,18 @@ cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C
 	}
 	plaintext := addPlaintextFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, stateDir, err := g.loadSandbox()
+		found, err := g.find(cmd, target.Simulate)
 		if err != nil {
 			return err
 		}
-		options := sandbox.Options{Config: cfg, StateDir: stateDir, Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Plaintext: *plaintext}
+		options := sandbox.Options{Config: found.Config, StateDir: found.Dir, Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Plaintext: *plaintext}
 		cmd.PrintErrln("Starting a control plane")
 		box, err := sandbox.Start(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
 		defer box.Stop()
-		if err := printSandboxWelcome(cmd, g, options, box); err != nil {
+		if err := printSandboxWelcome(cmd, options, box); err != nil {
 			return err
 		}
 		return box.Wait(cmd.Context())
@@ -48,11 +49,8 @@ cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C
 	return cmd
 }
 
-func printSandboxWelcome(cmd *cobra.Command, g *globals, options sandbox.Options, box *sandbox.Sandbox) error {
-	self := shellWord(os.Args[0])
-	if g.stateDirFlag != "" || g.configFlag != "" {
-		self += " --state-dir " + shellWord(options.StateDir)
-	}
+func printSandboxWelcome(cmd *cobra.Command, options sandbox.Options, box *sandbox.Sandbox) error {
+	self := shellWord(os.Args[0]) + " --state-dir " + shellWord(options.StateDir)
 	group := options.Config.NodeGroups[0]
 	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(sandboxWelcome))
 	// One write, or the provider's log could land in the middle of a command.

@@ -18,9 +18,9 @@ func newScaleCommand(g *globals) *cobra.Command {
 		Short: "Set the number of nodes in a group",
 		Long: `Set the number of nodes in a group, within its min and max.
 
-A group shrinks by its emptiest nodes, and spares those with local data: an emptyDir, a hostPath or a
-volume claim. If it cannot, nothing changes until you name one with "node delete", or add --force.
-A size of 0 takes every node.
+A group shrinks by its emptiest nodes, and spares those with local data: an emptyDir, a hostPath, a local
+volume, or a pod that no controller would make again. If it cannot, or cannot tell, nothing changes until
+you name a node with "node delete", or add --lose-data.
 
 A running autoscaler may undo the change: to keep nodes, raise the group's min in the config.`,
 		Example: `  multipass-autoscaler scale small 3 --wait
@@ -29,21 +29,22 @@ A running autoscaler may undo the change: to keep nodes, raise the group's min i
 		ValidArgsFunction: completeArgs(g.groupNames),
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until new nodes are Ready and removed ones are gone; fail if a node does")
-	force := cmd.Flags().Bool("force", false, "take nodes with local data too, and override PodDisruptionBudgets")
+	request := &adminpb.ScaleRequest{}
+	cmd.Flags().BoolVar(&request.LoseData, "lose-data", false, "take nodes with local data too")
+	cmd.Flags().BoolVar(&request.OverrideBudgets, "override-budgets", false, "delete pods even where a PodDisruptionBudget forbids it")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "both --lose-data and --override-budgets")
 	output := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		size, err := strconv.ParseUint(args[1], 10, 31)
 		if err != nil {
 			return usageErrorf("N is the group's new size, a whole number such as 3, not %q", args[1])
 		}
-		request := &adminpb.ScaleRequest{Group: args[0], Size: new(int32(size)), Force: *force}
-		client, err := g.dial(cmd)
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		return scale(cmd, client, request, *wait, output)
+		request.Group, request.Size = args[0], new(int32(size))
+		return nil
 	}
+	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		return scale(cmd, client, request, *wait, output)
+	})
 	return cmd
 }
 
@@ -58,7 +59,7 @@ func scale(cmd *cobra.Command, client *admin.Client, request *adminpb.ScaleReque
 		return err
 	}
 	if pods := scaled.GetLocalData(); len(pods) > 0 {
-		cmd.PrintErrf("Warning: the local data of these pods goes with their nodes: %s\n", strings.Join(pods, ", "))
+		cmd.PrintErrf("This goes with the nodes: the local data of %s\n", strings.Join(pods, ", "))
 	}
 	if note := admin.UndoNote(before, group, scaled, time.Now()); note != "" {
 		cmd.PrintErrln("Note:", note)

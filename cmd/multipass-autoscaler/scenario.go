@@ -13,6 +13,7 @@ import (
 	"multipass-autoscaler/internal/sandbox"
 	"multipass-autoscaler/internal/scenario"
 	"multipass-autoscaler/internal/scenario/report"
+	"multipass-autoscaler/internal/target"
 )
 
 func newScenarioCommand(g *globals) *cobra.Command {
@@ -24,11 +25,11 @@ func newScenarioCommand(g *globals) *cobra.Command {
 
 // scenarioRun holds the flags of `scenario run`.
 type scenarioRun struct {
-	files                 scenario.Files
-	namespace, kubeconfig string
-	sandbox               bool
-	junit, report         string
-	output                *outputFormat
+	files         scenario.Files
+	namespace     string
+	sandbox       bool
+	junit, report string
+	output        *outputFormat
 }
 
 func newScenarioRunCommand(g *globals) *cobra.Command {
@@ -47,12 +48,12 @@ It takes the files of nodus as they are. Your current kubectl context is never u
 	flags.StringVar(&run.files.Nodes, "nodes", "", "`FILE` of classes of fake nodes")
 	flags.StringVar(&run.files.Pods, "pods", "", "`FILE` of classes of pods")
 	flags.StringVarP(&run.namespace, "namespace", "n", "default", "create pods and objects in `NS`, which is made if need be")
-	flags.StringVar(&run.kubeconfig, "kubeconfig", "", "run against the cluster of this `FILE`")
+	flags.StringVar(&g.flags.Kubeconfig, "kubeconfig", "", "run against the cluster of this `FILE`")
 	flags.BoolVar(&run.sandbox, "sandbox", false, "run against a throwaway sandbox, with $CLUSTER_AUTOSCALER if set")
 	flags.StringVar(&run.junit, "junit", "", "write the result to `FILE` as JUnit XML")
 	flags.StringVar(&run.report, "report", "", "write the result and a timeline to `FILE` as an HTML page")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if run.sandbox && run.kubeconfig != "" {
+		if run.sandbox && g.flags.Kubeconfig != "" {
 			return usageErrorf("pass --sandbox or --kubeconfig, not both")
 		}
 		run.files.Scenario = args[0]
@@ -69,12 +70,12 @@ func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
 	if err := cmp.Or(prepareOutput("--junit", run.junit), prepareOutput("--report", run.report)); err != nil {
 		return err
 	}
-	target, err := run.connect(cmd, g)
+	cluster, err := run.connect(cmd, g)
 	if err != nil {
 		return err
 	}
-	defer target.Close()
-	result, err := script.Run(cmd.Context(), target, scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != ""})
+	defer cluster.Close()
+	result, err := script.Run(cmd.Context(), cluster, scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != ""})
 	if result == nil {
 		return err
 	}
@@ -95,14 +96,14 @@ func prepareOutput(flag, path string) error {
 
 func (run *scenarioRun) connect(cmd *cobra.Command, g *globals) (*scenario.Target, error) {
 	if !run.sandbox {
-		return connectScenario(cmd, g, run.kubeconfig)
+		return connectScenario(cmd, g)
 	}
-	cfg, _, err := g.loadSandbox()
+	found, err := g.find(cmd, target.Simulate)
 	if err != nil {
 		return nil, err
 	}
 	cmd.PrintErrln("Starting a sandbox")
-	return scenario.Throwaway(cmd.Context(), *cfg, os.Getenv(sandbox.AutoscalerVariable))
+	return scenario.Throwaway(cmd.Context(), *found.Config, os.Getenv(sandbox.AutoscalerVariable))
 }
 
 func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
@@ -120,25 +121,18 @@ func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
 	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML), run.output.print(cmd, result, result.WriteText))
 }
 
-// refuseEmptyKubeconfig keeps an unset shell variable from choosing another cluster.
-func refuseEmptyKubeconfig(cmd *cobra.Command) error {
-	if flag := cmd.Flag("kubeconfig"); flag.Changed && flag.Value.String() == "" {
-		return usageErrorf("--kubeconfig is empty: name a file, or leave it out for this config's cluster")
-	}
-	return nil
-}
-
-func connectScenario(cmd *cobra.Command, g *globals, kubeconfig string) (*scenario.Target, error) {
-	if err := refuseEmptyKubeconfig(cmd); err != nil {
-		return nil, err
-	}
-	cfg, stateDirs, err := g.loadBoth()
+func connectScenario(cmd *cobra.Command, g *globals) (*scenario.Target, error) {
+	found, err := g.find(cmd, target.Use)
 	if err != nil {
 		return nil, err
 	}
-	target, err := scenario.Connect(cmd.Context(), cfg, stateDirs, kubeconfig)
-	if err == nil {
-		cmd.PrintErrln("Using the cluster at", target.Access.Host)
+	access, err := found.Access()
+	if err != nil {
+		return nil, err
 	}
-	return target, err
+	if found.Dir != "" {
+		announce(cmd, found.Config.Cluster, found.Dir)
+	}
+	cmd.PrintErrln("Using the cluster at", access.Host)
+	return scenario.Connect(cmd.Context(), access, found.Dir)
 }

@@ -19,7 +19,7 @@ They run the pods of scenarios, and pods that have both a label and a toleration
 		Args: namedArgs(),
 	}
 	nodesFile := cmd.Flags().String("nodes", "", "`FILE` of classes of fake nodes, each with a count")
-	kubeconfig := cmd.Flags().String("kubeconfig", "", "use the cluster of this `FILE`")
+	cmd.Flags().StringVar(&g.flags.Kubeconfig, "kubeconfig", "", "use the cluster of this `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *nodesFile == "" {
 			return usageErrorf("missing --nodes")
@@ -28,7 +28,7 @@ They run the pods of scenarios, and pods that have both a label and a toleration
 		if err != nil {
 			return err
 		}
-		target, err := connectScenario(cmd, g, *kubeconfig)
+		target, err := connectScenario(cmd, g)
 		if err != nil {
 			return err
 		}

@@ -1,16 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
+	"multipass-autoscaler/internal/autoscaler"
+	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints"
 	"multipass-autoscaler/internal/kubeadm"
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/masterkube"
 )
 
 func newServeCommand(g *globals) *cobra.Command {
@@ -25,20 +29,25 @@ Ctrl-C ends the provider and leaves its VMs running.`,
 	}
 	plaintext := addPlaintextFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, stateDir, err := g.load()
+		found, err := g.find(cmd, target.Apply)
 		if err != nil {
 			return err
 		}
-		if cfg.Kubeconfig == "" {
-			return errors.New("serve needs the key kubeconfig in the config file, since it never uses your current context; " +
-				"to make a new cluster, run `up`")
-		}
-		if cfg.Budget, err = cfg.Budget.OrHostDefault(); err != nil {
+		cfg := found.Config
+		if err := cmp.Or(budget.ApplyDefaults(cfg), checkForServe(cfg)); err != nil {
 			return err
 		}
-		return serve(cmd.Context(), cfg, stateDir, *plaintext)
+		if err := masterkube.CheckDriver(cmd.Context(), cfg); err != nil {
+			return err
+		}
+		printWarnings(cmd, cfg)
+		return serve(cmd.Context(), cfg, found.Dir, *plaintext)
 	}
 	return cmd
+}
+
+func checkForServe(cfg *config.Config) error {
+	return cfg.Verify(masterkube.CheckServed, masterkube.CheckJoinArgs, config.CheckGuests, nodes.CheckKubelet, autoscaler.CheckFlags)
 }
 
 func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext bool) error {
@@ -51,11 +60,13 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 		return err
 	}
 	defer cluster.Close()
-	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: stateDir, Version: cluster.Version()})
+	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: stateDir, Version: cluster.Version(), ImageRepository: cluster.ImageRepository()})
 	if err != nil {
 		return err
 	}
-	s, err := server.Open(server.Options{Config: cfg, StateDir: stateDir, Machines: machines, Plaintext: plaintext})
+	s, err := server.Open(server.Options{
+		Config: cfg, StateDir: stateDir, Machines: machines, Neighbours: budget.Neighbours(cfg, stateDir), Plaintext: plaintext,
+	})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ With --watch, a terminal is redrawn in place. A pipe gets a report after each ch
 	}
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes until interrupted")
 	output := addOutputFlag(cmd)
-	cmd.RunE = g.withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+	cmd.RunE = g.reading(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
 		if *watch {
 			if err := watchStatus(cmd, client, *output); !errors.Is(err, context.Canceled) {
 				return err

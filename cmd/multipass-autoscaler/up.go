@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/logging"
+	"multipass-autoscaler/internal/target"
 	"multipass-autoscaler/masterkube"
 )
 
@@ -43,19 +44,26 @@ func withBringUp(cmd *cobra.Command, g *globals, mode masterkube.Mode, detach *b
 	output := addOutputFlag(cmd)
 	child := cmd.Flags().Bool(childFlag, false, "")
 	cobra.CheckErr(cmd.Flags().MarkHidden(childFlag))
-	cmd.RunE = g.withCluster(func(cmd *cobra.Command, cluster masterkube.Cluster) error {
+	purpose := map[masterkube.Mode]target.Purpose{masterkube.Create: target.Apply, masterkube.Resume: target.Resume}[mode]
+	cmd.RunE = g.withCluster(purpose, func(cmd *cobra.Command, cluster chosenCluster) error {
 		if *child {
 			return cluster.Serve(cmd.Context(), mode, cmd.InOrStdin(), cmd.OutOrStdout())
 		}
+		cluster.announce(cmd)
 		printWarnings(cmd, cluster.Config)
-		provider, err := cluster.Up(cmd.Context(), mode, []string{
-			cmd.Name(), "--" + childFlag, "--config=" + cluster.ConfigFile, "--state-dir=" + cluster.Dir, "-v=" + logging.Verbosity().String(),
-		})
+		args := []string{cmd.Name(), "--" + childFlag, "--state-dir=" + cluster.Dir, "-v=" + logging.Verbosity().String()}
+		if file := cluster.Config.Source.File; file != "" && !cluster.target.Recalled {
+			args = append(args, "--config="+file)
+		}
+		provider, err := cluster.Up(cmd.Context(), mode, args)
 		if errors.Is(err, context.Canceled) {
 			cmd.PrintErrln(masterkube.Unfinished)
 		}
 		if err != nil {
 			return err
+		}
+		if provider.Unapplied != nil {
+			return errors.Join(provider.Unapplied, provider.Detach(), errors.New("the rest is applied, and the provider runs in the background; correct this, and run `up` again"))
 		}
 		if *detach {
 			err = provider.Detach()

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +27,7 @@ func markUsageErrors(cmd *cobra.Command) {
 	}
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := check(cmd, args); err != nil {
+			if err := cmp.Or(refuseEmptyNames(cmd, args), check(cmd, args)); err != nil {
 				return usageError{err}
 			}
 			return nil
@@ -33,6 +36,19 @@ func markUsageErrors(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		markUsageErrors(child)
 	}
+}
+
+// refuseEmptyNames keeps an unset shell variable from choosing another cluster, or every node.
+func refuseEmptyNames(cmd *cobra.Command, args []string) error {
+	for _, name := range []string{"config", "state-dir", "kubeconfig", "context", "cluster", "server", "namespace", "node", "group"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[] ") == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	if slices.Contains(args, "") {
+		return errors.New("an argument is empty")
+	}
+	return nil
 }
 
 func refuseUnknownCommand(cmd *cobra.Command, args []string) error {

@@ -39,6 +39,9 @@ func summary(status *adminpb.StatusResponse, now time.Time) string {
 		{"Autoscaler:", autoscaler},
 		{"In use:", budget(status.GetUsed(), status.GetBudget())},
 	}
+	if others := status.GetUsedByOthers(); others.GetMemoryMib()+others.GetDiskMib() > 0 {
+		rows = append(rows, []string{"Other clusters:", size(others.GetMemoryMib()) + " memory, " + size(others.GetDiskMib()) + " disk, of the same budget"})
+	}
 	if failed := status.GetFailedHandshakes(); failed != nil {
 		rows = append(rows, []string{"Failed TLS:", fmt.Sprintf("%d, the last %s ago %s", failed.GetCount(), age(failed.GetLastTime(), now), failed.GetLastError())})
 	}

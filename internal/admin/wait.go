@@ -50,6 +50,7 @@ func groupWaiter(status *adminpb.StatusResponse, group string, added []string) w
 	for _, instance := range status.GetInstances() {
 		switch phase := provider.Phase(instance.GetPhase()); {
 		case instance.GetGroup() != group || phase == provider.Stopped || isReady(instance):
+		case instance.GetHeld() && phase != provider.Draining:
 		case phase == provider.Draining:
 			w.add(instance, Deleted)
 		default:
@@ -119,6 +120,8 @@ func (a *awaited) hopeless(instance *adminpb.Instance, status *adminpb.StatusRes
 		return nil
 	case instance.GetFailure() != nil:
 		return fmt.Errorf("%s failed: %s", NameOf(instance), terminal.Printable(instance.GetFailure().GetMessage()))
+	case a.goal == Ready && instance.GetObstacle() != "":
+		return fmt.Errorf("%s is held: %s", NameOf(instance), terminal.Printable(instance.GetObstacle()))
 	case instance != nil && instance.GetPhase() != string(provider.Draining):
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package autoscaler holds the flags with which we run the stock cluster-autoscaler.
+// Package autoscaler knows the stock cluster-autoscaler: its flags, and its status.
 package autoscaler
 
 import (
@@ -6,15 +6,47 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/provider"
 )
 
-// Args returns the autoscaler's command line, sorted. It reacts in seconds where the autoscaler's
-// defaults take ten minutes. The flags in extra, named without dashes, are for the place where it
+const cloudProvider = "externalgrpc"
+
+// labelsOfOneGroup differ between any two groups, which would then never count as similar. The autoscaler adds the last itself.
+var labelsOfOneGroup = []string{provider.GroupLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}
+
+// Args returns the autoscaler's command line, sorted. The flags in extra are for the place where it
 // runs. Those in the config file have the last word.
-func Args(cfg *config.Config, cloudConfig string, extra map[string]string) []string {
-	flags := map[string]string{
-		"cloud-provider":          "externalgrpc",
+func Args(cfg *config.Config, cloudConfig string, extra config.Flags) []string {
+	flags := config.Flags{}
+	for name, value := range defaults(cfg, cloudConfig) {
+		flags[name] = []string{value}
+	}
+	maps.Copy(flags, extra)
+	maps.Copy(flags, cfg.Autoscaler.Flags)
+	if _, ownRule := flags["balancing-label"]; !ownRule {
+		flags["balancing-ignore-label"] = slices.Concat(labelsOfOneGroup, flags["balancing-ignore-label"])
+	}
+
+	var args []string
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		if len(flags[name]) == 0 {
+			// Alone, a flag that needs a value would take the next one for it.
+			args = append(args, "--"+name+"=true")
+		}
+		for _, value := range flags[name] {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	return args
+}
+
+// defaults make it react in seconds where its own take ten minutes.
+func defaults(cfg *config.Config, cloudConfig string) map[string]string {
+	return map[string]string{
+		"cloud-provider":          cloudProvider,
 		"cloud-config":            cloudConfig,
 		"max-node-provision-time": provisionTime(cfg.Multipass.Timeouts.Launch).String(),
 
@@ -33,14 +65,6 @@ func Args(cfg *config.Config, cloudConfig string, extra map[string]string) []str
 		// The default is ten years, for which a group's new size would go unnoticed.
 		"node-info-cache-expire-time": "1m",
 	}
-	maps.Copy(flags, extra)
-	maps.Copy(flags, cfg.Autoscaler.Flags)
-
-	args := make([]string, 0, len(flags))
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		args = append(args, "--"+name+"="+flags[name])
-	}
-	return args
 }
 
 // provisionTime outlasts our own deadline, so that the autoscaler hears why a launch failed, and

@@ -1,15 +1,14 @@
 package config
 
 import (
-	"errors"
-	"io"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v2"
+	"multipass-autoscaler/internal/secret"
+	"multipass-autoscaler/internal/yamlfile"
 )
 
 // oldestMinor is the first Kubernetes release whose kubeadm takes the v1beta4 configuration.
@@ -48,7 +47,7 @@ func (p *problems) check(c *Config) {
 	if c.Autoscaler.Image != "" {
 		p.checkContainerImage("autoscaler.image", c.Autoscaler.Image)
 	}
-	p.checkFlags("autoscaler.flags", c.Autoscaler.Flags)
+	p.checkFlags("autoscaler.flags", sortedKeys(c.Autoscaler.Flags))
 	p.checkMultipass(c.Multipass)
 	p.checkEndpoints(c.Endpoints)
 }
@@ -96,7 +95,7 @@ func (p *problems) checkKubeadm(k Kubeadm) {
 	if k.Endpoint != "" && !isHostPort(k.Endpoint) {
 		p.addf("kubeadm.endpoint", "%s is not an address; write host:port, such as 192.168.252.2:6443", quote(k.Endpoint))
 	}
-	if tokenPattern.MatchString(filepath.Base(k.TokenFile)) {
+	if secret.HasToken(filepath.Base(k.TokenFile)) {
 		p.addf("kubeadm.tokenFile", "is a token; put the token in a file that only you can read, and give that file's path")
 	}
 	if k.CACertHash != "" && !caHashPattern.MatchString(k.CACertHash) {
@@ -104,7 +103,7 @@ func (p *problems) checkKubeadm(k Kubeadm) {
 	}
 	p.checkKubeadmArgs("kubeadm.initArgs", k.InitArgs)
 	p.checkKubeadmArgs("kubeadm.joinArgs", k.JoinArgs)
-	p.checkFlags("kubeadm.kubeletArgs", k.KubeletArgs)
+	p.checkFlags("kubeadm.kubeletArgs", sortedKeys(k.KubeletArgs))
 	for _, flag := range []string{"provider-id", "node-labels", "register-with-taints", "hostname-override"} {
 		if _, set := k.KubeletArgs[flag]; set {
 			p.addf(child("kubeadm.kubeletArgs", flag), "is set for each node from its group; remove it, and use the group's labels and taints")
@@ -128,18 +127,14 @@ func (p *problems) checkPatches(c *Config) {
 
 // checkEmbeddedYAML finds now the syntax errors that kubeadm would find minutes later, in a guest.
 func (p *problems) checkEmbeddedYAML(key, text string) {
-	var err error
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
-		err = decoder.Decode(new(node))
-	}
-	if !errors.Is(err, io.EOF) {
-		p.addf(key, "its text is not valid YAML (%v)", err)
+	if _, err := yamlfile.Parse([]byte(text)); err != nil {
+		p.addf(key, "in its text: %v", err)
 	}
 }
 
 func (p *problems) checkKubeadmArgs(key string, args []string) {
 	for i, arg := range args {
-		if tokenPattern.MatchString(arg) {
+		if secret.HasToken(arg) {
 			p.addf(item(key, i), "holds a token, which would show on a command line; use kubeadm.tokenFile")
 		}
 	}

@@ -3,60 +3,95 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	yaml "go.yaml.in/yaml/v3"
+
+	"multipass-autoscaler/internal/yamlfile"
 	"multipass-autoscaler/multipass"
 )
 
-// decodeCloudInit returns the value that cloud-init would read from n.
-func (p *problems) decodeCloudInit(key string, n node, depth int) any {
-	if n.null() || p.rejectTag(key, n) {
-		return nil
+// CloudInit is a cloud-config. Its mappings are map[any]any.
+type CloudInit map[string]any
+
+func (p *problems) decodeCloudInit(key string, n *yaml.Node) CloudInit {
+	cloudInit := CloudInit{}
+	for _, entry := range p.mapping(key, n) {
+		name, scalar := entry.Key.Value, cloudInitScalar
+		if name == "runcmd" || name == "bootcmd" {
+			// To a shell, 0755 and yes are words.
+			scalar = func(n *yaml.Node) any { return n.Value }
+		}
+		cloudInit[name] = p.decodeTree(child(key, name), entry.Value, 0, scalar)
 	}
-	if depth > maxCloudInitDepth {
+	return cloudInit
+}
+
+func (p *problems) decodeTree(key string, n *yaml.Node, depth int, scalar func(*yaml.Node) any) any {
+	switch {
+	case yamlfile.IsNull(n) || p.rejectTag(key, n):
+		return nil
+	case depth > maxCloudInitDepth:
 		p.rejectf(key, "is nested too deeply; the limit is %d levels", maxCloudInitDepth)
 		return nil
-	}
-	if text, ok := n.text(); ok {
-		return cloudInitScalar(n, text)
-	}
-	if items, ok := n.list(); ok {
-		list := make([]any, len(items))
-		for i, n := range items {
-			p.lines[item(key, i)] = n.line()
-			list[i] = p.decodeCloudInit(item(key, i), n, depth+1)
+	case n.Kind == yaml.ScalarNode:
+		return scalar(n)
+	case n.Kind == yaml.SequenceNode:
+		list := []any{}
+		for i, n := range p.list(key, n) {
+			list = append(list, p.decodeTree(item(key, i), n, depth+1, scalar))
 		}
 		return list
 	}
 	mapping := map[any]any{}
 	for _, entry := range p.mapping(key, n) {
-		mapping[entry.name] = p.decodeCloudInit(child(key, entry.name), entry.value, depth+1)
+		key, name := child(key, entry.Key.Value), any(entry.Key.Value)
+		if number, isNumber := cloudInitScalar(entry.Key).(int); isNumber {
+			name = number
+		}
+		if _, repeated := mapping[name]; repeated {
+			p.rejectf(key, "is the same number as another key; keep one of the two")
+		}
+		mapping[name] = p.decodeTree(key, entry.Value, depth+1, scalar)
 	}
 	return mapping
 }
 
-// cloudInitScalar keeps as text what writing the value out again would change.
-func cloudInitScalar(n node, text string) any {
+// cloudInitScalar returns what cloud-init, which reads YAML 1.1, makes of a value. It keeps as text what
+// writing the value out again would change.
+func cloudInitScalar(n *yaml.Node) any {
 	var value any
-	if n.unmarshal(&value) != nil {
-		return text
+	if n.Decode(&value) != nil {
+		return n.Value
 	}
 	switch value.(type) {
+	case string:
+		if on, err := parseBool(n.Value); err == nil && n.Style == 0 && isUsualCase(n.Value) {
+			return on
+		}
+		return value
 	case bool:
-		// y and n are booleans to yaml.v2, but text to cloud-init.
-		if len(text) == 1 {
-			return text
+		return value
+	case int:
+		if !strings.Contains(n.Value, "o") {
+			return value
 		}
 	case float64:
-		// Such as the version 1.30.
-		if fmt.Sprint(value) != text {
-			return text
+		if fmt.Sprint(value) == n.Value { // Unlike the version 1.30.
+			return value
 		}
 	}
-	return value
+	return n.Value
+}
+
+func isUsualCase(word string) bool {
+	lower := strings.ToLower(word)
+	return slices.Contains([]string{lower, strings.ToUpper(word), strings.ToUpper(word[:1]) + lower[1:]}, word)
 }
 
 // checkCloudInit refuses what would not reach the guest as it was written.
-func (p *problems) checkCloudInit(key string, cloudInit map[string]any) {
+func (p *problems) checkCloudInit(key string, cloudInit CloudInit) {
 	_, err := multipass.EncodeUserData(cloudInit)
 	errs := []error{err}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {

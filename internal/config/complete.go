@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+
+	"multipass-autoscaler/internal/yamlfile"
 )
 
 // unixPrefix starts a Listen address that is the path of a Unix socket.
@@ -15,8 +18,8 @@ const unixPrefix = "unix:"
 // complete fills in the defaults that follow from other keys, and makes host paths absolute.
 func (p *problems) complete(c *Config, dir string) {
 	c.KubernetesVersion = strings.TrimPrefix(c.KubernetesVersion, "v")
-	_, c.VersionIsSet = p.lines["kubernetesVersion"]
-	if _, set := p.lines["multipass.timeouts.command"]; !set {
+	c.Endpoints.Configured = c.Source.Sets("endpoints")
+	if !c.Source.Sets("multipass.timeouts.command") {
 		c.Multipass.Timeouts.Command = c.Multipass.Timeouts.defaultCommand()
 	}
 	c.Kubeconfig = p.hostPath("kubeconfig", c.Kubeconfig, dir)
@@ -62,6 +65,7 @@ func (p *problems) hostPath(key, path, dir string) string {
 	if path == "" {
 		return ""
 	}
+	p.rejectEscapes(key, path)
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
 		home, err := os.UserHomeDir()
 		if err != nil {
@@ -77,6 +81,13 @@ func (p *problems) hostPath(key, path, dir string) string {
 		p.addf(key, "a relative path cannot be resolved (%v); write the path in full", err)
 	}
 	return path
+}
+
+// rejectEscapes refuses a path such as "C:\temp", in which YAML has read a tab.
+func (p *problems) rejectEscapes(key, path string) {
+	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) }) {
+		p.rejectf(key, "%s holds a control character; %s", quote(path), yamlfile.BackslashAdvice)
+	}
 }
 
 func isURL(text string) bool { return strings.Contains(text, "://") }

@@ -24,11 +24,10 @@ type Config struct {
 	Manifests         []string    `yaml:"manifests,omitempty"`
 	Autoscaler        Autoscaler  `yaml:"autoscaler"`
 	Multipass         Multipass   `yaml:"multipass"`
-	Endpoints         Endpoints   `yaml:"endpoints"`
+	Endpoints         Endpoints   `yaml:"endpoints,omitempty"`
 	Metrics           Metrics     `yaml:"metrics"`
 
-	// VersionIsSet is false while KubernetesVersion is the default, which moves on from release to release.
-	VersionIsSet bool `yaml:"-"`
+	Source Source `yaml:"-"`
 }
 
 // The values of Config.CNI.
@@ -65,9 +64,8 @@ type NodeGroup struct {
 	PricePerHour float64           `yaml:"pricePerHour,omitempty"`
 	Standby      Standby           `yaml:"standby"`
 	// Mounts maps host directories to guest directories.
-	Mounts map[string]string `yaml:"mounts,omitempty"`
-	// CloudInit holds yaml.v2 values.
-	CloudInit map[string]any `yaml:"cloudInit,omitempty"`
+	Mounts    map[string]string `yaml:"mounts,omitempty"`
+	CloudInit CloudInit         `yaml:"cloudInit,omitempty"`
 	// Autoscaling is nil unless the group overrides the autoscaler's flags.
 	Autoscaling *Autoscaling `yaml:"autoscaling,omitempty"`
 }
@@ -78,11 +76,11 @@ type Standby struct {
 	Stopped int `yaml:"stopped" json:"stopped"`
 }
 
-// Autoscaling overrides the autoscaler's flags for one group. Zero keeps the flag's value.
+// Autoscaling overrides the autoscaler's flags for one group. Nil keeps the flag's value.
 type Autoscaling struct {
-	ScaleDownUtilizationThreshold float64       `yaml:"scaleDownUtilizationThreshold,omitempty"`
-	ScaleDownUnneededTime         time.Duration `yaml:"scaleDownUnneededTime,omitempty"`
-	ScaleDownUnreadyTime          time.Duration `yaml:"scaleDownUnreadyTime,omitempty"`
+	ScaleDownUtilizationThreshold *float64       `yaml:"scaleDownUtilizationThreshold,omitempty"`
+	ScaleDownUnneededTime         *time.Duration `yaml:"scaleDownUnneededTime,omitempty"`
+	ScaleDownUnreadyTime          *time.Duration `yaml:"scaleDownUnreadyTime,omitempty"`
 }
 
 // Kubeadm adjusts how nodes run kubeadm.
@@ -123,8 +121,7 @@ type Autoscaler struct {
 	Deploy bool `yaml:"deploy"`
 	// Image is empty for the release that matches the cluster.
 	Image string `yaml:"image,omitempty"`
-	// Flags maps flag names, without dashes, to values.
-	Flags map[string]string `yaml:"flags,omitempty"`
+	Flags Flags  `yaml:"flags,omitempty"`
 }
 
 // Multipass says how the multipass program is run.

@@ -1,11 +1,6 @@
 package config
 
-import (
-	"fmt"
-	"time"
-
-	"github.com/shirou/gopsutil/v4/mem"
-)
+import "time"
 
 const defaultImage = "24.04"
 
@@ -38,19 +33,3 @@ func Default() *Config {
 func defaultShape() Shape { return Shape{CPUs: 2, Memory: 2 * GiB, Disk: 10 * GiB} }
 
 func defaultGroup() NodeGroup { return NodeGroup{Max: 5, Shape: defaultShape(), Join: true} }
-
-// OrHostDefault returns the budget with about half of the host's memory in place of no memory limit.
-func (b Budget) OrHostDefault() (Budget, error) {
-	if b.Memory != 0 {
-		return b, nil
-	}
-	host, err := mem.VirtualMemory()
-	if err != nil {
-		return Budget{}, fmt.Errorf("read the host's memory size (set budget.memory to do without it): %w", err)
-	}
-	b.Memory = memoryShare(Size(host.Total))
-	return b, nil
-}
-
-// memoryShare rounds up to whole GiB because a host reports less memory than it was sold with.
-func memoryShare(host Size) Size { return (host/2 + GiB - 1) / GiB * GiB }

@@ -61,13 +61,7 @@ func TestTheReferenceHasEveryKeyWithItsDefault(t *testing.T) {
 func TestTheSampleSetsEveryKey(t *testing.T) {
 	keys := map[string]string{}
 	defaultsOf(t, "", reflect.ValueOf(*Default()), keys)
-	root, err := parseDocument([]byte(mustRead(t, "testdata/every-key.yaml")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := newProblems()
-	p.decode("", root, reflect.ValueOf(Default()).Elem())
-	for key := range p.lines {
+	for key := range mustParse(t, mustRead(t, "testdata/every-key.yaml")).Source.Lines {
 		delete(keys, regexp.MustCompile(`\[\d+\]`).ReplaceAllString(key, "[]"))
 	}
 	expect(t, []string{}, slices.Sorted(maps.Keys(keys)))

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"reflect"
 	"regexp"
 	"time"
 
@@ -31,7 +30,9 @@ var interfacePattern = regexp.MustCompile(`^(\*|[\w.-]{1,15})$`)
 
 // Endpoints says which nodes get which Calico host endpoints.
 type Endpoints struct {
-	// Enabled is nil to leave the choice to the command: on under up, off elsewhere.
+	// Configured is true if the file has the key.
+	Configured bool `yaml:"-"`
+	// Enabled is nil to leave the choice to the command.
 	Enabled *bool `yaml:"enabled,omitempty"`
 	// Sidecar moves the loop from the provider's process into the autoscaler's pod.
 	Sidecar bool           `yaml:"sidecar,omitempty"`
@@ -40,6 +41,9 @@ type Endpoints struct {
 	Preset  string         `yaml:"preset,omitempty"`
 	Rules   []EndpointRule `yaml:"rules,omitempty"`
 }
+
+// IsZero keeps the defaults out of a printed configuration, where they would turn host endpoints on.
+func (e Endpoints) IsZero() bool { return !e.Configured }
 
 // EndpointRule gives each node that it selects one endpoint, named <node>-<rule>.
 type EndpointRule struct {
@@ -63,9 +67,8 @@ func ParseEndpointRules(data []byte) ([]EndpointRule, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rules []EndpointRule
 	p := newProblems()
-	p.decode("rules", root, reflect.ValueOf(&rules).Elem())
+	rules := decodeAs[[]EndpointRule](p, "rules", root)
 	completeEndpointRules(rules)
 	p.checkEndpointRules("rules", rules)
 	return rules, p.err()

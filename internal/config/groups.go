@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -125,9 +126,9 @@ func (p *problems) checkMounts(key string, mounts map[string]string) {
 }
 
 func (p *problems) checkAutoscaling(key string, a Autoscaling) {
-	if threshold := a.ScaleDownUtilizationThreshold; threshold < 0 || threshold > 1 {
+	if threshold := ptr.Deref(a.ScaleDownUtilizationThreshold, 0); threshold < 0 || threshold > 1 {
 		p.addf(key+".scaleDownUtilizationThreshold", "%v is out of range; use 0 to 1", threshold)
 	}
-	p.checkDuration(key+".scaleDownUnneededTime", a.ScaleDownUnneededTime, 0)
-	p.checkDuration(key+".scaleDownUnreadyTime", a.ScaleDownUnreadyTime, 0)
+	p.checkDuration(key+".scaleDownUnneededTime", ptr.Deref(a.ScaleDownUnneededTime, 0), 0)
+	p.checkDuration(key+".scaleDownUnreadyTime", ptr.Deref(a.ScaleDownUnreadyTime, 0), 0)
 }

@@ -35,18 +35,12 @@ func mustRead(t testing.TB, path string) string {
 
 func expect(t *testing.T, want, got any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(Source{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
-func TestNoFileAnEmptyFileAndTheStarterMeanTheDefaults(t *testing.T) {
-	t.Chdir(t.TempDir())
-	cfg, err := Load("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	expect(t, Default(), cfg)
+func TestAnEmptyFileAndTheStarterMeanTheDefaults(t *testing.T) {
 	for _, text := range []string{"", "# nothing\n", "---\n", "nodeGroups:\nbudget:\n", starter} {
 		expect(t, Default(), mustParse(t, text))
 	}
@@ -65,7 +59,7 @@ func TestWriteStarterNeverReplacesAFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantError(t, WriteStarter(DefaultFile), "exists already")
-	cfg, err := Load("")
+	cfg, err := Load(DefaultFile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,12 +86,12 @@ func TestValuesAreRead(t *testing.T) {
 		PricePerHour: 0.02,
 		Standby:      Standby{Running: 1, Stopped: 2},
 		Mounts:       map[string]string{filepath.Join(filepath.Dir(cfg.Kubeconfig), `it's "$HOME"`): "/my src"},
-		CloudInit: map[string]any{
+		CloudInit: CloudInit{
 			"package_update": false,
-			"runcmd":         []any{[]any{"echo", "y", "1.30", 5}},
+			"runcmd":         []any{[]any{"echo", "y", "1.30", "5"}},
 			"write_files":    []any{map[any]any{"path": "/etc/motd", "permissions": "644", "content": "one\n$two\n"}},
 		},
-		Autoscaling: &Autoscaling{0.4, 90 * time.Second, time.Hour},
+		Autoscaling: &Autoscaling{new(0.4), new(90 * time.Second), new(time.Hour)},
 	}, cfg.NodeGroups[0])
 	expect(t, Timeouts{Launch: 20 * time.Minute, Command: 30 * time.Second}, cfg.Multipass.Timeouts)
 	expect(t, false, cfg.NodeGroups[1].Join)
@@ -116,6 +110,7 @@ kubeadm:
   config: |
     kind: KubeProxyConfiguration
     mode: ipvs
+autoscaler: {flags: {startup-taint: [a, b], force-ds: }}
 `
 	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+clean)))
 	if err != nil {
@@ -125,6 +120,8 @@ kubeadm:
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
 		"byte order mark":  "\ufeff" + clean,
 		"UTF-16":           string(wide),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"pasted arguments": strings.Replace(clean, "{startup-taint: [a, b], force-ds: }", "[--startup-taint=a, --force-ds, --startup-taint=b]", 1),
 		"no quotes":        strings.ReplaceAll(clean, `"`, ""),
 		"document markers": "---\n" + clean + "---\n",
 		"quoted number":    strings.Replace(clean, "max: 10", `max: "10"`, 1),
@@ -208,24 +205,20 @@ func TestSizesAreExactInTextAndInJSON(t *testing.T) {
 	}
 }
 
-func TestTheDefaultBudgetOfA16GBLaptopHoldsTheControlPlaneAndThreeNodes(t *testing.T) {
-	cfg := Default()
-	for _, reported := range []Size{16 * GiB, 15200 * MiB} {
-		expect(t, cfg.ControlPlane.Memory+3*cfg.NodeGroups[0].Memory, memoryShare(reported))
-	}
-	if budget, err := (Budget{CPUs: 3}).OrHostDefault(); budget.Memory < GiB || budget.CPUs != 3 || budget.Disk != 0 {
-		t.Errorf("the host's default is %+v, %v", budget, err)
-	}
-	if budget, err := (Budget{Memory: 5 * MiB}).OrHostDefault(); budget.Memory != 5*MiB {
-		t.Errorf("a given limit became %+v, %v", budget, err)
-	}
-}
-
 func TestPrintingHidesPasswords(t *testing.T) {
 	printed, err := mustParse(t, "proxy: {http: 'http://me:se@cret@proxy:3128'}").YAML()
 	if !strings.Contains(string(printed), "http://me:xxxxx@proxy:3128") {
 		t.Errorf("got %s, %v", printed, err)
 	}
+}
+
+func TestCloudInitArrivesAsCloudInitWouldReadIt(t *testing.T) {
+	cfg := mustParse(t, `nodeGroups: [{name: a, cloudInit: {
+  bootcmd: [[chmod, 0755, yes]], ssh_pwauth: no, locale: y, write_files: [{permissions: 0644}], snap: {commands: {00: a, 1: b}}}}]`)
+	expect(t, CloudInit{
+		"bootcmd": []any{[]any{"chmod", "0755", "yes"}}, "ssh_pwauth": false, "locale": "y",
+		"write_files": []any{map[any]any{"permissions": 0o644}}, "snap": map[any]any{"commands": map[any]any{0: "a", 1: "b"}},
+	}, cfg.NodeGroups[0].CloudInit)
 }
 
 func TestWarnings(t *testing.T) {
@@ -241,7 +234,7 @@ nodeGroups: [{name: fits, min: 2}, {name: large, min: 3, mounts: {testdata: /a, 
 		key, _, _ := strings.Cut(warning, ":")
 		keys = append(keys, key)
 	}
-	expect(t, []string{"kubeconfig", "nodeGroups[1].mounts", "nodeGroups[1]", "endpoints.sidecar"}, keys)
+	expect(t, []string{"manifests", "nodeGroups[1].mounts", "nodeGroups[1]", "endpoints.sidecar"}, keys)
 }
 
 // FuzzParse checks that no input panics, and that whatever is accepted is printed as a file that means the same.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"multipass-autoscaler/internal/secret"
 )
 
 // problems collects what is wrong with a file, so that one run reports all of it.
@@ -16,6 +18,7 @@ type problems struct {
 	lines map[string]int
 	// rejected holds the keys that could not be read. What follows from that is not reported again.
 	rejected map[string]bool
+	secrets  secret.Set
 }
 
 type problem struct {
@@ -60,7 +63,7 @@ func (p *problems) err() error {
 		if problem.line > 0 {
 			problem.text = fmt.Sprintf("line %d: %s", problem.line, problem.text)
 		}
-		lines = append(lines, problem.text)
+		lines = append(lines, p.secrets.Hide(problem.text))
 	}
 	if hidden := len(p.found) - len(lines); hidden > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", hidden))
@@ -85,7 +88,7 @@ func parent(key string) string { return key[:max(0, strings.LastIndexAny(key, ".
 // quote shows a user's text on one line, cut to a readable length.
 func quote(text string) string {
 	const limit = 100
-	if text = hideSecrets(text); len(text) > limit {
+	if text = secret.In(text).Hide(text); len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "..."
 	}
 	return strconv.Quote(text)

@@ -26,6 +26,9 @@ func TestEachMistakeIsOneProblemUnderItsKey(t *testing.T) {
 		"cluster: a\n---\ncluster: b":                      "line 3: a second YAML document starts",
 		"budget:\n\tmemory: 2G":                            "not valid YAML: line 2",
 		"# caf\xe9\ncluster: a":                            "save the file as UTF-8",
+		"cluster: *hunter2":                                "line 1: an alias has no anchor",
+		"budget: {<<: 1}":                                  "merges what is no mapping",
+		"autoscaler: {flags: [./cluster-autoscaler]}":      "is not a flag",
 		"cluster: &a [*a]":                                 "contains itself",
 		"nodegroups: []":                                   `did you mean "nodeGroups"?`,
 		"node_groups: []":                                  `did you mean "nodeGroups"?`,
@@ -155,7 +158,7 @@ func TestLimits(t *testing.T) {
 		"has 1001 keys":                    "autoscaler:\n flags:\n" + numbered("  a%d: %d\n", maxItems+1),
 		"and 50 more":                      numbered("key%d: %d\n", maxProblemsShown+50),
 		"nested too deeply":                "nodeGroups: [{name: a, cloudInit: {a: " + strings.Repeat("[", 99) + strings.Repeat("]", 99) + "}}]",
-		"excessive aliasing":               "a0: &a0 [x]\n" + numbered("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d]\n", 30),
+		"its aliases stand for more":       "a0: &a0 [x]\n" + numbered("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d]\n", 30),
 	} {
 		_, err := Parse([]byte(text), ".")
 		wantError(t, err, want)

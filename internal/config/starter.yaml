@@ -11,7 +11,7 @@ image: "24.04"               # as `multipass find` lists it
 # kubeconfig: ~/.kube/dev.conf
 # listen: 127.0.0.1:8086
 
-## All VMs together. The default is half of the host's memory, and no other limit.
+## All VMs together. By default your clusters share half of the host's memory and 90% of its free disk.
 # budget: {memory: 12Gi, disk: 100Gi}
 
 controlPlane: {cpus: 2, memory: 2Gi, disk: 10Gi}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// didYouMean returns a question about the choice that word is a likely slip for, or nothing.
-func didYouMean(word string, choices []string) string {
+// DidYouMean returns a question about the choice that word is a likely slip for, or nothing.
+func DidYouMean(word string, choices []string) string {
 	word = strings.ToLower(word)
 	best, nearest := "", 1+min(len(word)/3, 3)
 	for _, choice := range choices {

@@ -37,7 +37,7 @@ func (p *problems) checkDuration(key string, value, least time.Duration) {
 
 func (p *problems) checkChoice(key, value string, choices []string) {
 	if !slices.Contains(choices, value) {
-		p.addf(key, "%s is not allowed;%s use %s", quote(value), didYouMean(value, choices), oneOf(choices))
+		p.addf(key, "%s is not allowed;%s use %s", quote(value), DidYouMean(value, choices), oneOf(choices))
 	}
 }
 
@@ -61,8 +61,8 @@ func (p *problems) checkLabel(key, name, value string) {
 	}
 }
 
-func (p *problems) checkFlags(key string, flags map[string]string) {
-	for _, name := range sortedKeys(flags) {
+func (p *problems) checkFlags(key string, names []string) {
+	for _, name := range names {
 		if !flagPattern.MatchString(name) {
 			p.addf(child(key, name), "is not a flag's name; write name: value, without the leading dashes")
 		}
@@ -70,6 +70,7 @@ func (p *problems) checkFlags(key string, flags map[string]string) {
 }
 
 func (p *problems) checkImage(key, image string) {
+	p.rejectEscapes(key, image)
 	if !vmImagePattern.MatchString(image) {
 		p.addf(key, "%s is not an image; use a name that `multipass find` lists, such as 24.04, or a file:// or https:// URL", quote(image))
 	}

@@ -6,18 +6,18 @@ import (
 )
 
 // Warnings lists what is allowed but will not work on this host as it is now.
-// These are no errors of Load, because a cluster must stay manageable when a file has moved.
 func (c *Config) Warnings() []string {
 	var warnings []string
 	checkPath := func(key, path string) {
-		if _, err := os.Stat(path); err != nil && path != "" && !isURL(path) {
-			warnings = append(warnings, fmt.Sprintf("%s: %v", key, err))
+		if _, err := os.Stat(path); err != nil && path != "" {
+			warnings = append(warnings, fmt.Sprintf("%s: %v; launches that need it fail until it is there", key, err))
 		}
 	}
-	checkPath("kubeconfig", c.Kubeconfig)
 	checkPath("kubeadm.tokenFile", c.Kubeadm.TokenFile)
-	for i, manifest := range c.Manifests {
-		checkPath(item("manifests", i), manifest)
+	for _, key := range []string{"kubeadm.config", "kubeadm.initArgs", "manifests"} {
+		if c.Kubeconfig != "" && c.Source.Sets(key) {
+			warnings = append(warnings, key+": is for a cluster that `up` makes; `serve` changes nothing in the one of kubeconfig")
+		}
 	}
 	for i, group := range c.NodeGroups {
 		key := item("nodeGroups", i)

@@ -1,13 +1,15 @@
 package config
 
 import (
+	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 
-	"gopkg.in/yaml.v2"
+	yaml "go.yaml.in/yaml/v3"
+	yamlv2 "gopkg.in/yaml.v2"
 )
 
 //go:embed starter.yaml
@@ -29,8 +31,22 @@ func WriteStarter(path string) error {
 	return nil
 }
 
-// YAML returns the configuration as a file would hold it, with join tokens and the passwords in URLs hidden.
+// YAML returns the configuration as a file would hold it, with its secrets hidden.
 func (c *Config) YAML() ([]byte, error) {
-	data, err := yaml.Marshal(c)
-	return []byte(hideSecrets(string(data))), err
+	// Version 2 writes YAML 1.1, which is what decides whether a word of cloudInit needs quotes.
+	plain, err := yamlv2.Marshal(c)
+	if err != nil {
+		return nil, err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(plain, &document); err != nil {
+		return nil, err
+	}
+	maskSecrets(&document)
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err = errors.Join(encoder.Encode(&document), encoder.Close())
+	return text.Bytes(), err
 }

@@ -3,9 +3,15 @@ package endpoints
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/golang/glog"
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/config"
@@ -38,4 +44,26 @@ func Beside(settings config.Endpoints, onByDefault bool, cluster *rest.Config, r
 		controller.Run(ctx)
 		return nil
 	}
+}
+
+// Exist reports whether a cluster has any host endpoint of ours.
+func Exist(ctx context.Context, cluster *rest.Config) (bool, error) {
+	client, err := dynamic.NewForConfig(cluster)
+	if err != nil {
+		return false, err
+	}
+	// The CRDs come first, because they answer while Calico's API server is still starting.
+	for _, version := range []schema.GroupVersion{{Group: storageGroup, Version: "v1"}, {Group: supportedGroup, Version: "v3"}} {
+		list, err := client.Resource(version.WithResource(endpointResource)).List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return false, fmt.Errorf("list the host endpoints: %w", err)
+		}
+		return slices.ContainsFunc(list.Items, func(object unstructured.Unstructured) bool {
+			endpoint, err := decodeEndpoint(&object)
+			return err == nil && endpoint.ours()
+		}), nil
+	}
+	return false, nil
 }

@@ -13,8 +13,12 @@ import (
 	"multipass-autoscaler/internal/terminal"
 )
 
-// maxStackText bounds one line of folded stacks.
-const maxStackText = 4 << 20
+const (
+	// maxStackText bounds one line of folded stacks, and the other two all of them.
+	maxStackText = 4 << 20
+	maxFoldedMiB = 64
+	maxFrames    = 1_000_000
+)
 
 // Profile is what was seen of one process.
 type Profile struct {
@@ -68,8 +72,11 @@ func parseFolded(r io.Reader) ([]Stack, error) {
 	var stacks []Stack
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxStackText)
-	for lines.Scan() {
+	for size, frames := 0, 0; lines.Scan(); {
 		line := lines.Text()
+		if size, frames = size+len(line), frames+1+strings.Count(line, ";"); size > maxFoldedMiB<<20 || frames > maxFrames {
+			return nil, fmt.Errorf("the distinct stacks are past the limit of %d frames or %d MiB; lower -s, or raise -r", maxFrames, maxFoldedMiB)
+		}
 		space := strings.LastIndexByte(line, ' ')
 		samples, err := strconv.Atoi(line[space+1:])
 		// A thread may have no Python frame, and a read from a running process may yield garbage.

@@ -2,10 +2,12 @@ package flame
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/xml"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"text/template"
 )
@@ -15,6 +17,9 @@ const (
 	rowHeight    = 18
 	// A box narrower than one in this many samples is left out, which bounds the boxes in a row.
 	finestShare = 5000
+	// Of more boxes than this the widest are kept, so that a browser can still draw the graph.
+	maxBoxes      = 20_000
+	maxNameLength = 200
 )
 
 var (
@@ -61,15 +66,23 @@ func layOut(stacks []Stack, total int) []box {
 	return all
 }
 
+// widest keeps the order, and keeps the callers of each box that it keeps.
+func widest(boxes []box, total int) []box {
+	boxes = slices.DeleteFunc(boxes, func(b box) bool { return b.Samples*finestShare < total })
+	if len(boxes) <= maxBoxes {
+		return boxes
+	}
+	bySize := func(a, b box) int { return cmp.Or(b.Samples-a.Samples, a.Depth-b.Depth, a.Start-b.Start) }
+	firstOut := slices.SortedFunc(slices.Values(boxes), bySize)[maxBoxes]
+	return slices.DeleteFunc(boxes, func(b box) bool { return bySize(b, firstOut) >= 0 })
+}
+
 func encodeSVG(p *Profile) ([]byte, error) {
 	total := p.Samples()
-	var boxes []box
+	boxes := widest(layOut(p.Stacks, total), total)
 	height := 0
-	for _, b := range layOut(p.Stacks, total) {
-		if b.Samples*finestShare >= total {
-			boxes = append(boxes, b)
-			height = max(height, b.Y()+2*rowHeight)
-		}
+	for i, b := range boxes {
+		boxes[i].Name, height = fmt.Sprintf("%.*s", maxNameLength, b.Name), max(height, b.Y()+2*rowHeight)
 	}
 	graph := template.Must(template.New("").Funcs(template.FuncMap{
 		"text":    escapeXML,

@@ -21,6 +21,10 @@ var (
 	sealScript string
 	//go:embed scripts/join.sh
 	joinScript string
+	//go:embed scripts/confirm.sh
+	confirmScript string
+	//go:embed scripts/check-mounts.sh
+	checkMountsScript string
 	//go:embed scripts/reregister.sh
 	reregisterScript string
 	//go:embed scripts/power-off.sh

@@ -77,7 +77,7 @@ func (r *Runner) explain(ctx context.Context, failure *ScriptError) error {
 		failure.Tail = "no log: " + err.Error()
 		return failure
 	}
-	log := scrub(download.String())
+	log := r.secrets.Hide(download.String())
 	log = log[max(0, len(log)-maxLogBytes):]
 	failure.Tail = tail(log)
 
@@ -98,17 +98,6 @@ func (r *Runner) pruneLogs() {
 	for _, log := range logs[:max(0, len(logs)-maxLogs)] {
 		os.Remove(filepath.Join(r.logDir, log))
 	}
-}
-
-var secrets = regexp.MustCompile(strings.Join([]string{
-	`(\b[a-z0-9]{6}\.)[a-z0-9]{16}\b`, // a bootstrap token
-	`(://[^\s/:@]*:)[^\s/]+(@)`,       // a password in a URL
-	`(client-key-data: *|--certificate-key[ =])\S+`,
-	`(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$))`,
-}, "|"))
-
-func scrub(log string) string {
-	return secrets.ReplaceAllString(log, "${1}${2}${4}[hidden]${3}")
 }
 
 // verdict matches the lines in which kubeadm, the kubelet, apt, ctr and our scripts say why they

@@ -4,21 +4,9 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
-)
 
-func TestScrub(t *testing.T) {
-	for log, want := range map[string]string{
-		`token: "abcdef.0123456789abcdef"`:                                        `token: "abcdef.[hidden]"`,
-		"via http://me:p@ss@proxy:3128/ to https://host:6443/a@b":                 "via http://me:[hidden]@proxy:3128/ to https://host:6443/a@b",
-		"client-key-data: TFMwdA==\nnext":                                         "client-key-data: [hidden]\nnext",
-		"a\n-----BEGIN RSA PRIVATE KEY-----\nx\n-----END RSA PRIVATE KEY-----\nb": "a\n[hidden]\nb",
-		"-----BEGIN PRIVATE KEY-----\ncut off":                                    "[hidden]",
-	} {
-		if got := scrub(log); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
+	"multipass-autoscaler/internal/secret"
+)
 
 func TestTail(t *testing.T) {
 	const refusal = `"command failed" err="unknown 'kubernetes.io' or 'k8s.io' labels"`
@@ -38,7 +26,7 @@ func TestTail(t *testing.T) {
 func FuzzTail(f *testing.F) {
 	f.Add("error: \x1b[31m", "\r\nE: \xff")
 	f.Fuzz(func(t *testing.T, before, after string) {
-		got := tail(scrub(before + " abcdef.0123456789abcdef " + after))
+		got := tail(secret.Set(nil).Hide(before + " abcdef.0123456789abcdef " + after))
 		if strings.Contains(got, " abcdef.0123456789abcdef ") || strings.ContainsAny(got, "\x1b\r\n") || !utf8.ValidString(got) {
 			t.Errorf("got %q", got)
 		}

@@ -86,6 +86,7 @@ func newInstall(options Options) (Script, error) {
 		"VERSION":        release.String(),
 		"MINOR":          minor,
 		"REPOSITORY":     packages + "/core:/stable:/v" + minor + "/deb/",
+		"IMAGES_FROM":    cmp.Or(options.ImageRepository, "registry.k8s.io"),
 		"SYSTEMD_CGROUP": strconv.FormatBool(cfg.Kubeadm.KubeletArgs["cgroup-driver"] != "cgroupfs"),
 		"CNI_DIR":        "/etc/cni/net.d",
 		"CNI_TEMPLATE":   "",

@@ -19,6 +19,8 @@ type Options struct {
 	StateDir string
 	// Version is that of Kubernetes: "1.36.8", or "1.36" for the newest patch release.
 	Version string
+	// ImageRepository is empty for kubeadm's default.
+	ImageRepository string
 	// Images are pulled beside kubeadm's and the config's.
 	Images []string
 	// BridgeNetwork has containerd give pods their addresses from the Node's range, so that the
@@ -29,8 +31,9 @@ type Options struct {
 // Machines implements provider.Machines.
 type Machines struct {
 	*Runner
-	config  *config.Config
-	install Script
+	config     *config.Config
+	install    Script
+	ownNetwork bool
 }
 
 // NewMachines checks the options, and runs nothing.
@@ -39,8 +42,8 @@ func NewMachines(options Options) (*Machines, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner := NewRunner(options.Config.Multipass, options.StateDir)
-	return &Machines{Runner: runner, config: options.Config, install: install}, nil
+	runner := NewRunner(options.Config, options.StateDir)
+	return &Machines{Runner: runner, config: options.Config, install: install, ownNetwork: options.BridgeNetwork}, nil
 }
 
 // Backend implements provider.Machines.
@@ -58,7 +61,15 @@ func (m *Machines) Backend(ctx context.Context) (provider.Backend, error) {
 	case !version.Supported():
 		return provider.Backend{}, fmt.Errorf("release %s of Multipass is too old; upgrade to 1.14 or newer", version.Daemon)
 	}
-	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver), Succeeds: multipass.Predecessor(driver)}, nil
+	return provider.Backend{Driver: driver, CanClone: version.CanClone(driver), Succeeds: multipass.Predecessor(driver), Unfit: Unfit(driver)}, nil
+}
+
+// Unfit says why a driver's VMs cannot be nodes, if they cannot.
+func Unfit(driver string) string {
+	if driver == "virtualbox" {
+		return "the virtualbox driver has no bridge: its guests reach neither each other nor the host"
+	}
+	return ""
 }
 
 // List implements provider.Machines.
@@ -96,6 +107,9 @@ func (m *Machines) Launch(ctx context.Context, vm string, group config.NodeGroup
 	userData, err := m.userData(group)
 	if err != nil {
 		return markedError{err, provider.ErrNotCreated}
+	}
+	if driver, _ := m.client.Driver(ctx); Unfit(driver) != "" {
+		return markedError{errors.New(Unfit(driver)), provider.ErrNotCreated}
 	}
 	spec := multipass.Spec{
 		Name: vm, Image: group.Image, UserData: userData,

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/secret"
 	"multipass-autoscaler/multipass"
 )
 
@@ -24,12 +25,13 @@ const guestDir = ".multipass-autoscaler/"
 
 const repeatInterval = 500 * time.Millisecond
 
-// NewClient returns the Multipass client that the settings describe.
-func NewClient(settings config.Multipass) *multipass.Client {
+// NewClient returns the Multipass client that the config describes.
+func NewClient(cfg *config.Config) *multipass.Client {
 	return multipass.New(multipass.Options{
-		Command:     settings.Command,
-		Timeout:     settings.Timeouts.Command,
-		BootTimeout: settings.Timeouts.Launch,
+		Command:     cfg.Multipass.Command,
+		Timeout:     cfg.Multipass.Timeouts.Command,
+		BootTimeout: cfg.Multipass.Timeouts.Launch,
+		Secrets:     cfg.Source.Secrets,
 	})
 }
 
@@ -37,12 +39,13 @@ func NewClient(settings config.Multipass) *multipass.Client {
 type Runner struct {
 	client   *multipass.Client
 	timeouts config.Timeouts
+	secrets  secret.Set
 	logDir   string
 }
 
 // NewRunner returns a Runner that keeps the logs of failed scripts in a state directory.
-func NewRunner(settings config.Multipass, stateDir string) *Runner {
-	return &Runner{client: NewClient(settings), timeouts: settings.Timeouts, logDir: filepath.Join(stateDir, logDir)}
+func NewRunner(cfg *config.Config, stateDir string) *Runner {
+	return &Runner{client: NewClient(cfg), timeouts: cfg.Multipass.Timeouts, secrets: cfg.Source.Secrets, logDir: filepath.Join(stateDir, logDir)}
 }
 
 // result is the line with which scripts/run.sh ends. Multipass can put a spinner before it.

@@ -172,7 +172,7 @@ func TestFailureKeepsAScrubbedLog(t *testing.T) {
 	if !errors.As(err, &failure) {
 		t.Fatalf("got %v", err)
 	}
-	if want := "join in a failed with status 7: error: abcdef.[hidden] expired (the whole log is " + failure.LogPath + ")"; err.Error() != want {
+	if want := "join in a failed with status 7: error: abcdef.xxxxx expired (the whole log is " + failure.LogPath + ")"; err.Error() != want {
 		t.Errorf("got %v\nwant %s", err, want)
 	}
 	log, _ := os.ReadFile(failure.LogPath)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"multipass-autoscaler/internal/yamlfile"
 )
 
 // Object is a Kubernetes object of any kind.
@@ -26,6 +29,9 @@ func Parse(data []byte) ([]Object, error) {
 	}
 	// The decoder finds the end of a document only after a line feed.
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if err := checkAliases(text); err != nil {
+		return nil, err
+	}
 	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	var objects []Object
 	for number := 1; ; number++ {
@@ -38,6 +44,21 @@ func Parse(data []byte) ([]Object, error) {
 		}
 		objects = append(objects, found...)
 	}
+}
+
+var anchor = regexp.MustCompile(`(^|[\s\[{,])&[\w-]`)
+
+// checkAliases refuses a document that its aliases would blow up. Its other faults are left to the decoder.
+func checkAliases(text string) error {
+	for i, document := range strings.Split(text, "\n---") {
+		if !strings.Contains(document, "*") || !anchor.MatchString(document) {
+			continue
+		}
+		if _, err := yamlfile.Parse([]byte(document)); errors.Is(err, yamlfile.ErrTooLarge) {
+			return fmt.Errorf("document %d: %w", i+1, err)
+		}
+	}
+	return nil
 }
 
 func parseNext(decoder *utilyaml.YAMLOrJSONDecoder) ([]Object, error) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/provider"
@@ -31,11 +32,12 @@ type Options struct {
 
 // Cluster implements provider.Cluster on an API server.
 type Cluster struct {
-	client   kubernetes.Interface
-	options  Options
-	uid      string
-	version  string
-	reserved provider.Reserved
+	client          kubernetes.Interface
+	options         Options
+	uid             string
+	version         string
+	imageRepository string
+	reserved        provider.Reserved
 
 	broadcaster record.EventBroadcaster
 	recorder    record.EventRecorder
@@ -77,6 +79,9 @@ func Connect(ctx context.Context, restConfig *rest.Config, options Options) (*Cl
 	if c.reserved, err = c.readReserved(ctx); err != nil {
 		return nil, err
 	}
+	if c.imageRepository, err = c.readImageRepository(ctx); err != nil {
+		return nil, err
+	}
 	c.startRecording()
 	return c, nil
 }
@@ -103,3 +108,16 @@ func (c *Cluster) UID() string { return c.uid }
 
 // Version is the API server's, such as 1.34.3.
 func (c *Cluster) Version() string { return c.version }
+
+// ImageRepository is where kubeadm takes its images from, or empty if the cluster does not say.
+func (c *Cluster) ImageRepository() string { return c.imageRepository }
+
+func (c *Cluster) readImageRepository(ctx context.Context) (string, error) {
+	stored, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{})
+	if ignoreNotFound(err) != nil {
+		return "", fmt.Errorf("reading the cluster's kubeadm configuration: %w", err)
+	}
+	var configuration struct{ ImageRepository string }
+	err = yaml.Unmarshal([]byte(stored.Data["ClusterConfiguration"]), &configuration)
+	return configuration.ImageRepository, err
+}

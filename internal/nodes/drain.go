@@ -86,7 +86,7 @@ func (c *Cluster) holder(ctx context.Context, pod *corev1.Pod) string {
 	}
 	for _, budget := range budgets.Items {
 		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
-			return "held by PodDisruptionBudget " + budget.Name + "; --force overrides it"
+			return "held by PodDisruptionBudget " + budget.Name + "; `node delete --force` overrides it"
 		}
 	}
 	return "not yet evicted"

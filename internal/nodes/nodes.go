@@ -1,48 +1,57 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
 )
 
 // Watch follows every Node through an informer.
 func (c *Cluster) Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error {
-	informer := cache.NewSharedInformer(
-		cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, 0)
-	if err := informer.SetTransform(trim); err != nil {
-		return err
-	}
-	present := func(object any) {
-		if node, ok := object.(*corev1.Node); ok {
-			changed(node.Name, node)
-		}
-	}
-	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    present,
-		UpdateFunc: func(_, object any) { present(object) },
-		DeleteFunc: func(object any) {
-			if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
-				changed(name, nil)
-			}
-		},
-	})
+	handler, err := follow(ctx, cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, changed)
 	if err != nil {
 		return err
 	}
-	go informer.RunWithContext(ctx)
-
 	// A watch that is refused is retried for ever, so a plain request finds out why.
 	if _, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return err
 	}
 	cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
 	return ctx.Err()
+}
+
+// FollowConfigMap calls changed with a ConfigMap's data at each change, until ctx ends. A deleted one has none.
+func (c *Cluster) FollowConfigMap(ctx context.Context, namespace, name string, changed func(data map[string]string)) error {
+	source := cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "configmaps", namespace, fields.OneTermEqualSelector("metadata.name", name))
+	_, err := follow(ctx, source, &corev1.ConfigMap{}, func(_ string, now *corev1.ConfigMap) { changed(cmp.Or(now, &corev1.ConfigMap{}).Data) })
+	return err
+}
+
+// follow gives changed the zero value for an object that is deleted.
+func follow[Object runtime.Object](ctx context.Context, source cache.ListerWatcher, kind Object, changed func(key string, now Object)) (cache.ResourceEventHandlerRegistration, error) {
+	informer := cache.NewSharedInformer(source, kind, 0)
+	if err := informer.SetTransform(trim); err != nil {
+		return nil, err
+	}
+	tell := func(object, now any) {
+		if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
+			typed, _ := now.(Object)
+			changed(key, typed)
+		}
+	}
+	go informer.RunWithContext(ctx)
+	return informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { tell(object, object) },
+		UpdateFunc: func(_, object any) { tell(object, object) },
+		DeleteFunc: func(object any) { tell(object, nil) },
+	})
 }
 
 // trim drops the bulk of a Node, which nobody reads.

@@ -172,7 +172,7 @@ func TestOnlyADisruptionBudgetHoldsADrain(t *testing.T) {
 	sandboxtest.Eventually(t, func() error {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		const want = "waiting for pod default/db (held by PodDisruptionBudget keep-db; --force overrides it)"
+		const want = "waiting for pod default/db (held by PodDisruptionBudget keep-db; `node delete --force` overrides it)"
 		if err := cluster.Drain(attempt, "drained", false); fmt.Sprint(err) != want {
 			return fmt.Errorf("got %w, want %s", err, want)
 		}

@@ -18,7 +18,7 @@ func TestReservedBy(t *testing.T) {
 		"defaults": {want: amounts{0, 100, 100, 110}},
 		"the cluster's own": {
 			shared: "kubeReserved: {cpu: 100m, memory: 256Mi}\nsystemReserved: {cpu: 50m, memory: 128Mi}\nevictionHard: {memory.available: 5%}\nmaxPods: 50",
-			want:   amounts{150, 434, 100, 50},
+			want:   amounts{150, 434, 0, 50},
 		},
 		"patches, in order": {
 			shared: "kubeReserved: {cpu: 100m, memory: 256Mi}",
@@ -28,6 +28,15 @@ func TestReservedBy(t *testing.T) {
 				"etcd.yaml":                        "maxPods: 1",
 			}},
 			want: amounts{100, 400, 100, 30},
+		},
+		"named CPUs replace amounts": {
+			shared: "kubeReserved: {cpu: 100m}\nreservedSystemCPUs: '0'\npodsPerCore: 10", want: amounts{1000, 100, 100, 40},
+		},
+		"so do the flags": {
+			kubeadm: config.Kubeadm{KubeletArgs: map[string]string{"reserved-cpus": "0-1,3", "pods-per-core": "5"}}, want: amounts{3000, 100, 100, 20},
+		},
+		"thresholds that merge with the defaults": {
+			shared: "evictionHard: {memory.available: 100%}\nmergeDefaultEvictionSettings: true", want: amounts{0, 0, 100, 110},
 		},
 		"flags win": {
 			shared: "kubeReserved: {cpu: 100m}",
@@ -39,7 +48,8 @@ func TestReservedBy(t *testing.T) {
 	} {
 		reserved, err := reservedBy(test.shared, test.kubeadm)
 		must.Succeed(t, err)
-		if got := (amounts{reserved.MilliCPU, reserved.Memory(capacity) / mebi, reserved.Storage(capacity) / mebi, reserved.MaxPods}); got != test.want {
+		_, offer := reserved.Offer(config.Shape{CPUs: 4})
+		if got := (amounts{reserved.MilliCPU, reserved.Memory(capacity) / mebi, reserved.Storage(capacity) / mebi, offer.Pods().Value()}); got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

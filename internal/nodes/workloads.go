@@ -3,54 +3,84 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"multipass-autoscaler/provider"
 )
 
 const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
-// Workloads lists the pods once, whatever the number of Nodes.
-func (c *Cluster) Workloads(ctx context.Context) (map[string]provider.Workload, error) {
+// Workloads lists the pods and volumes once, whatever the number of Nodes.
+func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]provider.Workload, error) {
+	own, err := labels.Parse(ownPods)
+	if err != nil {
+		return nil, err
+	}
 	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{
 		FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
 	})
 	if err != nil {
 		return nil, err
 	}
+	volumes, err := c.localVolumes(ctx)
+	if err != nil {
+		return nil, err
+	}
 	workloads := map[string]provider.Workload{}
+	for node, data := range volumes.pinned {
+		workloads[node] = provider.Workload{Data: data}
+	}
 	for _, pod := range pods.Items {
 		owner := metav1.GetControllerOf(&pod)
 		if owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
 			continue
 		}
-		name, workload := pod.Namespace+"/"+pod.Name, workloads[pod.Spec.NodeName]
+		workload := workloads[pod.Spec.NodeName]
 		workload.Pods++
-		switch {
-		case pod.Annotations[safeToEvict] == "true":
-		case slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal):
-			workload.LocalData = append(workload.LocalData, name)
-		case owner == nil:
-			workload.Unowned = append(workload.Unowned, name)
+		if own.Empty() || !own.Matches(labels.Set(pod.Labels)) {
+			workload.Data = append(workload.Data, volumes.dataOf(&pod)...)
 		}
 		if reason := pin(&pod); reason != "" {
-			workload.Pin = cmp.Or(workload.Pin, "pod "+name+" "+reason)
+			workload.Pin = cmp.Or(workload.Pin, "pod "+pod.Namespace+"/"+pod.Name+" "+reason)
 		}
 		workloads[pod.Spec.NodeName] = workload
 	}
 	return workloads, nil
 }
 
-func onNodeDisk(volume corev1.Volume) bool {
-	return volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumMemory
+// dataOf returns what a pod would lose with its node. One that nothing makes again loses itself.
+func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
+	name := pod.Namespace + "/" + pod.Name
+	switch {
+	case pod.Annotations[safeToEvict] == "true":
+		return nil
+	case pod.Annotations[safeToEvict] == "false", metav1.GetControllerOf(pod) == nil:
+		return []provider.Data{{Holder: name}}
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			if dir, local := v.unpinned[pod.Namespace+"/"+claim.ClaimName]; local {
+				data = append(data, provider.Data{Holder: name, HostPath: dir})
+			}
+		} else if volume.HostPath != nil && isLocalStorage(pod, volume) {
+			data = append(data, provider.Data{Holder: name, HostPath: path.Clean(volume.HostPath.Path)})
+		} else if isLocalStorage(pod, volume) {
+			data = append(data, provider.Data{Holder: name})
+		}
+	}
+	return data
 }
 
-// mayBeLocal counts claims too: on a laptop, their volumes are nearly always directories on the node.
-func mayBeLocal(volume corev1.Volume) bool {
-	return onNodeDisk(volume) || volume.PersistentVolumeClaim != nil
+// isLocalStorage follows the autoscaler's rule.
+func isLocalStorage(pod *corev1.Pod, volume corev1.Volume) bool {
+	waived := slices.Contains(strings.Split(pod.Annotations[safeToEvict+"-local-volumes"], ","), volume.Name)
+	return !waived && (volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumMemory)
 }
 
 // pin says why the autoscaler would refuse to evict the pod, if it would.
@@ -62,7 +92,7 @@ func pin(pod *corev1.Pod) string {
 		return "is marked as not safe to evict"
 	case metav1.GetControllerOf(pod) == nil:
 		return "has no controller"
-	case slices.ContainsFunc(pod.Spec.Volumes, onNodeDisk) && pod.Annotations[safeToEvict+"-local-volumes"] == "":
+	case slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return isLocalStorage(pod, volume) }):
 		return "has local storage"
 	case pod.Namespace == metav1.NamespaceSystem:
 		return "is a system pod"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/autoscaler"
+	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/sandbox/controlplane"
 	"multipass-autoscaler/internal/server"
 )
@@ -30,7 +31,7 @@ func findAutoscaler(program string) (string, error) {
 }
 
 func (s *Sandbox) runAutoscaler(program string, options Options, plane *controlplane.ControlPlane, provider *server.Server) error {
-	args := autoscaler.Args(options.Config, server.CloudConfigPath(options.StateDir), map[string]string{"leader-elect": "false"})
+	args := autoscaler.Args(options.Config, server.CloudConfigPath(options.StateDir), config.Flags{"leader-elect": {"false"}})
 	// These come last, so that a config written for a real cluster cannot lead it out of the sandbox.
 	args = append(args, "--kubeconfig="+plane.Kubeconfig, "--address=127.0.0.1:0")
 	started := time.Now()

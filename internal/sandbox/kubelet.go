@@ -12,7 +12,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
@@ -80,25 +79,16 @@ func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 func (m *machines) describe(name string, registration provider.Registration) *corev1.Node {
 	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
 	maps.Copy(labels, registration.Labels)
-	milliCPU, memory, disk := int64(registration.Shape.CPUs)*1000, int64(registration.Shape.Memory), int64(registration.Shape.Disk)
+	capacity, allocatable := m.reserved.Offer(registration.Shape)
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Spec:       corev1.NodeSpec{ProviderID: registration.ProviderID, Taints: registration.Taints},
 		Status: corev1.NodeStatus{
-			Capacity:    m.resources(milliCPU, memory, disk),
-			Allocatable: m.resources(milliCPU-m.reserved.MilliCPU, memory-m.reserved.Memory(memory), disk-m.reserved.Storage(disk)),
+			Capacity:    capacity,
+			Allocatable: allocatable,
 			NodeInfo: corev1.NodeSystemInfo{
 				KubeletVersion: "v" + m.version, OSImage: "simulated", OperatingSystem: "linux", Architecture: runtime.GOARCH,
 			},
 		},
-	}
-}
-
-func (m *machines) resources(milliCPU, memory, disk int64) corev1.ResourceList {
-	return corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewMilliQuantity(milliCPU, resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(memory, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(disk, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(m.reserved.MaxPods, resource.DecimalSI),
 	}
 }

@@ -17,7 +17,7 @@ func TestOnlyAJoinTokenJoins(t *testing.T) {
 	ctx := t.Context()
 	box := &Sandbox{ctx: ctx, end: func(error) {}}
 	defer box.Stop()
-	cluster, machines, err := box.simulate(plane.Config)
+	cluster, machines, err := box.simulate(plane.Config, config.Kubeadm{})
 	must.Succeed(t, err)
 	group := config.Default().NodeGroups[0]
 	registration := provider.Registration{ProviderID: "test://vm", Shape: group.Shape}

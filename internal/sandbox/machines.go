@@ -89,7 +89,7 @@ func (m *machines) Delete(_ context.Context, name string) error {
 	return err
 }
 
-// A simulated VM has no disk and no clock, so these need only find it.
+// A simulated VM has no disk, network or clock, so these need only find it.
 
 func (m *machines) Install(_ context.Context, name string, _ config.NodeGroup) error {
 	return m.check(name)
@@ -102,6 +102,10 @@ func (m *machines) Resize(_ context.Context, name string, _, _ config.Shape) err
 func (m *machines) Mount(_ context.Context, name, _, _ string) error { return m.check(name) }
 
 func (m *machines) ResetMounts(_ context.Context, name string) error { return m.check(name) }
+
+func (m *machines) Confirm(_ context.Context, name string, _ provider.Needs) error {
+	return m.check(name)
+}
 
 func (m *machines) SetClock(_ context.Context, name string) error { return m.check(name) }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"multipass-autoscaler/internal/autoscaler"
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/endpoints"
 	"multipass-autoscaler/internal/fakenode"
@@ -38,6 +39,9 @@ type Sandbox struct {
 	end  context.CancelCauseFunc
 	undo []func()
 }
+
+// Check refuses a config that a sandbox could not apply.
+func Check(cfg *config.Config) error { return cfg.Verify(nodes.CheckKubelet, autoscaler.CheckFlags) }
 
 // Start returns once the provider serves, and the autoscaler, if there is one, has called it.
 // The context bounds only the start: the caller must Stop.
@@ -74,6 +78,9 @@ func (s *Sandbox) Stop() {
 func (s *Sandbox) onStop(undo func()) { s.undo = append(s.undo, undo) }
 
 func (s *Sandbox) start(options Options) error {
+	if err := Check(options.Config); err != nil {
+		return err
+	}
 	program, err := findAutoscaler(options.Autoscaler)
 	if err != nil {
 		return err
@@ -106,7 +113,7 @@ func (s *Sandbox) serve(options Options, dir *directory) (*server.Server, error)
 	if err != nil {
 		return nil, err
 	}
-	cluster, machines, err := s.simulate(access)
+	cluster, machines, err := s.simulate(access, options.Config.Kubeadm)
 	if err != nil {
 		return nil, err
 	}
@@ -143,8 +150,10 @@ func joinedByUs(original *config.Config) *config.Config {
 	return &cfg
 }
 
-func (s *Sandbox) simulate(access *rest.Config) (*nodes.Cluster, *machines, error) {
-	cluster, err := nodes.Connect(s.ctx, access, nodes.Options{})
+func (s *Sandbox) simulate(access *rest.Config, kubeadm config.Kubeadm) (*nodes.Cluster, *machines, error) {
+	// The other keys say how to join a real cluster.
+	kubelet := config.Kubeadm{KubeletArgs: kubeadm.KubeletArgs, Patches: kubeadm.Patches}
+	cluster, err := nodes.Connect(s.ctx, access, nodes.Options{Kubeadm: kubelet})
 	if err != nil {
 		return nil, nil, err
 	}

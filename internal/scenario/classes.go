@@ -1,12 +1,14 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	yaml "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,21 +43,23 @@ type podClass struct {
 	Spec   corev1.PodSpec    `json:"spec"`
 }
 
-func (c *classes) load(paths ...string) error {
+// load returns the document of the first file.
+func (c *classes) load(paths ...string) (first *yaml.Node, err error) {
 	c.nodes, c.pods = map[string]nodeClass{}, map[string]podClass{}
 	for i, path := range paths {
-		if path == "" || slices.Contains(paths[:i], path) {
+		if path == "" && i > 0 || slices.Contains(paths[:i], path) {
 			continue
 		}
 		document, err := readDocument(path)
 		if err != nil {
-			return err
+			return nil, err
 		}
+		first = cmp.Or(first, document)
 		if err := errors.Join(forEachClass(path, document, "nodeClasses", c.addNodeClass), forEachClass(path, document, "podClasses", c.addPodClass)); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return first, nil
 }
 
 func (c *classes) addNodeClass(class nodeClass) error {

@@ -15,9 +15,9 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 	kubeyaml "sigs.k8s.io/yaml"
-)
 
-const maxFileMiB = 4
+	"multipass-autoscaler/internal/yamlfile"
+)
 
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -38,26 +38,23 @@ func readDocument(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var document yaml.Node
-	// Decoding it as a value finds repeated keys, and aliases that loop or explode.
-	if err := cmp.Or(yaml.Unmarshal(data, new(any)), yaml.Unmarshal(data, &document)); err != nil {
+	documents, err := yamlfile.Parse(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		return nil, fmt.Errorf(`%s:%d: expected a key: "steps", "nodeClasses" or "podClasses"`, path, max(1, document.Line))
+	first := append(documents, &yaml.Node{Line: 1})[0]
+	if first.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf(`%s:%d: expected a key: "steps", "nodeClasses" or "podClasses"`, path, first.Line)
 	}
-	normalize(&document)
-	return document.Content[0], nil
+	if err := checkLimits(path, first); err != nil {
+		return nil, err
+	}
+	normalize(first)
+	return first, nil
 }
 
-// normalize lets any part of a document be written out by itself, and keeps a label such as 1.30
-// from becoming 1.3. No field of a class is a float.
+// normalize keeps a label such as 1.30 from becoming 1.3. No field of a class is a float.
 func normalize(node *yaml.Node) {
-	if node.Kind == yaml.AliasNode {
-		*node = *node.Alias
-		return
-	}
-	node.Anchor = ""
 	if node.Tag == "!!float" {
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
 	}
@@ -68,7 +65,7 @@ func normalize(node *yaml.Node) {
 
 // forEachClass decodes the items of the list under a key, in whatever case it is written.
 func forEachClass[Class any](path string, document *yaml.Node, key string, add func(Class) error) error {
-	var problems []error
+	var problems problemList
 	for pair := range slices.Chunk(document.Content, 2) {
 		list := pair[1]
 		if !strings.EqualFold(pair[0].Value, key) || list.Tag == "!!null" {
@@ -85,11 +82,11 @@ func forEachClass[Class any](path string, document *yaml.Node, key string, add f
 				err = add(class)
 			}
 			if err != nil {
-				problems = append(problems, fmt.Errorf("%s: %w", place, err))
+				problems.add(fmt.Errorf("%s: %w", place, err))
 			}
 		}
 	}
-	return errors.Join(problems...)
+	return problems.err()
 }
 
 // decodeClass reads as Kubernetes does, which ignores the case of keys and takes true or 4 as text.
@@ -110,7 +107,7 @@ func decodeClass(place string, item *yaml.Node, class any) error {
 	case errors.Is(err, resource.ErrFormatWrong), errors.Is(err, resource.ErrSuffix):
 		return errors.New("expected each resource to be a quantity, such as 2, 500m or 8Gi")
 	case err == nil:
-		glog.Warningf("%s: ignoring what a class does not have: %v", place, strict)
+		glog.Warningf("%s: ignoring what a class does not have: %q", place, strict)
 	}
 	return err
 }

@@ -184,6 +184,7 @@ func (w *words) fault() action {
 		w.noun("time")
 	}
 	f.lasts = w.durationAfter("for")
+	f.force = f.kind == string(provider.FaultPreempt) && w.accept("by", "force")
 	return f
 }
 

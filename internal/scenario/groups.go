@@ -26,17 +26,17 @@ func (g inGroup) group() string { return string(g) }
 
 // checkGroups reports every step that names a group which the provider lacks.
 func (s *Scenario) checkGroups(groups []string) error {
-	var problems []error
+	var problems problemList
 	for _, step := range s.steps {
 		switch a, needsProvider := step.action.(groupAction); {
 		case !needsProvider || slices.Contains(groups, a.group()):
 		case len(groups) == 0:
-			problems = append(problems, s.stepError(step, errors.New("no provider runs for this cluster: start one, or pass --sandbox")))
+			problems.add(s.stepError(step, errors.New("no provider runs for this cluster: start one, or pass --sandbox")))
 		default:
-			problems = append(problems, s.stepError(step, fmt.Errorf("expected one of the node groups %s; does it need another --config?", strings.Join(groups, ", "))))
+			problems.add(s.stepError(step, fmt.Errorf("expected one of the node groups %s; does it need another --config?", strings.Join(groups, ", "))))
 		}
 	}
-	return errors.Join(problems...)
+	return problems.err()
 }
 
 func (r *runner) status(ctx context.Context) (*adminpb.StatusResponse, error) {
@@ -60,11 +60,27 @@ type scaleGroup struct {
 func (s scaleGroup) run(ctx context.Context, r *runner) (string, error) {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
-	scaled, err := r.target.Admin.Scale(ctx, &adminpb.ScaleRequest{Group: s.group(), Size: new(int32(s.size)), Force: s.force})
+	scaled, err := r.target.Admin.Scale(ctx, &adminpb.ScaleRequest{Group: s.group(), Size: new(int32(s.size)), Force: s.force, OwnPods: r.owner.selector()})
 	if err == nil {
 		r.removeLater(s.group(), int(scaled.From), scaled.Added)
 	}
 	return "", err
+}
+
+// expendable leaves out the instances that hold data which the scenario did not make, and describes those.
+func (r *runner) expendable(ctx context.Context, instances []*adminpb.Instance) (free []*adminpb.Instance, held []string, err error) {
+	data, err := r.target.Admin.LocalData(ctx, &adminpb.LocalDataRequest{OwnPods: r.owner.selector()})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, instance := range instances {
+		if holders, holds := data.Nodes[instance.Id]; holds {
+			held = append(held, fmt.Sprintf("%s holds the local data of %s", instance.Name, holders))
+		} else {
+			free = append(free, instance)
+		}
+	}
+	return free, held, nil
 }
 
 // removeLater has the clean-up delete the instances that a step added, as long as their group is
@@ -73,20 +89,27 @@ func (r *runner) removeLater(group string, sizeBefore int, added []string) {
 	if _, known := r.firstSizes[group]; !known {
 		r.firstSizes[group] = sizeBefore
 	}
-	r.onCleanup(func(ctx context.Context) error {
-		members, err := r.members(ctx, group)
-		surplus := len(members) - r.firstSizes[group]
-		for _, instance := range members {
-			if surplus > 0 && slices.Contains(added, instance.Id) {
-				// The provider may have removed a failed one meanwhile.
-				if _, failure := r.target.Admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id}); grpcstatus.Code(failure) != codes.NotFound {
-					err = errors.Join(err, failure)
-				}
-				surplus--
-			}
-		}
+	r.onCleanup(func(ctx context.Context) error { return r.removeAdded(ctx, group, added) })
+}
+
+func (r *runner) removeAdded(ctx context.Context, group string, added []string) error {
+	members, err := r.members(ctx, group)
+	surplus := len(members) - r.firstSizes[group]
+	members = slices.DeleteFunc(members, func(instance *adminpb.Instance) bool { return !slices.Contains(added, instance.Id) })
+	if err != nil || surplus <= 0 || len(members) == 0 {
 		return err
-	})
+	}
+	free, held, err := r.expendable(ctx, members)
+	for _, instance := range free[:min(surplus, len(free))] {
+		// The provider may have removed a failed one meanwhile.
+		if _, failure := r.target.Admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id}); grpcstatus.Code(failure) != codes.NotFound {
+			err = errors.Join(err, failure)
+		}
+	}
+	if len(free) < surplus && len(held) > 0 {
+		fmt.Fprintf(r.progress, "Nodes that the scenario added stay: %s\n", strings.Join(held, "; "))
+	}
+	return err
 }
 
 type addFault struct {
@@ -94,10 +117,11 @@ type addFault struct {
 	kind         string
 	count        int
 	delay, lasts time.Duration
+	force        bool
 }
 
 func (a addFault) run(ctx context.Context, r *runner) (string, error) {
-	fault := &adminpb.Fault{Group: a.group(), Kind: a.kind, Count: int32(a.count)}
+	fault := &adminpb.Fault{Group: a.group(), Kind: a.kind, Count: int32(a.count), LoseData: a.force, OwnPods: r.owner.selector()}
 	if a.delay > 0 {
 		fault.Delay = durationpb.New(a.delay)
 	}

@@ -18,7 +18,7 @@ type Held struct{ classes classes }
 // LoadHeld reads a file of node classes, which must ask for at least one node.
 func LoadHeld(nodesFile string) (*Held, error) {
 	h := &Held{}
-	if err := h.classes.load(nodesFile); err != nil {
+	if _, err := h.classes.load(nodesFile); err != nil {
 		return nil, err
 	}
 	for _, class := range h.classes.nodes {

@@ -86,7 +86,15 @@ func (r *runner) createObject(ctx context.Context, object manifest.Object, numbe
 		return created{}, err
 	}
 	made := created{resource, object.GetName(), object.GetUID()}
-	r.onCleanup(func(ctx context.Context) error { return made.delete(ctx, metav1.DeletePropagationBackground) })
+	r.made[made.uid] = true
+	r.onCleanup(func(ctx context.Context) error {
+		if object.GetKind() == "Namespace" {
+			if spared, err := r.sparesNamespace(ctx, made.name); spared {
+				return err
+			}
+		}
+		return made.delete(ctx, metav1.DeletePropagationBackground)
+	})
 	return made, nil
 }
 

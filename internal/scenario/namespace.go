@@ -49,6 +49,9 @@ func (r *runner) createNamespace(ctx context.Context) error {
 	namespace, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, metav1.CreateOptions{})
 	if err == nil {
 		r.onCleanup(func(ctx context.Context) error {
+			if spared, err := r.sparesNamespace(ctx, namespace.Name); spared {
+				return err
+			}
 			return ignoreGone(namespaces.Delete(ctx, namespace.Name, *metav1.NewPreconditionDeleteOptions(string(namespace.UID))))
 		})
 	}

@@ -37,6 +37,9 @@ func (o owner) owns(spec *corev1.PodSpec) bool {
 	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == o.Key && t.Value == o.Value })
 }
 
+// selector matches the label of the owner's pods.
+func (o owner) selector() string { return o.Key + "=" + o.Value }
+
 func (o owner) toleration() corev1.Toleration {
 	return corev1.Toleration{Key: o.Key, Operator: corev1.TolerationOpEqual, Value: o.Value, Effect: o.Effect}
 }
@@ -65,6 +68,7 @@ func (r *runner) claimTemplates(value any) error {
 				return r.claimUnstructured(value, spec)
 			}
 		}
+		r.narrowSelector(value)
 		children = slices.Collect(maps.Values(value))
 	}
 	for _, child := range children {
@@ -73,6 +77,23 @@ func (r *runner) claimTemplates(value any) error {
 		}
 	}
 	return nil
+}
+
+// narrowSelector keeps a controller from adopting pods or ReplicaSets that only have the same labels as its
+// template. They would be deleted with it.
+func (r *runner) narrowSelector(spec map[string]any) {
+	selector, _ := spec["selector"].(map[string]any)
+	if _, hasPods, _ := unstructured.NestedSlice(spec, "template", "spec", "containers"); !hasPods || len(selector) == 0 {
+		return
+	}
+	_, hasLabels := selector["matchLabels"]
+	if _, hasExpressions := selector["matchExpressions"]; !hasLabels && !hasExpressions {
+		selector[r.owner.Key] = r.owner.Value // As in a ReplicationController.
+	} else if matchLabels, _ := selector["matchLabels"].(map[string]any); matchLabels != nil {
+		matchLabels[r.owner.Key] = r.owner.Value
+	} else {
+		selector["matchLabels"] = map[string]any{r.owner.Key: r.owner.Value}
+	}
 }
 
 // claimUnstructured touches only the fields that claim sets, so that unknown ones survive.

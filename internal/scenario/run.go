@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/admin"
 	"multipass-autoscaler/internal/manifest"
 	"multipass-autoscaler/internal/scenario/report"
+	"multipass-autoscaler/internal/terminal"
 	"multipass-autoscaler/proto/adminpb"
 )
 
@@ -35,6 +37,7 @@ type runner struct {
 	objects   *manifest.Client
 	namespace string
 	started   time.Time
+	progress  io.Writer
 
 	owner          owner
 	autoscalerRuns bool
@@ -45,6 +48,7 @@ type runner struct {
 	nodes       *fakeNodes
 	createdPods map[string]int
 	instances   map[string]instances
+	made        map[types.UID]bool
 	firstSizes  map[string]int
 	faults      []*adminpb.Fault
 	cleanups    []func(context.Context) error
@@ -53,7 +57,8 @@ type runner struct {
 // Run takes the steps in order up to the first that fails, and then removes what they created, even
 // if ctx has ended. The result is nil only if no step could be tried.
 func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*report.Result, error) {
-	r, err := s.newRunner(target, options.Namespace)
+	options.Progress = terminal.Plain(options.Progress)
+	r, err := s.newRunner(target, options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,14 +76,15 @@ func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*r
 	return result, err
 }
 
-func (s *Scenario) newRunner(target *Target, namespace string) (*runner, error) {
+func (s *Scenario) newRunner(target *Target, options Options) (*runner, error) {
 	client, err := kubernetes.NewForConfig(target.Access)
 	if err != nil {
 		return nil, err
 	}
 	objects, err := manifest.NewClient(target.Access)
 	return &runner{
-		scenario: s, target: target, client: client, objects: objects, namespace: namespace, owner: newScenarioOwner(),
+		scenario: s, target: target, client: client, objects: objects, namespace: options.Namespace, progress: options.Progress,
+		owner: newScenarioOwner(), made: map[types.UID]bool{},
 		fakeNodesOnly: has[createNodes](s) && !has[groupAction](s),
 		createdPods:   map[string]int{}, instances: map[string]instances{}, firstSizes: map[string]int{},
 	}, err

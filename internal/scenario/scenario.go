@@ -44,10 +44,7 @@ type action interface {
 // Load reads a scenario, and reports every step that is wrong.
 func Load(files Files) (*Scenario, error) {
 	s := &Scenario{file: files.Scenario, manifests: map[string][]manifest.Object{}}
-	if err := s.classes.load(files.Scenario, files.Nodes, files.Pods); err != nil {
-		return nil, err
-	}
-	document, err := readDocument(files.Scenario)
+	document, err := s.classes.load(files.Scenario, files.Nodes, files.Pods)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +59,11 @@ func Load(files Files) (*Scenario, error) {
 		return nil, fmt.Errorf(`%s:%d: expected "steps", with a list of at least one step`, s.file, max(1, content.Steps.Line))
 	}
 	s.name = cmp.Or(content.Name, filepath.Base(s.file))
-	var problems []error
+	var problems problemList
 	for _, item := range content.Steps.Content {
-		problems = append(problems, s.addStep(item))
+		problems.add(s.addStep(item))
 	}
-	return s, errors.Join(problems...)
+	return s, problems.err()
 }
 
 func (s *Scenario) addStep(item *yaml.Node) error {
@@ -125,6 +122,9 @@ func (s *Scenario) refuseStateAsClass(a assertCount) error {
 }
 
 func (s *Scenario) loadManifest(path string) error {
+	if s.manifests[path] != nil {
+		return nil
+	}
 	data, err := readFile(filepath.Join(filepath.Dir(s.file), path))
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func TestLoadRefuses(t *testing.T) {
 		{"an empty file", "", `s.yaml:1: expected a key: "steps"`},
 		{"a bare list", "# steps\n- wait 1s", `s.yaml:2: expected a key: "steps"`},
 		{"no steps", "step: [wait 1s]", `s.yaml:1: expected "steps", with a list`},
-		{"broken YAML", "steps:\n- wait 1s\n\t- wait 2s", "s.yaml: yaml: line"},
+		{"broken YAML", "steps:\n- wait 1s\n\t- wait 2s", "s.yaml: not valid YAML: line"},
 		{"a step that is a mapping", "steps:\n- wait: 1s", "s.yaml:2: expected one line of text"},
 		{"a later bad step too", "steps:\n- wait\n- wait 1s\n\n- jump", `s.yaml:5: "jump": expected assert,`},
 		{"an unknown class", "steps: [create 1 tiny node]", "expected one of the node classes big, plain"},
@@ -46,7 +46,7 @@ func TestLoadRefuses(t *testing.T) {
 		{"a container without its dash", "podClasses: [{name: a, spec: {containers: {name: app}}}]", "expected spec.containers to be a list"},
 		{"a class that is only a name", "podClasses: [web]", "expected a class to be a mapping"},
 		{"classes that are no list", "podClasses: {name: a}", "s.yaml:1: expected a list under podClasses"},
-		{"a repeated key", "steps: [wait 1s]\nsteps: [wait 2s]", `line 2: mapping key "steps" already defined`},
+		{"a repeated key", "steps: [wait 1s]\nsteps: [wait 2s]", `s.yaml:2: the key "steps" is already set on line 1`},
 		{"an alias that loops", "podClasses: &a [*a]", "contains itself"},
 		{"a huge file", strings.Repeat("#", maxFileMiB<<20+1), "larger than the limit"},
 	} {

@@ -3,8 +3,10 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/proto/externalgrpc"
@@ -50,10 +52,15 @@ func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance)
 	return err
 }
 
-// remove takes failed instances first, as the autoscaler does, and then the newest.
+// remove takes failed instances first, as the autoscaler does, and then the newest. Like it, it spares
+// the nodes with data.
 func (s standIn) remove(ctx context.Context, r *runner, members []*adminpb.Instance) error {
+	members, held, err := r.expendable(ctx, members)
+	if err != nil {
+		return err
+	}
 	if len(members) < s.count {
-		return fmt.Errorf("found only %d", len(members))
+		return errors.New(strings.Join(append([]string{fmt.Sprintf("found only %d", len(members))}, held...), "; "))
 	}
 	slices.SortStableFunc(members, func(a, b *adminpb.Instance) int {
 		return cmp.Or(cmp.Compare(b.Failure.GetCode(), a.Failure.GetCode()), b.History[0].Time.AsTime().Compare(a.History[0].Time.AsTime()))
@@ -62,6 +69,6 @@ func (s standIn) remove(ctx context.Context, r *runner, members []*adminpb.Insta
 	for _, instance := range members[:s.count] {
 		request.Nodes = append(request.Nodes, &externalgrpc.ExternalGrpcNode{ProviderID: instance.Id, Name: instance.Name})
 	}
-	_, err := r.target.CloudProvider.NodeGroupDeleteNodes(ctx, request)
+	_, err = r.target.CloudProvider.NodeGroupDeleteNodes(ctx, request)
 	return err
 }

@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 
@@ -16,7 +14,6 @@ import (
 	"multipass-autoscaler/internal/nodes"
 	"multipass-autoscaler/internal/sandbox"
 	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/proto/externalgrpc"
 )
 
@@ -70,41 +67,16 @@ func Throwaway(ctx context.Context, cfg config.Config, autoscaler string) (*Targ
 	return t, nil
 }
 
-// Connect finds the config's cluster, by the first of the state directories in which a provider
-// runs. A kubeconfig overrides that, and the provider is then used only if it serves that cluster.
-func Connect(ctx context.Context, cfg *config.Config, stateDirs []string, kubeconfig string) (*Target, error) {
-	var chosen *rest.Config
-	if kubeconfig != "" {
-		var err error
-		if chosen, err = nodes.RESTConfig(kubeconfig, ""); err != nil {
-			return nil, err
-		}
+// Connect uses the provider of a state directory, if that is given and one runs there.
+func Connect(ctx context.Context, access *rest.Config, stateDir string) (*Target, error) {
+	t := &Target{Access: access}
+	if stateDir == "" {
+		return t, nil
 	}
-	for _, dir := range stateDirs {
-		own, err := clusterOf(cfg, dir)
-		if err != nil || chosen != nil && chosen.Host != own.Host {
-			continue
-		}
-		t := &Target{Access: cmp.Or(chosen, own)}
-		if err := t.dialProvider(ctx, dir); !errors.Is(err, server.ErrNotRunning) {
-			return t, err
-		}
+	if err := t.dialProvider(ctx, stateDir); !errors.Is(err, server.ErrNotRunning) {
+		return t, err
 	}
-	if chosen != nil {
-		return &Target{Access: chosen}, nil
-	}
-	own, err := clusterOf(cfg, stateDirs[0])
-	return &Target{Access: own}, err
-}
-
-func clusterOf(cfg *config.Config, stateDir string) (*rest.Config, error) {
-	if _, err := os.Stat(statedir.Kubeconfig(stateDir)); err == nil {
-		return nodes.RESTConfig(statedir.Kubeconfig(stateDir), "")
-	}
-	if cfg.Kubeconfig == "" {
-		return nil, fmt.Errorf("there is no cluster %s, and your current context is never used: run `up` or `sandbox` first, or pass --kubeconfig or --sandbox", cfg.Cluster)
-	}
-	return nodes.RESTConfig(cfg.Kubeconfig, cfg.Context)
+	return t, nil
 }
 
 func (t *Target) dialProvider(ctx context.Context, stateDir string) (err error) {

@@ -39,8 +39,6 @@ func (s *Server) Expose(bridgeHost string) (string, error) {
 		if err := s.listenOnBridge(bridgeHost, port); err != nil {
 			return "", err
 		}
-	case isLocal(cfg.Listen) && cfg.Autoscaler.Deploy && cfg.AdvertiseAddress == "":
-		return "", fmt.Errorf("the autoscaler in the cluster cannot reach listen: %s; remove that key, or set autoscaler.deploy: false", cfg.Listen)
 	case isLocal(cfg.Listen) || !isWildcard(listenHost):
 		address = s.address
 	}
@@ -48,6 +46,13 @@ func (s *Server) Expose(bridgeHost string) (string, error) {
 		return AdvertisedAddress(cfg, s.options.StateDir)
 	}
 	return address, nil
+}
+
+// CheckReachable is for a provider whose autoscaler may be deployed in the cluster.
+func CheckReachable(cfg *config.Config, report config.Report) {
+	if cfg.Listen != "" && isLocal(cfg.Listen) && cfg.Autoscaler.Deploy && cfg.AdvertiseAddress == "" {
+		report("listen", "the autoscaler that `up` deploys cannot reach this address; remove the key, or set autoscaler.deploy: false")
+	}
 }
 
 func (s *Server) listenOnBridge(host, port string) error {

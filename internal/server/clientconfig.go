@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v2"
 
+	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/pki"
 	"multipass-autoscaler/internal/statedir"
 )
@@ -24,7 +25,9 @@ const clientConfigHeader = "# The provider writes this file when it starts, and 
 
 // Files names what a server writes beside the provider's files, in slash-separated paths from the
 // state directory.
-func Files() []string { return append(pki.Files(), cloudConfigFile, adminConfigFile, portFile) }
+func Files() []string {
+	return append(pki.Files(), cloudConfigFile, adminConfigFile, portFile, config.AppliedFile)
+}
 
 // CloudConfigPath is the --cloud-config of an autoscaler on this host. It exists while a server listens.
 func CloudConfigPath(stateDir string) string { return filepath.Join(stateDir, cloudConfigFile) }

@@ -50,6 +50,10 @@ func (emptyCluster) Watch(context.Context, func(string, *corev1.Node)) error { r
 
 func (emptyCluster) Reserved() provider.Reserved { return provider.DefaultReserved() }
 
+func (emptyCluster) FollowConfigMap(context.Context, string, string, func(map[string]string)) error {
+	return nil
+}
+
 func (c emptyCluster) Record(event provider.Event) {
 	select {
 	case c.events <- event:

@@ -92,8 +92,8 @@ func TestTheBridgeListenerFollowsItsAddress(t *testing.T) {
 	}
 }
 
-func TestExposeRefusesAListenAddressThatTheClusterCannotReach(t *testing.T) {
-	if _, err := start(t, options(t, anyPortConfig)).Expose("127.0.0.2"); err == nil || !strings.Contains(err.Error(), "cannot reach") {
+func TestAListenAddressThatTheClusterCannotReachIsRefused(t *testing.T) {
+	if err := options(t, anyPortConfig).Config.Verify(CheckReachable); err == nil || !strings.Contains(err.Error(), "cannot reach") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -26,6 +26,8 @@ type Options struct {
 	// StateDir is absolute.
 	StateDir string
 	Machines provider.Machines
+	// Neighbours is that of provider.Options.
+	Neighbours func(config.Budget) config.Budget
 	// Plaintext drops TLS for the autoscaler. The admin service keeps it.
 	Plaintext bool
 }
@@ -35,6 +37,7 @@ type Cluster interface {
 	provider.Cluster
 	// Record must not block.
 	Record(provider.Event)
+	FollowConfigMap(ctx context.Context, namespace, name string, changed func(data map[string]string)) error
 }
 
 // Loop is work that runs beside the provider until its context ends. It may finish early, but an
@@ -49,7 +52,7 @@ type Server struct {
 	cluster      atomic.Pointer[Cluster]
 	certificates *certificates
 	metrics      *metrics
-	problem      atomic.Value
+	reported     problemList
 
 	// They differ only in plaintext.
 	adminServer, cloudServer *grpc.Server
@@ -76,19 +79,21 @@ func Open(options Options) (*Server, error) {
 	if err := CheckCloudConfig(options.StateDir); err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, metrics: newMetrics(), bridge: newBridge()}
+	s := &Server{options: options, metrics: newMetrics(), bridge: newBridge(), reported: problemList{bySource: map[string][]string{}}}
 	var err error
 	s.provider, err = provider.Open(provider.Options{
-		Config:   options.Config,
-		StateDir: options.StateDir,
-		Machines: options.Machines,
-		Observe:  s.observe,
+		Config:     options.Config,
+		StateDir:   options.StateDir,
+		Machines:   options.Machines,
+		Observe:    s.observe,
+		Neighbours: options.Neighbours,
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.shutdown, s.stop = context.WithCancel(context.Background())
-	for _, step := range []func() error{s.openServices, s.listen, s.writeClientConfigs} {
+	remember := func() error { return options.Config.SaveApplied(options.StateDir) }
+	for _, step := range []func() error{s.openServices, s.listen, remember, s.writeClientConfigs} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -135,7 +140,7 @@ func (s *Server) Attach(ctx context.Context, cluster Cluster) error {
 		return err
 	}
 	s.cluster.Store(&cluster)
-	return nil
+	return s.followAutoscaler(ctx, cluster)
 }
 
 func (s *Server) observe(event provider.Event) {
@@ -205,22 +210,6 @@ func serving(serve func(net.Listener) error, listener net.Listener) Loop {
 
 // Shutdown makes Run return.
 func (s *Server) Shutdown() { s.stop() }
-
-// Problems lists what is wrong with the server itself.
-func (s *Server) Problems() []string {
-	problems := append(s.bridge.problems(), s.certificates.problems()...)
-	if problem, _ := s.problem.Load().(string); problem != "" {
-		problems = append(problems, problem)
-	}
-	return problems
-}
-
-// SetProblem adds the caller's own to Problems, in place of its last. An empty one ends it.
-func (s *Server) SetProblem(problem string) {
-	if last := s.problem.Swap(problem); problem != "" && problem != last {
-		glog.Warning(problem)
-	}
-}
 
 // Close is safe to repeat. It hangs up on clients last, so that they can take that to mean that the
 // state directory is free.

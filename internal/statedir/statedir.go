@@ -23,8 +23,14 @@ func Sandbox(name string) (string, error) {
 	return Cluster(name + ".sandbox")
 }
 
+// Claims returns the directory in which the user's clusters tell each other what they take of the host.
+func Claims() (string, error) { return Cluster(".claims") }
+
 // Kubeconfig is the file that gives admin access to a cluster made by up or sandbox.
 func Kubeconfig(stateDir string) string { return filepath.Join(stateDir, "kubeconfig") }
+
+// Record is the file in which up notes how it has set a cluster up.
+func Record(stateDir string) string { return filepath.Join(stateDir, "cluster.json") }
 
 func userStateDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
@@ -56,4 +62,21 @@ func WriteFile(path string, data []byte) error {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return os.Rename(temp.Name(), path)
+}
+
+// Same reports whether two paths lead to one file or directory.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
+// RemoveIfEmpty leaves a symbolic link alone, which only the user can have made.
+func RemoveIfEmpty(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		os.Remove(dir)
+	}
 }

@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"io"
 	"os"
 	"strings"
 	"unicode"
@@ -23,4 +24,14 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// Plain returns a writer that passes on only what is Printable. Each write must hold whole characters.
+func Plain(w io.Writer) io.Writer { return plainWriter{w} }
+
+type plainWriter struct{ io.Writer }
+
+func (w plainWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, Printable(string(text)))
+	return len(text), err
 }

@@ -34,17 +34,17 @@ subjects:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: "multipass-autoscaler:cluster-autoscaler", namespace: kube-system}
+metadata: {name: "multipass-autoscaler:cluster-autoscaler", namespace: {{json .Namespace}}}
 rules:
 # The priority expander lists and watches.
 - {apiGroups: [""], resources: [configmaps], verbs: [create, list, watch]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get, update, delete]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{json .Status}}], verbs: [get, update, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cluster-autoscaler], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{json .Lease}}], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: "multipass-autoscaler:cluster-autoscaler", namespace: kube-system}
+metadata: {name: "multipass-autoscaler:cluster-autoscaler", namespace: {{json .Namespace}}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "multipass-autoscaler:cluster-autoscaler"}
 subjects:
 - {kind: ServiceAccount, name: cluster-autoscaler, namespace: kube-system}

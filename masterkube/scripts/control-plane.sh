@@ -12,7 +12,9 @@ initialize() {
   if [[ -e /etc/kubernetes/pki/ca.crt ]]; then
     kubeadm reset --force
   fi
-  kubeadm init --config kubeadm.yaml --skip-token-print "$@"
+  # init would only warn of a field that it does not know.
+  kubeadm config validate --config kubeadm.yaml
+  kubeadm init --config kubeadm.yaml --skip-token-print --skip-certificate-key-print "$@"
   # For `multipass exec VM -- sudo kubectl`.
   install -d -m 700 /root/.kube
   ln -sf /etc/kubernetes/admin.conf /root/.kube/config

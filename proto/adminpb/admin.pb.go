@@ -90,7 +90,9 @@ type StatusResponse struct {
 	Orphans  []string `protobuf:"bytes,11,rep,name=orphans,proto3" json:"orphans,omitempty"`
 	Problems []string `protobuf:"bytes,12,rep,name=problems,proto3" json:"problems,omitempty"`
 	// Where Prometheus finds the metrics.
-	MetricsUrl    string `protobuf:"bytes,13,opt,name=metrics_url,json=metricsUrl,proto3" json:"metrics_url,omitempty"`
+	MetricsUrl string `protobuf:"bytes,13,opt,name=metrics_url,json=metricsUrl,proto3" json:"metrics_url,omitempty"`
+	// What other clusters take of a default budget, which all have in common.
+	UsedByOthers  *Resources `protobuf:"bytes,14,opt,name=used_by_others,json=usedByOthers,proto3" json:"used_by_others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,6 +216,13 @@ func (x *StatusResponse) GetMetricsUrl() string {
 		return x.MetricsUrl
 	}
 	return ""
+}
+
+func (x *StatusResponse) GetUsedByOthers() *Resources {
+	if x != nil {
+		return x.UsedByOthers
+	}
+	return nil
 }
 
 type FailedHandshakes struct {
@@ -527,8 +536,10 @@ type Instance struct {
 	Errors []string `protobuf:"bytes,10,rep,name=errors,proto3" json:"errors,omitempty"`
 	// Starts with the request.
 	History []*Transition `protobuf:"bytes,11,rep,name=history,proto3" json:"history,omitempty"`
-	// The Node is still cordoned because its VM was stopped.
-	Held          bool `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
+	// The Node is still cordoned because it could not run pods.
+	Held bool `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
+	// Why the node will not come back by itself.
+	Obstacle      string `protobuf:"bytes,13,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -645,6 +656,13 @@ func (x *Instance) GetHeld() bool {
 		return x.Held
 	}
 	return false
+}
+
+func (x *Instance) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
 }
 
 type Failure struct {
@@ -876,7 +894,11 @@ type Fault struct {
 	// How many more times it strikes. Zero is no limit, or once for kind preempt.
 	Count int32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// Absent for no limit.
-	Until         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
+	// Lets kind preempt take nodes with local data too.
+	LoseData bool `protobuf:"varint,7,opt,name=lose_data,json=loseData,proto3" json:"lose_data,omitempty"`
+	// As in ScaleRequest.
+	OwnPods       string `protobuf:"bytes,8,opt,name=own_pods,json=ownPods,proto3" json:"own_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,13 +975,32 @@ func (x *Fault) GetUntil() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Fault) GetLoseData() bool {
+	if x != nil {
+		return x.LoseData
+	}
+	return false
+}
+
+func (x *Fault) GetOwnPods() string {
+	if x != nil {
+		return x.OwnPods
+	}
+	return ""
+}
+
 type ScaleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	// Required, so that a request that forgets it does not empty the group.
 	Size *int32 `protobuf:"varint,2,opt,name=size,proto3,oneof" json:"size,omitempty"`
-	// Take nodes with local data too, and override disruption budgets.
-	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	// Both of the next two.
+	Force bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	// Take nodes with local data too.
+	LoseData        bool `protobuf:"varint,4,opt,name=lose_data,json=loseData,proto3" json:"lose_data,omitempty"`
+	OverrideBudgets bool `protobuf:"varint,5,opt,name=override_budgets,json=overrideBudgets,proto3" json:"override_budgets,omitempty"`
+	// A label selector for pods that the caller made, whose data does not count.
+	OwnPods       string `protobuf:"bytes,6,opt,name=own_pods,json=ownPods,proto3" json:"own_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1015,6 +1056,27 @@ func (x *ScaleRequest) GetForce() bool {
 	return false
 }
 
+func (x *ScaleRequest) GetLoseData() bool {
+	if x != nil {
+		return x.LoseData
+	}
+	return false
+}
+
+func (x *ScaleRequest) GetOverrideBudgets() bool {
+	if x != nil {
+		return x.OverrideBudgets
+	}
+	return false
+}
+
+func (x *ScaleRequest) GetOwnPods() string {
+	if x != nil {
+		return x.OwnPods
+	}
+	return ""
+}
+
 type ScaleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	From  int32                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
@@ -1022,7 +1084,7 @@ type ScaleResponse struct {
 	// Provider IDs.
 	Added   []string `protobuf:"bytes,3,rep,name=added,proto3" json:"added,omitempty"`
 	Removed []string `protobuf:"bytes,4,rep,name=removed,proto3" json:"removed,omitempty"`
-	// The pods whose local data goes with the removed nodes.
+	// The pods and volumes whose data goes with the removed nodes.
 	LocalData     []string `protobuf:"bytes,5,rep,name=local_data,json=localData,proto3" json:"local_data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1093,6 +1155,96 @@ func (x *ScaleResponse) GetLocalData() []string {
 	return nil
 }
 
+type LocalDataRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ScaleRequest.
+	OwnPods       string `protobuf:"bytes,1,opt,name=own_pods,json=ownPods,proto3" json:"own_pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalDataRequest) Reset() {
+	*x = LocalDataRequest{}
+	mi := &file_admin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalDataRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalDataRequest) ProtoMessage() {}
+
+func (x *LocalDataRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalDataRequest.ProtoReflect.Descriptor instead.
+func (*LocalDataRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *LocalDataRequest) GetOwnPods() string {
+	if x != nil {
+		return x.OwnPods
+	}
+	return ""
+}
+
+type LocalDataResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By provider ID, for each node that holds something: the pods and volumes, in words.
+	Nodes         map[string]string `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalDataResponse) Reset() {
+	*x = LocalDataResponse{}
+	mi := &file_admin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalDataResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalDataResponse) ProtoMessage() {}
+
+func (x *LocalDataResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalDataResponse.ProtoReflect.Descriptor instead.
+func (*LocalDataResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *LocalDataResponse) GetNodes() map[string]string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 type StopNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A Node's name or a provider ID.
@@ -1103,7 +1255,7 @@ type StopNodeRequest struct {
 
 func (x *StopNodeRequest) Reset() {
 	*x = StopNodeRequest{}
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1267,7 @@ func (x *StopNodeRequest) String() string {
 func (*StopNodeRequest) ProtoMessage() {}
 
 func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1280,7 @@ func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeRequest.ProtoReflect.Descriptor instead.
 func (*StopNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{13}
+	return file_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StopNodeRequest) GetName() string {
@@ -1146,7 +1298,7 @@ type StopNodeResponse struct {
 
 func (x *StopNodeResponse) Reset() {
 	*x = StopNodeResponse{}
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1310,7 @@ func (x *StopNodeResponse) String() string {
 func (*StopNodeResponse) ProtoMessage() {}
 
 func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1323,7 @@ func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeResponse.ProtoReflect.Descriptor instead.
 func (*StopNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{14}
+	return file_admin_proto_rawDescGZIP(), []int{16}
 }
 
 type StartNodeRequest struct {
@@ -1184,7 +1336,7 @@ type StartNodeRequest struct {
 
 func (x *StartNodeRequest) Reset() {
 	*x = StartNodeRequest{}
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1348,7 @@ func (x *StartNodeRequest) String() string {
 func (*StartNodeRequest) ProtoMessage() {}
 
 func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1209,7 +1361,7 @@ func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeRequest.ProtoReflect.Descriptor instead.
 func (*StartNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{15}
+	return file_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StartNodeRequest) GetName() string {
@@ -1227,7 +1379,7 @@ type StartNodeResponse struct {
 
 func (x *StartNodeResponse) Reset() {
 	*x = StartNodeResponse{}
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1391,7 @@ func (x *StartNodeResponse) String() string {
 func (*StartNodeResponse) ProtoMessage() {}
 
 func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1404,7 @@ func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeResponse.ProtoReflect.Descriptor instead.
 func (*StartNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{16}
+	return file_admin_proto_rawDescGZIP(), []int{18}
 }
 
 type DeleteNodeRequest struct {
@@ -1267,7 +1419,7 @@ type DeleteNodeRequest struct {
 
 func (x *DeleteNodeRequest) Reset() {
 	*x = DeleteNodeRequest{}
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1279,7 +1431,7 @@ func (x *DeleteNodeRequest) String() string {
 func (*DeleteNodeRequest) ProtoMessage() {}
 
 func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1292,7 +1444,7 @@ func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{17}
+	return file_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteNodeRequest) GetName() string {
@@ -1317,7 +1469,7 @@ type DeleteNodeResponse struct {
 
 func (x *DeleteNodeResponse) Reset() {
 	*x = DeleteNodeResponse{}
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1329,7 +1481,7 @@ func (x *DeleteNodeResponse) String() string {
 func (*DeleteNodeResponse) ProtoMessage() {}
 
 func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1342,7 +1494,7 @@ func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeResponse.ProtoReflect.Descriptor instead.
 func (*DeleteNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{18}
+	return file_admin_proto_rawDescGZIP(), []int{20}
 }
 
 type AdoptRequest struct {
@@ -1353,7 +1505,7 @@ type AdoptRequest struct {
 
 func (x *AdoptRequest) Reset() {
 	*x = AdoptRequest{}
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1517,7 @@ func (x *AdoptRequest) String() string {
 func (*AdoptRequest) ProtoMessage() {}
 
 func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1530,7 @@ func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptRequest.ProtoReflect.Descriptor instead.
 func (*AdoptRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{19}
+	return file_admin_proto_rawDescGZIP(), []int{21}
 }
 
 type AdoptResponse struct {
@@ -1390,7 +1542,7 @@ type AdoptResponse struct {
 
 func (x *AdoptResponse) Reset() {
 	*x = AdoptResponse{}
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1402,7 +1554,7 @@ func (x *AdoptResponse) String() string {
 func (*AdoptResponse) ProtoMessage() {}
 
 func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1415,7 +1567,7 @@ func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptResponse.ProtoReflect.Descriptor instead.
 func (*AdoptResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{20}
+	return file_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AdoptResponse) GetAdopted() []string {
@@ -1435,7 +1587,7 @@ type LoadImageRequest struct {
 
 func (x *LoadImageRequest) Reset() {
 	*x = LoadImageRequest{}
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1599,7 @@ func (x *LoadImageRequest) String() string {
 func (*LoadImageRequest) ProtoMessage() {}
 
 func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1612,7 @@ func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageRequest.ProtoReflect.Descriptor instead.
 func (*LoadImageRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{21}
+	return file_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LoadImageRequest) GetPath() string {
@@ -1478,7 +1630,7 @@ type LoadImageResponse struct {
 
 func (x *LoadImageResponse) Reset() {
 	*x = LoadImageResponse{}
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1642,7 @@ func (x *LoadImageResponse) String() string {
 func (*LoadImageResponse) ProtoMessage() {}
 
 func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1655,7 @@ func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageResponse.ProtoReflect.Descriptor instead.
 func (*LoadImageResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{22}
+	return file_admin_proto_rawDescGZIP(), []int{24}
 }
 
 type AddFaultRequest struct {
@@ -1515,7 +1667,7 @@ type AddFaultRequest struct {
 
 func (x *AddFaultRequest) Reset() {
 	*x = AddFaultRequest{}
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1679,7 @@ func (x *AddFaultRequest) String() string {
 func (*AddFaultRequest) ProtoMessage() {}
 
 func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1692,7 @@ func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultRequest.ProtoReflect.Descriptor instead.
 func (*AddFaultRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{23}
+	return file_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AddFaultRequest) GetFault() *Fault {
@@ -1559,7 +1711,7 @@ type AddFaultResponse struct {
 
 func (x *AddFaultResponse) Reset() {
 	*x = AddFaultResponse{}
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1723,7 @@ func (x *AddFaultResponse) String() string {
 func (*AddFaultResponse) ProtoMessage() {}
 
 func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1736,7 @@ func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultResponse.ProtoReflect.Descriptor instead.
 func (*AddFaultResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{24}
+	return file_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AddFaultResponse) GetFault() *Fault {
@@ -1602,7 +1754,7 @@ type ListFaultsRequest struct {
 
 func (x *ListFaultsRequest) Reset() {
 	*x = ListFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1614,7 +1766,7 @@ func (x *ListFaultsRequest) String() string {
 func (*ListFaultsRequest) ProtoMessage() {}
 
 func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1627,7 +1779,7 @@ func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ListFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{25}
+	return file_admin_proto_rawDescGZIP(), []int{27}
 }
 
 type ListFaultsResponse struct {
@@ -1639,7 +1791,7 @@ type ListFaultsResponse struct {
 
 func (x *ListFaultsResponse) Reset() {
 	*x = ListFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1803,7 @@ func (x *ListFaultsResponse) String() string {
 func (*ListFaultsResponse) ProtoMessage() {}
 
 func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1816,7 @@ func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ListFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{26}
+	return file_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListFaultsResponse) GetFaults() []*Fault {
@@ -1685,7 +1837,7 @@ type ClearFaultsRequest struct {
 
 func (x *ClearFaultsRequest) Reset() {
 	*x = ClearFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1697,7 +1849,7 @@ func (x *ClearFaultsRequest) String() string {
 func (*ClearFaultsRequest) ProtoMessage() {}
 
 func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1710,7 +1862,7 @@ func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ClearFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{27}
+	return file_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ClearFaultsRequest) GetGroup() string {
@@ -1736,7 +1888,7 @@ type ClearFaultsResponse struct {
 
 func (x *ClearFaultsResponse) Reset() {
 	*x = ClearFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +1900,7 @@ func (x *ClearFaultsResponse) String() string {
 func (*ClearFaultsResponse) ProtoMessage() {}
 
 func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +1913,7 @@ func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ClearFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{28}
+	return file_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ClearFaultsResponse) GetCleared() int32 {
@@ -1779,7 +1931,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1943,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1956,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{29}
+	return file_admin_proto_rawDescGZIP(), []int{31}
 }
 
 type ShutdownResponse struct {
@@ -1815,7 +1967,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1827,7 +1979,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1840,7 +1992,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{30}
+	return file_admin_proto_rawDescGZIP(), []int{32}
 }
 
 var File_admin_proto protoreflect.FileDescriptor
@@ -1849,7 +2001,7 @@ const file_admin_proto_rawDesc = "" +
 	"\n" +
 	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"'\n" +
 	"\rStatusRequest\x12\x16\n" +
-	"\x06survey\x18\x01 \x01(\bR\x06survey\"\xbc\x05\n" +
+	"\x06survey\x18\x01 \x01(\bR\x06survey\"\x8b\x06\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12=\n" +
@@ -1865,7 +2017,8 @@ const file_admin_proto_rawDesc = "" +
 	"\aorphans\x18\v \x03(\tR\aorphans\x12\x1a\n" +
 	"\bproblems\x18\f \x03(\tR\bproblems\x12\x1f\n" +
 	"\vmetrics_url\x18\r \x01(\tR\n" +
-	"metricsUrl\"\x80\x01\n" +
+	"metricsUrl\x12M\n" +
+	"\x0eused_by_others\x18\x0e \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\fusedByOthers\"\x80\x01\n" +
 	"\x10FailedHandshakes\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x127\n" +
 	"\tlast_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\x12\x1d\n" +
@@ -1891,7 +2044,7 @@ const file_admin_proto_rawDesc = "" +
 	"\aretired\x18\t \x01(\bR\aretired\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\n" +
-	" \x01(\tR\tlastError\"\xe9\x02\n" +
+	" \x01(\tR\tlastError\"\x85\x03\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -1905,7 +2058,8 @@ const file_admin_proto_rawDesc = "" +
 	"\x06errors\x18\n" +
 	" \x03(\tR\x06errors\x12B\n" +
 	"\ahistory\x18\v \x03(\v2(.multipassautoscaler.admin.v1.TransitionR\ahistory\x12\x12\n" +
-	"\x04held\x18\f \x01(\bR\x04held\"7\n" +
+	"\x04held\x18\f \x01(\bR\x04held\x12\x1a\n" +
+	"\bobstacle\x18\r \x01(\tR\bobstacle\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
@@ -1923,18 +2077,23 @@ const file_admin_proto_rawDesc = "" +
 	"\x06parked\x18\a \x01(\bR\x06parked\x124\n" +
 	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
 	"\n" +
-	"last_error\x18\t \x01(\tR\tlastError\"\xba\x01\n" +
+	"last_error\x18\t \x01(\tR\tlastError\"\xf2\x01\n" +
 	"\x05Fault\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12/\n" +
 	"\x05delay\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05delay\x12\x14\n" +
 	"\x05count\x18\x05 \x01(\x05R\x05count\x120\n" +
-	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\\\n" +
+	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x1b\n" +
+	"\tlose_data\x18\a \x01(\bR\bloseData\x12\x19\n" +
+	"\bown_pods\x18\b \x01(\tR\aownPods\"\xbf\x01\n" +
 	"\fScaleRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x17\n" +
 	"\x04size\x18\x02 \x01(\x05H\x00R\x04size\x88\x01\x01\x12\x14\n" +
-	"\x05force\x18\x03 \x01(\bR\x05forceB\a\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x12\x1b\n" +
+	"\tlose_data\x18\x04 \x01(\bR\bloseData\x12)\n" +
+	"\x10override_budgets\x18\x05 \x01(\bR\x0foverrideBudgets\x12\x19\n" +
+	"\bown_pods\x18\x06 \x01(\tR\aownPodsB\a\n" +
 	"\x05_size\"\x82\x01\n" +
 	"\rScaleResponse\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x05R\x04from\x12\x0e\n" +
@@ -1942,7 +2101,15 @@ const file_admin_proto_rawDesc = "" +
 	"\x05added\x18\x03 \x03(\tR\x05added\x12\x18\n" +
 	"\aremoved\x18\x04 \x03(\tR\aremoved\x12\x1d\n" +
 	"\n" +
-	"local_data\x18\x05 \x03(\tR\tlocalData\"%\n" +
+	"local_data\x18\x05 \x03(\tR\tlocalData\"-\n" +
+	"\x10LocalDataRequest\x12\x19\n" +
+	"\bown_pods\x18\x01 \x01(\tR\aownPods\"\x9f\x01\n" +
+	"\x11LocalDataResponse\x12P\n" +
+	"\x05nodes\x18\x01 \x03(\v2:.multipassautoscaler.admin.v1.LocalDataResponse.NodesEntryR\x05nodes\x1a8\n" +
+	"\n" +
+	"NodesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"%\n" +
 	"\x0fStopNodeRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x12\n" +
 	"\x10StopNodeResponse\"&\n" +
@@ -1972,12 +2139,13 @@ const file_admin_proto_rawDesc = "" +
 	"\x13ClearFaultsResponse\x12\x18\n" +
 	"\acleared\x18\x01 \x01(\x05R\acleared\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
-	"\x10ShutdownResponse2\x8f\n" +
+	"\x10ShutdownResponse2\xfd\n" +
 	"\n" +
 	"\x05Admin\x12c\n" +
 	"\x06Status\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse\x12j\n" +
 	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12`\n" +
-	"\x05Scale\x12*.multipassautoscaler.admin.v1.ScaleRequest\x1a+.multipassautoscaler.admin.v1.ScaleResponse\x12i\n" +
+	"\x05Scale\x12*.multipassautoscaler.admin.v1.ScaleRequest\x1a+.multipassautoscaler.admin.v1.ScaleResponse\x12l\n" +
+	"\tLocalData\x12..multipassautoscaler.admin.v1.LocalDataRequest\x1a/.multipassautoscaler.admin.v1.LocalDataResponse\x12i\n" +
 	"\bStopNode\x12-.multipassautoscaler.admin.v1.StopNodeRequest\x1a..multipassautoscaler.admin.v1.StopNodeResponse\x12l\n" +
 	"\tStartNode\x12..multipassautoscaler.admin.v1.StartNodeRequest\x1a/.multipassautoscaler.admin.v1.StartNodeResponse\x12o\n" +
 	"\n" +
@@ -2002,7 +2170,7 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_admin_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: multipassautoscaler.admin.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: multipassautoscaler.admin.v1.StatusResponse
@@ -2017,29 +2185,32 @@ var file_admin_proto_goTypes = []any{
 	(*Fault)(nil),                 // 10: multipassautoscaler.admin.v1.Fault
 	(*ScaleRequest)(nil),          // 11: multipassautoscaler.admin.v1.ScaleRequest
 	(*ScaleResponse)(nil),         // 12: multipassautoscaler.admin.v1.ScaleResponse
-	(*StopNodeRequest)(nil),       // 13: multipassautoscaler.admin.v1.StopNodeRequest
-	(*StopNodeResponse)(nil),      // 14: multipassautoscaler.admin.v1.StopNodeResponse
-	(*StartNodeRequest)(nil),      // 15: multipassautoscaler.admin.v1.StartNodeRequest
-	(*StartNodeResponse)(nil),     // 16: multipassautoscaler.admin.v1.StartNodeResponse
-	(*DeleteNodeRequest)(nil),     // 17: multipassautoscaler.admin.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),    // 18: multipassautoscaler.admin.v1.DeleteNodeResponse
-	(*AdoptRequest)(nil),          // 19: multipassautoscaler.admin.v1.AdoptRequest
-	(*AdoptResponse)(nil),         // 20: multipassautoscaler.admin.v1.AdoptResponse
-	(*LoadImageRequest)(nil),      // 21: multipassautoscaler.admin.v1.LoadImageRequest
-	(*LoadImageResponse)(nil),     // 22: multipassautoscaler.admin.v1.LoadImageResponse
-	(*AddFaultRequest)(nil),       // 23: multipassautoscaler.admin.v1.AddFaultRequest
-	(*AddFaultResponse)(nil),      // 24: multipassautoscaler.admin.v1.AddFaultResponse
-	(*ListFaultsRequest)(nil),     // 25: multipassautoscaler.admin.v1.ListFaultsRequest
-	(*ListFaultsResponse)(nil),    // 26: multipassautoscaler.admin.v1.ListFaultsResponse
-	(*ClearFaultsRequest)(nil),    // 27: multipassautoscaler.admin.v1.ClearFaultsRequest
-	(*ClearFaultsResponse)(nil),   // 28: multipassautoscaler.admin.v1.ClearFaultsResponse
-	(*ShutdownRequest)(nil),       // 29: multipassautoscaler.admin.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 30: multipassautoscaler.admin.v1.ShutdownResponse
-	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
+	(*LocalDataRequest)(nil),      // 13: multipassautoscaler.admin.v1.LocalDataRequest
+	(*LocalDataResponse)(nil),     // 14: multipassautoscaler.admin.v1.LocalDataResponse
+	(*StopNodeRequest)(nil),       // 15: multipassautoscaler.admin.v1.StopNodeRequest
+	(*StopNodeResponse)(nil),      // 16: multipassautoscaler.admin.v1.StopNodeResponse
+	(*StartNodeRequest)(nil),      // 17: multipassautoscaler.admin.v1.StartNodeRequest
+	(*StartNodeResponse)(nil),     // 18: multipassautoscaler.admin.v1.StartNodeResponse
+	(*DeleteNodeRequest)(nil),     // 19: multipassautoscaler.admin.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),    // 20: multipassautoscaler.admin.v1.DeleteNodeResponse
+	(*AdoptRequest)(nil),          // 21: multipassautoscaler.admin.v1.AdoptRequest
+	(*AdoptResponse)(nil),         // 22: multipassautoscaler.admin.v1.AdoptResponse
+	(*LoadImageRequest)(nil),      // 23: multipassautoscaler.admin.v1.LoadImageRequest
+	(*LoadImageResponse)(nil),     // 24: multipassautoscaler.admin.v1.LoadImageResponse
+	(*AddFaultRequest)(nil),       // 25: multipassautoscaler.admin.v1.AddFaultRequest
+	(*AddFaultResponse)(nil),      // 26: multipassautoscaler.admin.v1.AddFaultResponse
+	(*ListFaultsRequest)(nil),     // 27: multipassautoscaler.admin.v1.ListFaultsRequest
+	(*ListFaultsResponse)(nil),    // 28: multipassautoscaler.admin.v1.ListFaultsResponse
+	(*ClearFaultsRequest)(nil),    // 29: multipassautoscaler.admin.v1.ClearFaultsRequest
+	(*ClearFaultsResponse)(nil),   // 30: multipassautoscaler.admin.v1.ClearFaultsResponse
+	(*ShutdownRequest)(nil),       // 31: multipassautoscaler.admin.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),      // 32: multipassautoscaler.admin.v1.ShutdownResponse
+	nil,                           // 33: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	31, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
+	34, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
 	2,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
 	5,  // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
 	6,  // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
@@ -2047,49 +2218,53 @@ var file_admin_proto_depIdxs = []int32{
 	3,  // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
 	3,  // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
 	10, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	31, // 8: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
-	3,  // 9: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	4,  // 10: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
-	4,  // 11: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
-	7,  // 12: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
-	8,  // 13: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
-	31, // 14: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
-	3,  // 15: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	31, // 16: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	32, // 17: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
-	31, // 18: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
-	10, // 19: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	10, // 20: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	10, // 21: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	0,  // 22: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	0,  // 23: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	11, // 24: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
-	13, // 25: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
-	15, // 26: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
-	17, // 27: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
-	19, // 28: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
-	21, // 29: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
-	23, // 30: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
-	25, // 31: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
-	27, // 32: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
-	29, // 33: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
-	1,  // 34: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	1,  // 35: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	12, // 36: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
-	14, // 37: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
-	16, // 38: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
-	18, // 39: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
-	20, // 40: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
-	22, // 41: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
-	24, // 42: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
-	26, // 43: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
-	28, // 44: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
-	30, // 45: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
-	34, // [34:46] is the sub-list for method output_type
-	22, // [22:34] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	3,  // 8: multipassautoscaler.admin.v1.StatusResponse.used_by_others:type_name -> multipassautoscaler.admin.v1.Resources
+	34, // 9: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
+	3,  // 10: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	4,  // 11: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
+	4,  // 12: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
+	7,  // 13: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
+	8,  // 14: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
+	34, // 15: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
+	3,  // 16: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	34, // 17: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	35, // 18: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
+	34, // 19: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
+	33, // 20: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	10, // 21: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	10, // 22: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	10, // 23: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	0,  // 24: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	0,  // 25: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	11, // 26: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
+	13, // 27: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
+	15, // 28: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
+	17, // 29: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
+	19, // 30: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
+	21, // 31: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
+	23, // 32: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
+	25, // 33: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
+	27, // 34: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
+	29, // 35: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
+	31, // 36: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
+	1,  // 37: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	1,  // 38: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	12, // 39: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
+	14, // 40: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
+	16, // 41: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
+	18, // 42: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
+	20, // 43: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
+	22, // 44: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
+	24, // 45: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
+	26, // 46: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
+	28, // 47: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
+	30, // 48: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
+	32, // 49: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
+	37, // [37:50] is the sub-list for method output_type
+	24, // [24:37] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -2104,7 +2279,7 @@ func file_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

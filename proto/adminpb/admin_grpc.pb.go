@@ -24,6 +24,7 @@ const (
 	Admin_Status_FullMethodName      = "/multipassautoscaler.admin.v1.Admin/Status"
 	Admin_WatchStatus_FullMethodName = "/multipassautoscaler.admin.v1.Admin/WatchStatus"
 	Admin_Scale_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Scale"
+	Admin_LocalData_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LocalData"
 	Admin_StopNode_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/StopNode"
 	Admin_StartNode_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/StartNode"
 	Admin_DeleteNode_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/DeleteNode"
@@ -47,6 +48,8 @@ type AdminClient interface {
 	WatchStatus(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(ctx context.Context, in *ScaleRequest, opts ...grpc.CallOption) (*ScaleResponse, error)
+	// Says what each node would take with it, for a caller that chooses nodes to delete.
+	LocalData(ctx context.Context, in *LocalDataRequest, opts ...grpc.CallOption) (*LocalDataResponse, error)
 	// Cordons a node and stops its VM.
 	StopNode(ctx context.Context, in *StopNodeRequest, opts ...grpc.CallOption) (*StopNodeResponse, error)
 	// Starts a node's VM and uncordons it.
@@ -105,6 +108,16 @@ func (c *adminClient) Scale(ctx context.Context, in *ScaleRequest, opts ...grpc.
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ScaleResponse)
 	err := c.cc.Invoke(ctx, Admin_Scale_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) LocalData(ctx context.Context, in *LocalDataRequest, opts ...grpc.CallOption) (*LocalDataResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LocalDataResponse)
+	err := c.cc.Invoke(ctx, Admin_LocalData_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -213,6 +226,8 @@ type AdminServer interface {
 	WatchStatus(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(context.Context, *ScaleRequest) (*ScaleResponse, error)
+	// Says what each node would take with it, for a caller that chooses nodes to delete.
+	LocalData(context.Context, *LocalDataRequest) (*LocalDataResponse, error)
 	// Cordons a node and stops its VM.
 	StopNode(context.Context, *StopNodeRequest) (*StopNodeResponse, error)
 	// Starts a node's VM and uncordons it.
@@ -246,6 +261,9 @@ func (UnimplementedAdminServer) WatchStatus(*StatusRequest, grpc.ServerStreaming
 }
 func (UnimplementedAdminServer) Scale(context.Context, *ScaleRequest) (*ScaleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Scale not implemented")
+}
+func (UnimplementedAdminServer) LocalData(context.Context, *LocalDataRequest) (*LocalDataResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LocalData not implemented")
 }
 func (UnimplementedAdminServer) StopNode(context.Context, *StopNodeRequest) (*StopNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method StopNode not implemented")
@@ -338,6 +356,24 @@ func _Admin_Scale_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServer).Scale(ctx, req.(*ScaleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_LocalData_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LocalDataRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).LocalData(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_LocalData_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).LocalData(ctx, req.(*LocalDataRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -518,6 +554,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Scale",
 			Handler:    _Admin_Scale_Handler,
+		},
+		{
+			MethodName: "LocalData",
+			Handler:    _Admin_LocalData_Handler,
 		},
 		{
 			MethodName: "StopNode",

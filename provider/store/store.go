@@ -40,7 +40,8 @@ var (
 
 // Store is an open file.
 type Store struct {
-	db *bolt.DB
+	db   *bolt.DB
+	file fs.FileInfo
 }
 
 // Open locks the file, making it if there is none, and returns all its records.
@@ -110,6 +111,9 @@ func (s *Store) load(path string) (records map[string][]byte, err error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
+	if s.file, err = os.Stat(path); err != nil {
+		return nil, err
+	}
 	err = s.db.View(func(tx *bolt.Tx) error {
 		records, err = read(tx)
 		return err
@@ -142,8 +146,19 @@ func read(tx *bolt.Tx) (map[string][]byte, error) {
 	return records, err
 }
 
+// Check fails if the file is no longer at its path. Writing to it would still succeed.
+func (s *Store) Check() error {
+	if now, err := os.Stat(s.db.Path()); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(s.file, now) {
+		return fmt.Errorf("the store %s has been deleted or moved", s.db.Path())
+	}
+	return nil
+}
+
 // Write saves all the changes, or none. A nil value deletes its key.
 func (s *Store) Write(changes map[string][]byte) error {
+	if err := s.Check(); err != nil {
+		return err
+	}
 	return s.db.Update(func(tx *bolt.Tx) error {
 		bucket := tx.Bucket([]byte(recordsBucket))
 		count := bucket.Sequence()

@@ -37,7 +37,7 @@ type operationsRow struct {
 func BenchmarkOperations(b *testing.B) {
 	host.Use(b)
 	cluster := host.ExistingCluster(b)
-	cli := host.NewCLI(b, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 64Gi}\nnodeGroups:\n- {name: small, min: %d, cloudInit: {write_files: [%s]}}\n%s%s",
+	cli := host.NewCLI(b, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 64Gi, disk: 1Ti}\nnodeGroups:\n- {name: small, min: %d, cloudInit: {write_files: [%s]}}\n%s%s",
 		cluster.Kubeconfig, operationNodes, testbed.PodNetwork, testbed.Preload, host.Settings(rig.Containerd2)))
 	cli.Serve(b)
 	cli.Run(b, "operation", "install")

@@ -38,7 +38,7 @@ func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
 		return fmt.Sprintf("- {name: %s, max: %d, labels: {%s: 'yes'}, standby: {%s}, cloudInit: {write_files: [%s]}}\n",
 			path, idleNodes, poolLabel, standby, testbed.PodNetwork)
 	}
-	s := &served{cli: host.NewCLI(b, "kubeconfig: "+cluster.Kubeconfig+"\nbudget: {memory: 64Gi}\nnodeGroups:\n"+
+	s := &served{cli: host.NewCLI(b, "kubeconfig: "+cluster.Kubeconfig+"\nbudget: {memory: 64Gi, disk: 1Ti}\nnodeGroups:\n"+
 		group(clone, "")+group(stopped, "stopped: 3")+group(running, "running: 3")+testbed.Preload+host.Settings(rig.Containerd2))}
 	s.process = s.cli.Serve(b)
 

@@ -9,12 +9,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -80,7 +82,14 @@ func (c *upCluster) downLeavesBelongings(t *testing.T) {
 // downRemovesOnlyOurs needs a running provider, and ends it.
 func (c *servedCluster) downRemovesOnlyOurs(t *testing.T) {
 	c.cli.Run(t, "scale", c.cli.Status(t).GetGroups()[0].GetName(), "1", "--wait")
+	pod := testbed.WebPod("drained", map[string]string{provider.GroupLabel: c.cli.Status(t).GetGroups()[0].GetName()})
+	c.CreatePod(t, pod)
+	c.RunningPod(t, pod.Name)
 	c.cli.Run(t, "down")
+	// Without a drain, it would stay Running until the garbage collector found its Node gone.
+	if left, err := c.Client.CoreV1().Pods("default").Get(t.Context(), pod.Name, metav1.GetOptions{}); err == nil {
+		t.Errorf("the pod is still %s", left.Status.Phase)
+	}
 	want := map[string]multipass.State{testbed.ControlPlane: multipass.Running, lookalike: multipass.Stopped}
 	if diff := cmp.Diff(want, host.VMs(t)); diff != "" {
 		t.Errorf("VMs:\n%s", diff)

@@ -21,8 +21,23 @@ import (
 
 // endpointsFollowNodes starts and ends with no autoscaler and no worker.
 func (c *upCluster) endpointsFollowNodes(t *testing.T) {
-	// The loop of up has been waiting for this.
 	calicotest.V1.Install(t, c.Config)
+	c.bringUp(t, "up", "-d")
+	c.scale(t, 1)
+	if unasked := c.mustKubectl(t, "get", "hostendpoints", "-o", "name"); unasked != "" {
+		t.Errorf("with no endpoints in the config, there is %s", unasked)
+	}
+
+	c.configure(t, 3, "endpoints: {}")
+	c.bringUp(t, "up", "-d")
+	c.awaitEndpoints(t, "all", 1)
+
+	// A cluster that has ours keeps them, also over a time with no worker.
+	c.configure(t, 3, "")
+	c.bringUp(t, "up", "-d")
+	c.scale(t, 0)
+	c.awaitEndpoints(t, "all", 0)
+	c.bringUp(t, "up", "-d")
 	c.scale(t, 1)
 	c.awaitEndpoints(t, "all", 1)
 

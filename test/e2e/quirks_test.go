@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
@@ -37,7 +36,7 @@ func TestQuirks(t *testing.T) {
 		{"a hung daemon gets its advice", q.hungDaemonIsExplained},
 		{"the template outlasts a restart of a Hyper-V host", q.templateStaysOff},
 		{"VMs are followed to another driver", q.driverMigrates},
-		{"a standby VM outlasts a failed mount", q.standbyOutlastsFailedMount},
+		{"a failed mount fails the request, and the standby VM outlasts it", q.standbyOutlastsFailedMount},
 		{"down leaves the daemon working while a VM gets its mounts", q.downWhileMounting},
 	})
 }
@@ -49,7 +48,7 @@ func (q *quirkyHost) serve(t *testing.T, more string) {
 		must.Succeed(t, q.provider.Interrupt())
 	}
 	q.cli.Configure(t, fmt.Sprintf(`kubeconfig: %s
-budget: {memory: 32Gi}
+budget: {memory: 32Gi, disk: 1Ti}
 multipass: {timeouts: {command: 20s}}
 nodeGroups: [{name: small, max: 2, mounts: {%q: /shared}, cloudInit: {write_files: [%s]}, %s}]
 %s`, q.cluster.Kubeconfig, q.shared, testbed.PodNetwork, more, testbed.Preload+host.Settings(rig.Containerd2)))
@@ -127,8 +126,11 @@ func (q *quirkyHost) standbyOutlastsFailedMount(t *testing.T) {
 	defer host.CloseSnapStore()()
 	q.serve(t, "standby: {stopped: 1}")
 	standby := q.machine(t, "standby")
-	if node := q.newNode(t); node.GetName() != standby || !strings.Contains(fmt.Sprint(node.GetErrors()), "multipass-sshfs") {
-		t.Errorf("want %s with the mount's error, got %v", standby, node)
+	_, err := q.cli.Try(t, "scale", "small", "1", "--wait")
+	must.Succeed(t, wantText(fmt.Sprint(err), "multipass-sshfs"))
+	q.cli.Run(t, "scale", "small", "0", "--wait")
+	if after, nodes := q.machine(t, "standby"), q.cluster.Nodes(t, ""); after != standby || len(nodes) != 1 {
+		t.Errorf("want %s back on standby and no worker; got %s and %d Nodes", standby, after, len(nodes))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,6 +23,7 @@ import (
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -56,10 +58,28 @@ func (c *servedCluster) textIsIntact(t *testing.T) {
 	}
 }
 
-func (c *servedCluster) mountFailureShows(t *testing.T) {
-	if status := c.cli.Run(t, "status"); !strings.Contains(status, `Source path "/no/such/directory" does not exist`) {
-		t.Errorf("status hides the failed mount:\n%s", status)
+func (c *servedCluster) nodesHaveOneOwner(t *testing.T) {
+	second := host.NewCLI(t, "listen: 127.0.0.1:0\nkubeconfig: "+c.Kubeconfig+"\nnodeGroups: [{name: small}, {name: batch}]\nbudget: {disk: 1Ti}\n"+host.Settings(rig.Containerd2))
+	second.Serve(t)
+	sandboxtest.Eventually(t, func() error { // It plans its template only after it has listed the VMs.
+		return wantText(second.Run(t, "status"), "template")
+	})
+	defer second.Run(t, "down")
+	must.Succeed(t, wantText(second.Run(t, "node", "adopt"), "no node to adopt"))
+}
+
+// kubeletWaitsForMounts starts the VM as Multipass alone would, which leaves its mounts empty.
+func (c *servedCluster) kubeletWaitsForMounts(t *testing.T) {
+	vm := c.onlyNode(t, "small").Name
+	c.cli.Run(t, "node", "stop", vm)
+	host.Multipass(t, "start", vm)
+	host.Shell(t, vm, "systemctl stop kubelet; umount -l "+multipass.Quote(awkwardMountPoint)+" || true; ! systemctl start kubelet")
+	if state := host.Shell(t, vm, "systemctl is-active kubelet || true"); state == "active\n" {
+		t.Error("the kubelet runs")
 	}
+	c.serve(t, c.twoGroups())
+	sandboxtest.Eventually(t, func() error { return wantText(c.cli.Run(t, "status"), "it lacks its mounts") })
+	c.stopAndStart(t)
 }
 
 func (c *servedCluster) nodesMatchGroups(t *testing.T) {
@@ -101,7 +121,11 @@ func (c *servedCluster) template(t *testing.T, group string) *corev1.Node {
 // templatesAreModest checks both the estimate from before a group's first node and what it learnt.
 func (c *servedCluster) templatesAreModest(t *testing.T) {
 	for group, estimate := range c.estimates {
-		actual := c.onlyNode(t, group).Status.Allocatable
+		status, learnt := c.onlyNode(t, group).Status, c.template(t, group).Status
+		if diff := cmp.Diff([]any{status.Capacity, status.Allocatable}, []any{learnt.Capacity, learnt.Allocatable}); diff != "" {
+			t.Errorf("%s: -node +template:\n%s", group, diff)
+		}
+		actual := status.Allocatable
 		for _, template := range []*corev1.Node{estimate, c.template(t, group)} {
 			promised := template.Status.Allocatable
 			if promised.Cpu().IsZero() || promised.Memory().IsZero() {

@@ -28,7 +28,7 @@ func (c *servedCluster) twoGroups() string {
 	return fmt.Sprintf(`- name: small
   disk: 5Gi
   labels: {tier: "true", node-role.kubernetes.io/worker: ""}
-  mounts: {%q: %q, /no/such/directory: /missing}
+  mounts: {%q: %q}
   cloudInit: %[3]s
 - name: batch
   cpus: 1
@@ -48,9 +48,9 @@ func (c *servedCluster) runAutoscaler(t *testing.T) bool {
 		return false
 	}
 	t.Logf("%s decides", program)
-	testbed.Start(t, exec.Command(program, autoscaler.Args(config.Default(), server.CloudConfigPath(c.cli.StateDir), map[string]string{
-		"kubeconfig": c.Kubeconfig, "address": "127.0.0.1:0", "leader-elect": "false",
-		"scale-down-unneeded-time": "5s", "scale-down-delay-after-add": "5s",
+	testbed.Start(t, exec.Command(program, autoscaler.Args(config.Default(), server.CloudConfigPath(c.cli.StateDir), config.Flags{
+		"kubeconfig": {c.Kubeconfig}, "address": {"127.0.0.1:0"}, "leader-elect": {"false"},
+		"scale-down-unneeded-time": {"5s"}, "scale-down-delay-after-add": {"5s"},
 	})...))
 	return true
 }

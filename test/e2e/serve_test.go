@@ -27,7 +27,7 @@ const lookalike = "dev-small-aaaa-bbbbb"
 
 // kubeadmSettings continues the list of joinArgs with which the rig's settings end.
 const kubeadmSettings = `  - --v=5
-  kubeletArgs: {system-reserved: memory=100Mi}
+  kubeletArgs: {system-reserved: memory=100Mi, pods-per-core: 30}
   patches: {kubeletconfiguration+merge.yaml: "maxPods: 40"}
 `
 
@@ -60,8 +60,9 @@ func TestServe(t *testing.T) {
 		{"templates promise no more than nodes have", c.templatesAreModest},
 		{"clones have identities of their own", c.clonesDiffer},
 		{"awkward text arrives intact", c.textIsIntact},
-		{"a failed mount is reported", c.mountFailureShows},
+		{"a second provider cannot adopt the nodes", c.nodesHaveOneOwner},
 		{"a node stops and starts", c.stopAndStart},
+		{"no pod runs on a node that has booted without its mounts", c.kubeletWaitsForMounts},
 		{"a Node deleted by hand comes back", c.nodeRegistersAgain},
 		{"guests keep no token", c.guestsKeepNoToken},
 		{"idle nodes go", c.scaleDownToZero},
@@ -82,7 +83,7 @@ func (c *servedCluster) serve(t *testing.T, groups string) {
 	if len(c.runs) > 0 {
 		must.Succeed(t, c.runs[len(c.runs)-1].Interrupt())
 	}
-	c.cli.Configure(t, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 32Gi}\n%snodeGroups:\n%s%s",
+	c.cli.Configure(t, fmt.Sprintf("kubeconfig: %s\nbudget: {memory: 32Gi, disk: 1Ti}\n%snodeGroups:\n%s%s",
 		c.Kubeconfig, testbed.Preload, groups, host.Settings(rig.Containerd2)+kubeadmSettings))
 	c.startProvider()
 }

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
+	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
 	"multipass-autoscaler/internal/server"
 	"multipass-autoscaler/multipass"
@@ -114,6 +116,10 @@ func (c *upCluster) stopMoveStart(t *testing.T) {
 	if c.summary.Address == address || host.VMs(t)[late] != multipass.Stopped {
 		t.Fatalf("the control plane is at %s, was at %s, and the VMs are %v", c.summary.Address, address, host.VMs(t))
 	}
+	bootID := strings.TrimSpace(host.Shell(t, c.summary.ControlPlane, "cat /proc/sys/kernel/random/boot_id"))
+	if node := c.Nodes(t, "node-role.kubernetes.io/control-plane")[0]; !provider.NodeReady(&node) || node.Status.NodeInfo.BootID != bootID {
+		t.Errorf("start has returned, and the control plane's Node has %+v", node.Status)
+	}
 	c.cli.Run(t, "node", "start", late)
 
 	c.waitForTraffic(t)
@@ -138,6 +144,35 @@ func (c *upCluster) wantNoProvider(t *testing.T) {
 	t.Helper()
 	if _, err := server.Dial(t.Context(), c.cli.StateDir); !errors.Is(err, server.ErrNotRunning) {
 		t.Errorf("dialling the provider: %v", err)
+	}
+}
+
+func (c *upCluster) badFlagIsTakenBack(t *testing.T) {
+	if !c.autoscaled {
+		t.Skip("no autoscaler is deployed")
+	}
+	file := filepath.Join(c.cli.Dir, config.DefaultFile)
+	good, err := os.ReadFile(file)
+	must.Succeed(t, err)
+	c.cli.Configure(t, strings.Replace(string(good), "flags: {", "flags: {expander: nonsense, ", 1))
+	_, err = c.cli.Try(t, "up", "-d")
+	must.Succeed(t, wantText(fmt.Sprint(err), "has its earlier flags and image back"))
+	failed := time.Now()
+	sandboxtest.Eventually(t, func() error {
+		if status := c.cli.Status(t); !status.GetLastRefresh().AsTime().After(failed) || len(status.GetProblems()) == 0 {
+			return fmt.Errorf("the last call was at %v, and the problems are %q", status.GetLastRefresh(), status.GetProblems())
+		}
+		return nil
+	})
+}
+
+func (c *upCluster) startWithoutTheFile(t *testing.T) {
+	file := filepath.Join(c.cli.Dir, config.DefaultFile)
+	must.Succeed(t, os.Rename(file, file+".moved"))
+	defer func() { must.Succeed(t, os.Rename(file+".moved", file)) }()
+	c.bringUp(t, "start")
+	if group := c.cli.Status(t).GetGroups()[0]; group.GetMax() != 3 {
+		t.Errorf("the group is %v", group)
 	}
 }
 

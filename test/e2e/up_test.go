@@ -54,6 +54,7 @@ func TestUp(t *testing.T) {
 		{"doctor finds nothing wrong", c.doctorIsContent},
 		{"doctor hears that the provider has lost its route", c.doctorHearsOfALostRoute},
 		{"the admin's key stays private", c.keyIsPrivate},
+		{"the first pod of a node has DNS and Services", c.firstPodsHaveTheirNetwork},
 		{"an image is loaded for nodes to come", c.loadImageEarly},
 		{"load drives the HPA onto a second node", c.hpaScalesUp},
 		{"pods have DNS and reach other nodes", c.podsTalk},
@@ -61,8 +62,10 @@ func TestUp(t *testing.T) {
 		{"an image is loaded into running nodes", c.loadImageLate},
 		{"stop and start survive new addresses", c.stopMoveStart},
 		{"idle nodes go", c.scaleDown},
+		{"a flag that ends the autoscaler does not end the provider", c.badFlagIsTakenBack},
 		{"up applies a change or says why not", c.changeConfig},
 		// From here on there is no autoscaler and no worker, and upGroup may have up to three.
+		{"start keeps the config when its file has moved", c.startWithoutTheFile},
 		{"scenarios clean up", c.scenariosCleanUp},
 		{"host endpoints follow the nodes", c.endpointsFollowNodes},
 		{"operations and flame graphs look inside a node", func(t *testing.T) { checkInspection(t, c.cli, c.Cluster, upGroup) }},
@@ -72,7 +75,7 @@ func TestUp(t *testing.T) {
 
 func (c *upCluster) configure(t *testing.T, maxNodes int, more string) {
 	t.Helper()
-	c.cli.Configure(t, fmt.Sprintf(`budget: {memory: 16Gi}
+	c.cli.Configure(t, fmt.Sprintf(`budget: {memory: 16Gi, disk: 1Ti}
 preloadImages: [%s]
 nodeGroups: [{name: %s, max: %d}]
 autoscaler: {deploy: %t, flags: {scale-down-unneeded-time: 20s, scale-down-delay-after-add: 20s}}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -132,4 +133,28 @@ func (c *upCluster) topNodes(t *testing.T) {
 		}
 		return errors.Join(problems...)
 	})
+}
+
+// firstPodsHaveTheirNetwork gives a Job one try on each of two new nodes.
+func (c *upCluster) firstPodsHaveTheirNetwork(t *testing.T) {
+	pod := testbed.WebPod("", nil).Spec
+	pod.RestartPolicy = corev1.RestartPolicyNever
+	pod.Containers[0].Command = []string{"sh", "-c", "timeout 1 wget -qO /dev/null http://kube-dns.kube-system:9153/metrics && sleep 3"}
+	jobs := c.Client.BatchV1().Jobs(metav1.NamespaceDefault)
+	_, err := jobs.Create(t.Context(), &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "at-once"}, Spec: batchv1.JobSpec{
+		BackoffLimit: new(int32(0)), Parallelism: new(int32(2)), Completions: new(int32(2)), Template: corev1.PodTemplateSpec{Spec: pod},
+	}}, metav1.CreateOptions{})
+	must.Succeed(t, err)
+	c.growTo(t, 2)
+	sandboxtest.Eventually(t, func() error {
+		job, err := jobs.Get(t.Context(), "at-once", metav1.GetOptions{})
+		if err == nil && job.Status.Failed > 0 {
+			t.Fatalf("a pod has failed: %s", c.mustKubectl(t, "logs", "-l", "job-name=at-once"))
+		} else if err == nil && job.Status.Succeeded < 2 {
+			err = fmt.Errorf("the Job is at %+v", job.Status)
+		}
+		return err
+	})
+	c.mustKubectl(t, "delete", "job", "at-once")
+	c.scale(t, 0)
 }

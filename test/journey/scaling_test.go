@@ -23,7 +23,7 @@ import (
 func (j *journey) startEmpty(t *testing.T, change func(*config.Config)) *adminpb.StatusResponse {
 	t.Helper()
 	j.apply(t, change)
-	j.command(t, "scale", group, "0", "--wait")
+	j.command(t, "scale", group, "0", "--wait", "--lose-data")
 	j.eventually(t, func() error {
 		if !testbed.Settled(j.status(t)) {
 			return errors.New(j.command(t, "status"))
@@ -57,7 +57,7 @@ func (j *journey) autoscalerFollowsAPod(t *testing.T) {
 		t.Skipf("the rig has no autoscaler without $%s", sandbox.AutoscalerVariable)
 	}
 	j.startEmpty(t, func(cfg *config.Config) {
-		cfg.NodeGroups[0].Max, cfg.NodeGroups[0].Autoscaling = 2, &config.Autoscaling{ScaleDownUnneededTime: 30 * time.Second}
+		cfg.NodeGroups[0].Max, cfg.NodeGroups[0].Autoscaling = 2, &config.Autoscaling{ScaleDownUnneededTime: new(30 * time.Second)}
 	})
 	began := time.Now()
 	j.wantServingPod(t)

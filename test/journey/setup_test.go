@@ -67,7 +67,7 @@ func begin(t *testing.T) *journey {
 	}
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
 	t.Cleanup(stop)
-	j.ctx, j.multipass = ctx, kubeadm.NewClient(j.base.Multipass)
+	j.ctx, j.multipass = ctx, kubeadm.NewClient(&j.base)
 
 	j.makeDir(t)
 	t.Cleanup(func() { j.end(t) })
@@ -93,13 +93,13 @@ func baseConfig(t *testing.T) config.Config {
 	node := cfg.NodeGroups[0]
 	cfg.NodeGroups = []config.NodeGroup{{Name: group, Max: 1, Shape: node.Shape, Image: node.Image, CloudInit: node.CloudInit, Join: true}}
 	// With room for one more VM only, no refill of the pool competes with a case.
-	cfg.Budget = config.Budget{Memory: cfg.ControlPlane.Memory + node.Memory}
+	cfg.Budget = config.Budget{Memory: cfg.ControlPlane.Memory + node.Memory, Disk: config.TiB}
 	if cfg.Kubeconfig != "" {
 		cfg.Budget.Memory = node.Memory
 	}
 	// The rig's registry has an autoscaler only if it was given one.
 	cfg.Autoscaler.Deploy = !onRig() || os.Getenv(sandbox.AutoscalerVariable) != ""
-	cfg.Autoscaler.Flags = map[string]string{"scale-down-unneeded-time": "24h", "scale-down-unready-time": "24h", "scale-down-delay-after-add": "10s"}
+	cfg.Autoscaler.Flags = config.Flags{"scale-down-unneeded-time": {"24h"}, "scale-down-unready-time": {"24h"}, "scale-down-delay-after-add": {"10s"}}
 	return *cfg
 }
 
@@ -130,7 +130,7 @@ func (j *journey) end(t *testing.T) {
 	outcome := outcome{name: "down", result: failed}
 	defer func(began time.Time) { j.report.add(outcome, began) }(time.Now())
 
-	_, downErr := j.try(j.program(), "down")
+	_, downErr := j.try(j.program(), "down", "--force")
 	disturbed, purgeErr := j.checkBystander(), j.removeBystander()
 	left, listErr := j.vms()
 	if err := errors.Join(downErr, purgeErr, listErr); err != nil || len(left) > 0 {

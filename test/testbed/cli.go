@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -128,6 +129,9 @@ func Settled(status *adminpb.StatusResponse) bool {
 			return false
 		}
 		wanted += int(group.GetTarget() + group.GetStandbyWanted().GetRunning() + group.GetStandbyWanted().GetStopped())
+	}
+	if slices.ContainsFunc(status.GetInstances(), func(instance *adminpb.Instance) bool { return instance.GetPhase() == "draining" }) {
+		return false
 	}
 	for _, machine := range status.GetMachines() {
 		if machine.GetActivity() != "" || machine.GetRole() == "template" && machine.GetPower() != "stopped" {

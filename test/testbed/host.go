@@ -34,7 +34,7 @@ func Main(run func(*Host) int) {
 			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, output)
 			return 1
 		}
-		return run(&Host{Rig: r, Binary: binary, Client: kubeadm.NewClient(config.Default().Multipass)})
+		return run(&Host{Rig: r, Binary: binary, Client: kubeadm.NewClient(config.Default())})
 	})
 }
 

@@ -3,6 +3,7 @@
 #   VERSION         1.36 for the newest patch release, or 1.36.8
 #   MINOR           1.36
 #   REPOSITORY      the package repository of that minor version
+#   IMAGES_FROM     the repository of kubeadm's images
 #   SYSTEMD_CGROUP  true or false, as the kubelet's cgroup driver needs
 #   CNI_DIR         where containerd finds the pod network's configuration
 #   CNI_TEMPLATE    what containerd writes that configuration from, or nothing
@@ -71,7 +72,7 @@ configure_kernel
 release=v$VERSION
 [[ $VERSION != "$MINOR" ]] || release=$(kubeadm version -o short)
 # The control plane's images are left to kubeadm init: every clone would carry them.
-kubeadm config images list --kubernetes-version "$release" | grep -E '/(pause|kube-proxy):' >images
+kubeadm config images list --kubernetes-version "$release" --image-repository "$IMAGES_FROM" | grep -E '/(pause|kube-proxy):' >images
 configure_containerd "$(grep /pause: images)"
 
 export -f pull

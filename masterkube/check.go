@@ -1,0 +1,79 @@
+package masterkube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"multipass-autoscaler/internal/autoscaler"
+	"multipass-autoscaler/internal/budget"
+	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/server"
+)
+
+// Check refuses a config that up or start could not apply. It makes nothing, and asks neither Multipass nor the network.
+func (c Cluster) Check(ctx context.Context, mode Mode) error {
+	r, err := c.readRecord()
+	if err != nil && !errors.Is(err, errNoCluster) {
+		return err
+	}
+	checks := []config.Check{checkOwnCluster, config.CheckGuests, nodes.CheckKubelet, server.CheckReachable}
+	if c.Config.Autoscaler.Deploy {
+		checks = append(checks, checkAutoscaler)
+	}
+	if mode == Create {
+		checks = append(checks, func(cfg *config.Config, report config.Report) { checkManifests(ctx, cfg, report) })
+	}
+	// A control plane that exists has read these, and they cannot be changed any more.
+	if r == nil || !r.Address.IsValid() {
+		checks = append(checks, checkInitArgs, checkDocuments, c.checkRoom)
+	}
+	if err := c.Config.Verify(append(checks, CheckJoinArgs)...); err != nil || r == nil {
+		return err
+	}
+	return r.allows(c.Config)
+}
+
+func checkOwnCluster(cfg *config.Config, report config.Report) {
+	if cfg.Kubeconfig != "" {
+		report("kubeconfig", "names a cluster that exists; use `multipass-autoscaler serve` for that, or remove the key")
+	} else if cfg.Context != "" {
+		report("context", "has no effect without kubeconfig; remove it")
+	}
+}
+
+func checkAutoscaler(cfg *config.Config, report config.Report) {
+	autoscaler.CheckFlags(cfg, report)
+	if release, err := version.ParseGeneric(cfg.KubernetesVersion); err == nil && release.Minor() <= autoscaler.NewestKnown && cfg.Autoscaler.Image == "" {
+		autoscaler.CheckFlagNames(cfg, report)
+	}
+}
+
+func checkManifests(ctx context.Context, cfg *config.Config, report config.Report) {
+	for i, source := range cfg.Manifests {
+		if isURL(source) {
+			continue
+		}
+		if _, err := readManifest(ctx, source); err != nil {
+			report(fmt.Sprintf("manifests[%d]", i), "%v", err)
+		}
+	}
+}
+
+func (c Cluster) checkRoom(cfg *config.Config, report config.Report) {
+	if finding := checkBudget(cfg, budget.UsedByOthers(cfg, c.Dir)); finding.fatal {
+		report("budget", "%s. %s", finding.Detail, finding.Fix)
+	}
+}
+
+// CheckServed is for serve.
+func CheckServed(cfg *config.Config, report config.Report) {
+	if cfg.Kubeconfig == "" {
+		report("kubeconfig", "is required by serve, which never uses your current context; to make a new cluster, run `up`")
+	} else if _, err := nodes.RESTConfig(cfg.Kubeconfig, cfg.Context); err != nil {
+		report("kubeconfig", "%v", err)
+	}
+}

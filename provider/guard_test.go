@@ -1,0 +1,114 @@
+package provider
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"multipass-autoscaler/internal/config"
+)
+
+func TestScaleTakesTheEmptiestAndLosesDataOnlyWithConsent(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		nodes := h.grow(3)
+		h.locked(func() {
+			h.workloads[nodes[0].Name] = Workload{Pods: 2}
+			h.workloads[nodes[1].Name] = Workload{Pods: 9}
+			h.workloads[nodes[2].Name] = Workload{Pods: 1, Data: holding("default/db").Data, Pin: "pod default/db has local storage"}
+		})
+		h.p.Survey(h.ctx)
+		h.equal("why it stays", h.p.Status().Instances[2].Detail, "stays: pod default/db has local storage")
+		for _, consent := range []Consent{{}, {OverrideBudgets: true}} {
+			_, err := h.scale(0, consent)
+			h.contains(fmt.Sprint(err), nodes[2].Name+" (default/db)")
+			h.equal("target after the refusal", h.target(), 3)
+		}
+		for i, want := range []Scaled{
+			{From: 3, To: 2, Removed: []string{nodes[0].ID}},
+			{From: 2, To: 1, Removed: []string{nodes[1].ID}},
+			{From: 1, To: 0, Removed: []string{nodes[2].ID}, LocalData: []string{"default/db"}},
+		} {
+			scaled, err := h.scale(2-i, Consent{LoseData: i == 2})
+			h.equal("scaled", []any{scaled, err}, []any{want, nil})
+		}
+		h.settle()
+	})
+}
+
+func TestConsentToLoseDataOverridesNoBudget(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() { h.budgeted[in.Name] = true })
+		_, err := h.scale(0, Consent{LoseData: true})
+		h.wait(time.Hour)
+		h.equal("error and deletions", []any{err, h.count("delete")}, []any{nil, 0})
+	})
+}
+
+func TestTheGuardFailsClosed(t *testing.T) {
+	for name, blind := range map[string]func(*harness){
+		"before the cluster is attached": func(h *harness) { h.open(); h.runDetached() },
+		"while the API server is away":   func(h *harness) { h.locked(func() { h.apiDown = true }) },
+	} {
+		run(t, nil, func(h *harness) {
+			h.grow(2)
+			blind(h)
+			for size := range 2 {
+				_, err := h.scale(size, Consent{})
+				h.equal(name, []any{err != nil, h.target()}, []any{true, 2})
+			}
+		})
+	}
+}
+
+func TestWithNothingToChooseForceNeedsNoAPIServer(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.grow(2)
+		h.locked(func() { h.apiDown = true })
+		_, err := h.scale(0, Consent{LoseData: true, OverrideBudgets: true})
+		h.must(err)
+		h.until("the VMs are gone", func(s Status) bool { return len(s.Machines) == 0 })
+	})
+}
+
+func TestDataInAMountIsNotLocal(t *testing.T) {
+	run(t, withMounts(config.Standby{}), func(h *harness) {
+		in := h.grow(1)[0]
+		h.locked(func() {
+			h.workloads[in.Name] = Workload{Data: []Data{{"default/app", "/src/app"}, {"default/db", "/src2"}}}
+		})
+		held, err := h.p.LocalData(h.ctx, "")
+		h.equal("held", []any{held[in.ID], err}, []any{[]string{"default/db"}, nil})
+	})
+}
+
+func TestPreemptionSparesData(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		nodes := h.grow(2)
+		h.locked(func() {
+			h.workloads[nodes[0].Name], h.taken[nodes[1].Name], h.released[nodes[1].ID] = holding("default/db"), true, true
+		})
+		_, err := h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultPreempt, Count: 2})
+		h.must(err)
+		h.wait(time.Hour)
+		h.equal("the node that is left", h.untilPhases(Running)[0].Name, nodes[0].Name)
+		_, err = h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultPreempt})
+		h.contains(fmt.Sprint(err), "default/db")
+
+		h.locked(func() { h.taken[nodes[0].Name], h.released[nodes[0].ID] = true, true })
+		_, err = h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultPreempt, Consent: Consent{LoseData: true}})
+		h.must(err)
+		h.untilPhases()
+	})
+}
+
+func TestEvacuateRespectsBudgetsUntilForced(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		in := h.grow(2)[0]
+		h.open()
+		h.locked(func() { h.budgeted[in.Name], h.requesting = true, true })
+		h.contains(fmt.Sprint(h.p.Evacuate(h.ctx, fakeCluster{h.process}, false)), "PodDisruptionBudget db")
+		h.must(h.p.Evacuate(h.ctx, fakeCluster{h.process}, true))
+		h.equal("drains and deletions", []int{h.count("drain"), h.count("delete")}, []int{4, 0})
+	})
+}
