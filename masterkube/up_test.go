@@ -1,6 +1,7 @@
 package masterkube
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -96,5 +97,13 @@ func TestTheSummaryNeedsNoKubectlOnTheHost(t *testing.T) {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &text)
 		}
+	}
+}
+
+func TestTheSummaryGivesSizesInMiBAsStatusDoes(t *testing.T) {
+	printed, err := json.Marshal(summarizeBudget(config.Budget{Memory: 2 * config.GiB, Disk: 10 * config.GiB}))
+	must.Succeed(t, err)
+	if !strings.Contains(string(printed), `"memoryMiB":2048,"diskMiB":10240`) {
+		t.Errorf("got %s", printed)
 	}
 }

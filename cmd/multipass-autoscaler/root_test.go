@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/proto/inspectpb"
 )
 
 func TestMistakesNeedNoProvider(t *testing.T) {
@@ -53,5 +56,16 @@ func TestAFrameFitsTheScreen(t *testing.T) {
 	got := frame(strings.Repeat("line\n", 30), 10)
 	if strings.Count(got, "\n") != 9 || !strings.Contains(got, "22 more lines") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoEscapeCodeOfAClustersObjectReachesTheTerminal(t *testing.T) {
+	var shown strings.Builder
+	cmd := &cobra.Command{}
+	cmd.SetOut(&shown)
+	list := &inspectpb.ListOperationsResponse{Operations: []*inspectpb.Operation{{Name: "a", ArgKeys: []string{"\x1b[2Jkey"}}}}
+	err := addOutputFlag(cmd).printLine(cmd, list, "%s", admin.OperationTable(list))
+	if err != nil || strings.Contains(shown.String(), "\x1b") || !strings.Contains(shown.String(), "key") {
+		t.Errorf("got %q, %v", shown.String(), err)
 	}
 }

@@ -74,6 +74,23 @@ func TestSVGLeavesOutSpecksAndTheCommandLine(t *testing.T) {
 	}
 }
 
+func TestAGraphOfManyStacksStaysSmall(t *testing.T) {
+	var folded strings.Builder
+	for stack := range 1000 {
+		fmt.Fprintf(&folded, "%s%d%s 1\n", strings.Repeat("long", 500), stack, strings.Repeat(";deeper", 200))
+	}
+	svg, err := encodeSVG(profileOf(t, folded.String()))
+	must.Succeed(t, err)
+	var parsed parsedSVG
+	must.Succeed(t, xml.Unmarshal(svg, &parsed))
+	if len(parsed.Labels) > maxBoxes || len(svg) > 8<<20 {
+		t.Errorf("%d boxes in %d bytes", len(parsed.Labels), len(svg))
+	}
+	if _, err := parseFolded(strings.NewReader(strings.Repeat("a;", maxFrames) + "a 1")); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("past the limit: %v", err)
+	}
+}
+
 func TestSpeedscope(t *testing.T) {
 	data, err := encodeSpeedscope(profileOf(t, shop))
 	must.Succeed(t, err)

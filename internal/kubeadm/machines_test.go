@@ -175,12 +175,12 @@ func TestRecipeFollowsTheDisk(t *testing.T) {
 func TestInstallSettings(t *testing.T) {
 	cfg := config.Default()
 	cfg.PreloadImages = []string{"nginx", "docker.io/library/nginx:latest", "ghcr.io/a/b:1"}
-	install, err := newInstall(Options{Config: cfg, Version: "v1.35.2+vendor"})
+	install, err := newInstall(Options{Config: cfg, Version: "v1.35.2+vendor", ImageRepository: "mirror.test/k8s"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := append([]string{install.Env["VERSION"], install.Env["REPOSITORY"]}, install.Args...)
-	want := []string{"1.35.2", "https://pkgs.k8s.io/core:/stable:/v1.35/deb/", "docker.io/library/nginx:latest", "ghcr.io/a/b:1"}
+	got := append([]string{install.Env["VERSION"], install.Env["REPOSITORY"], install.Env["IMAGES_FROM"]}, install.Args...)
+	want := []string{"1.35.2", "https://pkgs.k8s.io/core:/stable:/v1.35/deb/", "mirror.test/k8s", "docker.io/library/nginx:latest", "ghcr.io/a/b:1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
