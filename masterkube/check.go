@@ -48,7 +48,7 @@ func checkOwnCluster(cfg *config.Config, report config.Report) {
 func checkAutoscaler(cfg *config.Config, report config.Report) {
 	autoscaler.CheckFlags(cfg, report)
 	if release, err := version.ParseGeneric(cfg.KubernetesVersion); err == nil && release.Minor() <= autoscaler.NewestKnown && cfg.Autoscaler.Image == "" {
-		autoscaler.CheckFlagNames(cfg, report)
+		autoscaler.CheckFlagNames(cfg, release.Minor(), report)
 	}
 }
 

@@ -10,19 +10,27 @@ import (
 
 	"github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 	"sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/config"
 	"multipass-autoscaler/internal/manifest"
 )
 
-const kubeadmAPI = "kubeadm.k8s.io/v1beta4"
+const (
+	kubeadmAPI = "kubeadm.k8s.io/v1beta4"
+	// newestKubeletKnown is the minor release of the module k8s.io/kubelet.
+	newestKubeletKnown = 37
+)
 
 //go:embed manifests/kubeadm-fields.yaml
 var kubeadmFields []byte
 
 func checkInitArgs(cfg *config.Config, report config.Report) {
-	checkArgs("kubeadm.initArgs", cfg.Kubeadm.InitArgs, "set it in kubeadm.config", report, "--upload-certs")
+	checkArgs("kubeadm.initArgs", cfg.Kubeadm.InitArgs, "set it in kubeadm.config", report,
+		"--upload-certs", "--skip-token-print", "--skip-certificate-key-print")
 }
 
 // CheckJoinArgs refuses the arguments that kubeadm join would.
@@ -33,6 +41,7 @@ func CheckJoinArgs(cfg *config.Config, report config.Report) {
 // checkArgs knows that kubeadm is given a configuration file, beside which it takes few flags.
 func checkArgs(key string, args []string, advice string, report config.Report, more ...string) {
 	takeValues := []string{"--ignore-preflight-errors", "--skip-phases", "--log-file", "--v", "-v"}
+	switches := append([]string{"--skip-headers", "--skip-log-headers"}, more...)
 	for i := 0; i < len(args); i++ {
 		switch name, _, hasValue := strings.Cut(args[i], "="); {
 		case strings.ContainsAny(name, " \t") || !strings.HasPrefix(name, "-"):
@@ -41,7 +50,7 @@ func checkArgs(key string, args []string, advice string, report config.Report, m
 			if !hasValue {
 				i++
 			}
-		case !strings.HasPrefix(name, "--skip-") && !slices.Contains(more, name) && strings.TrimRight(name, "0123456789") != "-v":
+		case !slices.Contains(switches, name) && strings.TrimRight(name, "0123456789") != "-v":
 			report(fmt.Sprintf("%s[%d]", key, i), "kubeadm cannot take %.40q beside its configuration file; %s", name, advice)
 			return
 		}
@@ -67,6 +76,12 @@ func checkDocuments(cfg *config.Config, report config.Report) {
 			refuse("kubeadm init does not read the kind %.40q; use InitConfiguration, ClusterConfiguration, KubeletConfiguration or KubeProxyConfiguration", kind)
 		case document.GetAPIVersion() != wanted:
 			refuse("the %s must be %s; convert it with `kubeadm config migrate --old-config old.yaml --new-config new.yaml`", kind, wanted)
+		case kind == "KubeletConfiguration":
+			// A kubelet passes over a field that it does not know.
+			err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(document.Object, &kubeletconfig.KubeletConfiguration{}, true)
+			if release, _ := version.ParseGeneric(cfg.KubernetesVersion); err != nil && release != nil && release.Minor() <= newestKubeletKnown {
+				refuse("in the %s, %v", kind, err)
+			}
 		case wanted == kubeadmAPI:
 			for _, problem := range slices.Concat(unknownFields(document), ourFields(document), badValues(document)) {
 				refuse("in the %s, %s", kind, problem)
@@ -91,6 +106,8 @@ func unknownFields(document manifest.Object) (problems []string) {
 			case !known:
 				names := slices.Sorted(maps.Keys(schema))
 				problems = append(problems, fmt.Sprintf("%.60q is unknown;%s the fields there are %s", path+name, config.DidYouMean(name, names), strings.Join(names, ", ")))
+			case isStruct && !isMap && value != nil:
+				problems = append(problems, path+name+" must be a mapping")
 			case isStruct:
 				walk(path+name+".", innerFields, innerSchema)
 			case isMap && strings.HasSuffix(name, "xtraArgs"):
@@ -126,6 +143,8 @@ func badValues(document manifest.Object) (problems []string) {
 		case !set || value == "":
 		case err != nil || !subnet.Addr().Is4():
 			problems = append(problems, fmt.Sprintf("networking.%s is %.60q; write one IPv4 range, such as 10.50.0.0/16", field, fmt.Sprint(value)))
+		case subnet.Bits() > 28, field == "podSubnet" && subnet.Bits() > 23 && !strings.Contains(fmt.Sprint(document.Object), "node-cidr-mask-size"):
+			problems = append(problems, fmt.Sprintf("networking.%s is too small; each node takes a /24 of the pods' range, and Services need a /28", field))
 		case slices.ContainsFunc(subnets, subnet.Overlaps):
 			problems = append(problems, "networking.podSubnet and serviceSubnet overlap")
 		}

@@ -81,6 +81,9 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined, forc
 	needsDrain := !force && slices.ContainsFunc(status.Instances, func(in provider.InstanceStatus) bool {
 		return in.Phase == provider.Running || in.Phase == provider.Draining
 	})
+	if needsDrain && c.Config.Kubeconfig == "" {
+		return errors.New("the nodes cannot be drained, as this config has no kubeconfig; pass the --config that `serve` ran with")
+	}
 	cluster, err := c.connectJoined(ctx)
 	if err != nil && needsDrain {
 		return fmt.Errorf("the nodes cannot be drained: %w\nIf that cluster is gone, add --force", err)
@@ -92,7 +95,7 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined, forc
 	}
 	defer cluster.Close()
 	c.Report.Working("draining the nodes")
-	if err := p.Evacuate(ctx, cluster, force); err != nil && needsDrain {
+	if err := p.Evacuate(ctx, cluster, force); err != nil && (needsDrain || ctx.Err() != nil) {
 		return fmt.Errorf("draining the nodes: %w\nNo VM has been deleted. Run `down` again, or `down --force` to override disruption budgets", err)
 	}
 	return p.Destroy(ctx, cluster)

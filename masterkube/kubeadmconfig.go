@@ -34,12 +34,18 @@ func imageRepository(documents []manifest.Object) (repository string) {
 
 // chooseRanges takes the ranges that kubeadm.config sets, and picks the others.
 func chooseRanges(documents []manifest.Object, guest netip.Prefix, host []netip.Prefix) (ranges, error) {
-	picked := pickRanges(append(slices.Clone(host), guest))
+	var picked ranges
 	for _, document := range documents {
 		pods, _, _ := unstructured.NestedString(document.Object, "networking", "podSubnet")
 		services, _, _ := unstructured.NestedString(document.Object, "networking", "serviceSubnet")
 		picked = ranges{cmp.Or(pods, picked.Pods), cmp.Or(services, picked.Services)}
 	}
+	taken := append(slices.Clone(host), guest)
+	if own, err := netip.ParsePrefix(cmp.Or(picked.Pods, picked.Services)); err == nil {
+		taken = append(taken, own)
+	}
+	free := pickRanges(taken)
+	picked = ranges{cmp.Or(picked.Pods, free.Pods), cmp.Or(picked.Services, free.Services)}
 	const advice = "set networking.podSubnet and networking.serviceSubnet in a ClusterConfiguration under kubeadm.config"
 	if picked.Pods == "" || picked.Services == "" {
 		return ranges{}, fmt.Errorf("the usual pod and Service ranges all overlap networks of this host; %s", advice)

@@ -38,8 +38,9 @@ type record struct {
 	Context *contextEntry `json:"context,omitempty"`
 	// Autoscaler is true if the cluster may hold our Deployment of it.
 	Autoscaler bool `json:"autoscaler,omitempty"`
-	// Endpoints is true if the cluster had host endpoints of ours although its config did not ask for them.
-	Endpoints bool `json:"endpoints,omitempty"`
+	// Endpoints is true if the cluster keeps the host endpoints that release 0.1.0 made by default. It is nil
+	// for a cluster of that release until we have looked.
+	Endpoints *bool `json:"endpoints,omitempty"`
 	// Complete is true once up has succeeded.
 	Complete bool `json:"complete,omitempty"`
 }
@@ -78,5 +79,5 @@ func (c Cluster) claim() error {
 			return fmt.Errorf("%s is not ours, and would be overwritten; move it, or choose another --state-dir", path)
 		}
 	}
-	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.Config.Source.File, UsersDir: c.inUsersDir()})
+	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.Config.Source.File, UsersDir: c.inUsersDir(), Endpoints: new(false)})
 }

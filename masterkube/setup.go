@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"multipass-autoscaler/internal/budget"
 	"multipass-autoscaler/internal/config"
@@ -72,7 +73,7 @@ func (s *setup) extras() []step {
 		{"Removing the autoscaler", s.removeAutoscaler, func() bool { return !s.Config.Autoscaler.Deploy && s.record.Autoscaler }},
 		{"Applying your manifests", s.applyManifests, func() bool { return s.mode == Create && len(s.manifests)+len(s.record.Manifests) > 0 }},
 		{"Waiting for the control plane's Node", s.awaitControlPlane, func() bool { return s.mode == Resume || s.Config.CNI == config.CNIFlannel }},
-		{"Looking for host endpoints", s.findEndpoints, func() bool { return s.record.Complete && !s.Config.Endpoints.Configured && !s.record.Endpoints }},
+		{"Looking for host endpoints", s.findEndpoints, func() bool { return s.record.Endpoints == nil && !s.Config.Endpoints.Configured }},
 		{"Updating your kubeconfig", s.addContext, always},
 	}
 }
@@ -114,13 +115,15 @@ func (s *setup) run(ctx context.Context, isUp func(summary Summary, unapplied er
 		return fmt.Errorf("%w\n%s", err, Unfinished)
 	}
 	s.record.Complete, s.record.ConfigFile = true, s.Config.Source.File
-	s.record.Endpoints = s.record.Endpoints && !s.Config.Endpoints.Configured
+	if s.Config.Endpoints.Configured {
+		s.record.Endpoints = new(false)
+	}
 	if err := s.save(); err != nil {
 		return err
 	}
 	isUp(s.summarize(), unapplied)
 
-	keepEndpoints := endpoints.Beside(s.Config.Endpoints, s.Config.Endpoints.Configured || s.record.Endpoints, s.api, s.server.Metrics())
+	keepEndpoints := endpoints.Beside(s.Config.Endpoints, s.Config.Endpoints.Configured || ptr.Deref(s.record.Endpoints, false), s.api, s.server.Metrics())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.updateLateNodes(ctx) })
 	group.Go(func() error { return keepEndpoints(ctx) })
@@ -149,10 +152,15 @@ func (s *setup) attach(ctx context.Context) (remark string, err error) {
 func (s *setup) findEndpoints(ctx context.Context) (remark string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeouts().Answer())
 	defer cancel()
-	if s.record.Endpoints, err = endpoints.Exist(ctx, s.api); s.record.Endpoints {
+	exist, err := endpoints.Exist(ctx, s.api)
+	if err != nil {
+		return "", err
+	}
+	s.record.Endpoints = &exist
+	if exist {
 		return "the cluster has ours, and keeps them", nil
 	}
-	return "none", err
+	return "none", nil
 }
 
 // addContext does not fail, since the kubeconfig in the state directory is enough to work with.

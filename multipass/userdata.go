@@ -130,7 +130,7 @@ func findRetyped(key string, value any) []error {
 	case map[any]any:
 		for name, item := range value {
 			child := fmt.Sprintf("%s.%v", key, name)
-			problems = slices.Concat(problems, findRetyped(child, name), findRetyped(child, item))
+			problems = append(append(problems, findRetyped(child, name)...), findRetyped(child, item)...)
 		}
 	}
 	return problems

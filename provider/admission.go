@@ -10,6 +10,9 @@ import (
 
 // A Node registers with startupTaint, and loses it once its guest has confirmed that a pod would work there.
 
+// mountChecks is how often a new node may lack a mount before its launch fails.
+const mountChecks = 3
+
 func awaitsAdmission(node *corev1.Node) bool {
 	return node != nil && slices.ContainsFunc(node.Spec.Taints, hasKey(startupTaint))
 }
@@ -59,7 +62,8 @@ func (p *Provider) recordConfirmation(ctx context.Context, name string, outcome 
 			if outcome != nil {
 				p.warn(m, "NetworkUnconfirmed", outcome.Error())
 			}
-		case errors.Is(outcome, ErrMountFailed) && len(m.MountErrors) == 0 && in != nil && in.established():
+		case errors.Is(outcome, ErrMountFailed) && len(m.MountErrors) == 0 && in != nil &&
+			(in.established() || p.vm(name).guest.retry.failures >= mountChecks):
 			p.setMountErrors(m, []string{outcome.Error()})
 		}
 	})

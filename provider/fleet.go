@@ -61,23 +61,20 @@ func (p *Provider) reclaimMemory(due func(*machine) bool) error {
 		ErrNoRoom, used.Memory, p.others.Memory, p.config.Budget.Memory)
 }
 
-// Evacuate drains every running node of a cluster that will outlive them. If that fails, they stay marked for
-// removal. Run must not be running.
+// Evacuate drains every running node of a cluster that will outlive them. If that fails, they take pods again,
+// so that the user can still change their mind. Run must not be running.
 func (p *Provider) Evacuate(ctx context.Context, cluster Cluster, force bool) error {
-	if err := p.update(func() error {
-		if err := p.bindTo(cluster.UID()); err != nil {
-			return err
-		}
-		p.dismissAll(force)
-		return nil
-	}); err != nil {
+	if err := p.update(func() error { return p.bindTo(cluster.UID()) }); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Step())
-	defer cancel()
-	// All are cordoned first, or a pod would move from one to the next.
+	var cordoned sync.Map
 	cordon := func(ctx context.Context, name string) error {
-		return cluster.EditNode(ctx, name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
+		return cluster.EditNode(ctx, name, func(node *corev1.Node) {
+			if !node.Spec.Unschedulable {
+				cordoned.Store(name, true)
+			}
+			node.Spec.Unschedulable = true
+		})
 	}
 	drain := func(ctx context.Context, name string) error {
 		if node, err := cluster.Node(ctx, name); !NodeReady(node) {
@@ -85,11 +82,26 @@ func (p *Provider) Evacuate(ctx context.Context, cluster Cluster, force bool) er
 		}
 		return cluster.Drain(ctx, name, force)
 	}
-	isNode := func(m *machine) bool { return m.Exposed && !m.Doomed }
-	if err := p.each(ctx, cordon, isNode); err != nil {
-		return err
+	uncordon := func(ctx context.Context, name string) error {
+		if _, byUs := cordoned.Load(name); !byUs {
+			return nil
+		}
+		return cluster.EditNode(ctx, name, func(node *corev1.Node) { node.Spec.Unschedulable = false })
 	}
-	return p.each(ctx, drain, isNode)
+	eachNode := func(ctx context.Context, limit time.Duration, do func(context.Context, string) error) error {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return p.each(ctx, do, func(m *machine) bool { return m.Exposed && !m.Doomed })
+	}
+	// All are cordoned first, or a pod would move from one to the next.
+	err := eachNode(ctx, p.timeouts().Answer(), cordon)
+	if err == nil {
+		err = eachNode(ctx, p.timeouts().Step(), drain)
+	}
+	if err != nil {
+		err = errors.Join(err, eachNode(context.WithoutCancel(ctx), p.timeouts().Answer(), uncordon))
+	}
+	return err
 }
 
 // Destroy deletes every VM in the store and, given their cluster, their Nodes and join tokens. Run
@@ -115,14 +127,10 @@ func (p *Provider) Destroy(ctx context.Context, cluster Cluster) error {
 	})
 }
 
-func (p *Provider) dismissAll(force bool) {
-	for _, in := range p.instances.all() {
-		p.dismiss(in, force, "removal requested by down")
-	}
-}
-
 func (p *Provider) doomAll() error {
-	p.dismissAll(true)
+	for _, in := range p.instances.all() {
+		p.dismiss(in, true, "removal requested by down")
+	}
 	for _, m := range p.vms.all() {
 		p.doom(m)
 	}

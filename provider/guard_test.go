@@ -106,9 +106,26 @@ func TestEvacuateRespectsBudgetsUntilForced(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		in := h.grow(2)[0]
 		h.open()
-		h.locked(func() { h.budgeted[in.Name], h.requesting = true, true })
+		h.locked(func() { h.budgeted[in.Name] = true })
 		h.contains(fmt.Sprint(h.p.Evacuate(h.ctx, fakeCluster{h.process}, false)), "PodDisruptionBudget db")
+		for _, kept := range h.p.Status().Instances {
+			h.equal("the phase after a refusal", kept.Phase, Running)
+			h.equal("cordoned", h.node(kept.Name).Spec.Unschedulable, false)
+		}
 		h.must(h.p.Evacuate(h.ctx, fakeCluster{h.process}, true))
 		h.equal("drains and deletions", []int{h.count("drain"), h.count("delete")}, []int{4, 0})
+	})
+}
+
+func TestAHeldNodeIsNotChosenBeforeARunningOne(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		held := h.grow(2)[1]
+		h.locked(func() { h.vms[held.Name].power = PowerDeleted })
+		h.wait(time.Minute)
+		h.must(h.ask(func() error { _, err := h.p.Scale(h.ctx, "small", 1, Consent{}); return err }))
+		_, err := h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultPreempt})
+		h.must(err)
+		h.wait(time.Hour)
+		h.equal("the node that is left", h.untilPhases(Running)[0].Name, held.Name)
 	})
 }

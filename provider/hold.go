@@ -57,7 +57,7 @@ func (p *Provider) obstacle(in *instance) string {
 	case vm.power == PowerUnknown && in.Hidden && !vm.guest.busy() && p.clock.now-vm.powerSince > p.timeouts().Boot():
 		return "Multipass does not know its VM's state; 'node stop' and 'node start' restart it, and 'node delete' removes it"
 	case len(m.MountErrors) > 0 && vm.power == PowerRunning && !in.Waking && !in.Parked && vm.guest.activity != startActivity:
-		return "it lacks its mounts, and takes no pods; 'node stop' and 'node start' try again: " + m.MountErrors[0]
+		return "it lacks a mount that it was made with, and takes no pods; mend that and run 'node stop' and 'node start', or run 'node delete': " + m.MountErrors[0]
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func TestANodeThatComesBackWithoutItsMountsIsHeld(t *testing.T) {
 			h.wait(time.Hour)
 		}
 		restart(true)
-		h.contains(h.p.Status().Instances[0].Obstacle, "it lacks its mounts")
+		h.contains(h.p.Status().Instances[0].Obstacle, "it lacks a mount")
 		h.equal("held", secured(h.node(in.Name)), true)
 		restart(false)
 		h.settle()
@@ -94,5 +95,17 @@ func TestALaunchedStandbyVMGetsItsImagesBeforeItStopsForItsMounts(t *testing.T) 
 		h.must(h.p.LoadImage(h.ctx, app))
 		h.untilPool(standby)
 		h.equal("launches and images", []int{h.count("launch"), len(h.vm(h.named(RoleStandby)[0]).images)}, []int{1, 1})
+	})
+}
+
+func TestAMountThatOnlyTheGuestMissesFailsTheLaunchSoon(t *testing.T) {
+	run(t, withMounts(config.Standby{}), func(h *harness) {
+		h.locked(func() { h.networkDown = true })
+		h.increase("small", 1)
+		name := h.untilPhases(Joining)[0].Name
+		h.locked(func() { h.vms[name].mounts = nil })
+		h.wait(2 * time.Minute)
+		failure := h.p.Status().Instances[0].Failure
+		h.contains(fmt.Sprint(failure), ErrMountFailed.Error())
 	})
 }

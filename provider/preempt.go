@@ -52,5 +52,5 @@ func (p *Provider) checkPreemption(ctx context.Context, fault Fault) error {
 }
 
 func (p *Provider) running(group string) []*instance {
-	return slices.DeleteFunc(p.members(group), func(in *instance) bool { return in.phase() != Running })
+	return slices.DeleteFunc(p.members(group), func(in *instance) bool { return in.phase() != Running || in.Hidden })
 }

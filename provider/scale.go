@@ -73,11 +73,15 @@ func (p *Provider) resize(group string, size int, consent Consent, e evidence) (
 	return scaled, nil
 }
 
-// byExpendability orders instances by how little is lost with them. A stopped node is kept on
+// byExpendability orders instances by how little is lost with them. A stopped or held node is kept on
 // purpose and may hold anything, so it comes after the running ones that hold no data.
 func (p *Provider) byExpendability(e evidence) func(a, b *instance) int {
 	rank := func(in *instance) int {
-		return slices.Index([]Phase{Failed, Pending, Joining, Running, Stopped}, in.phase())
+		order := []Phase{Failed, Pending, Joining, Running, Stopped}
+		if in.Hidden {
+			return len(order) - 1
+		}
+		return slices.Index(order, in.phase())
 	}
 	return func(a, b *instance) int {
 		return cmp.Or(

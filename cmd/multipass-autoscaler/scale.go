@@ -19,8 +19,8 @@ func newScaleCommand(g *globals) *cobra.Command {
 		Long: `Set the number of nodes in a group, within its min and max.
 
 A group shrinks by its emptiest nodes, and spares those with local data: an emptyDir, a hostPath, a local
-volume, or a pod that no controller would make again. If it cannot, or cannot tell, nothing changes until
-you name a node with "node delete", or add --lose-data.
+volume, or a pod that no controller would make again. If it cannot, nothing changes until you name a node
+with "node delete", or add --lose-data. To choose among the nodes, it needs the API server.
 
 A running autoscaler may undo the change: to keep nodes, raise the group's min in the config.`,
 		Example: `  multipass-autoscaler scale small 3 --wait

@@ -20,6 +20,9 @@ const NewestKnown = 36
 //go:embed known-flags.txt
 var knownFlags string
 
+//go:embed flag-releases.txt
+var flagReleases string
+
 // flagKinds maps each known flag to the kind of value that it takes.
 var flagKinds = sync.OnceValue(func() map[string]string {
 	kinds := map[string]string{}
@@ -33,7 +36,13 @@ var flagKinds = sync.OnceValue(func() map[string]string {
 	return kinds
 })
 
-var helmSuffix = regexp.MustCompile(`_\d+$`)
+const expanderNames = "random|most-pods|least-waste|least-nodes|price|priority|grpc"
+
+var (
+	helmSuffix  = regexp.MustCompile(`_\d+$`)
+	expanders   = regexp.MustCompile(`^(` + expanderNames + `)(,(` + expanderNames + `))*$`)
+	numberRange = regexp.MustCompile(`^\d+:\d+$`)
+)
 
 // CheckFlags refuses the flags with which the autoscaler would exit, or that it would pass over.
 func CheckFlags(cfg *config.Config, report config.Report) {
@@ -44,20 +53,31 @@ func CheckFlags(cfg *config.Config, report config.Report) {
 	}
 }
 
-// CheckFlagNames is for a release whose flags we know.
-func CheckFlagNames(cfg *config.Config, report config.Report) {
+// CheckFlagNames is for a minor release whose flags we know.
+func CheckFlagNames(cfg *config.Config, minor uint, report config.Report) {
 	for name, values := range cfg.Autoscaler.Flags {
-		if kindOf(name) == "" && checkFlag(name, values) == nil {
+		switch first, last := releasesWith(name); {
+		case checkFlag(name, values) != nil:
+		case flagKinds()[name] == "":
 			report("autoscaler.flags."+name, "is not a flag of cluster-autoscaler;%s for a build that has it, set autoscaler.image",
 				config.DidYouMean(name, slices.Sorted(maps.Keys(flagKinds()))))
+		case minor < first || minor > last:
+			report("autoscaler.flags."+name, "is a flag of cluster-autoscaler 1.%d to 1.%d, and this cluster gets 1.%d; remove it", first, last, minor)
 		}
 	}
 }
 
-func kindOf(name string) string { return flagKinds()[strings.ReplaceAll(name, "_", "-")] }
+func releasesWith(name string) (first, last uint) {
+	for line := range strings.Lines(flagReleases) {
+		if _, err := fmt.Sscan(line, &first, &last); err == nil && slices.Contains(strings.Fields(line), name) {
+			return first, last
+		}
+	}
+	return 0, NewestKnown
+}
 
 func checkFlag(name string, values []string) error {
-	switch kind := kindOf(name); {
+	switch kind := flagKinds()[name]; {
 	case name == "cloud-config", name == "cloud-provider" && !slices.Equal(values, []string{cloudProvider}):
 		return fmt.Errorf("is what leads the autoscaler to this provider, as %s; remove it", cloudProvider)
 	case name == "nodes", name == "node-group-auto-discovery":
@@ -70,6 +90,10 @@ func checkFlag(name string, values []string) error {
 		return fmt.Errorf("has no value; give it one of the kind %s", kind)
 	case len(values) > 1 && kind != "list":
 		return fmt.Errorf("takes one value, and all but the last of these %d would be dropped; where it takes several, join them with commas", len(values))
+	case name == "expander" && !expanders.MatchString(values[0]):
+		return fmt.Errorf("%.40q is not a list of expanders, with commas; they are %s", values[0], strings.ReplaceAll(expanderNames, "|", ", "))
+	case (name == "cores-total" || name == "memory-total") && !numberRange.MatchString(values[0]):
+		return fmt.Errorf("%.40q is not a range; write MIN:MAX, such as 0:64", values[0])
 	case len(values) == 1 && !isOfKind(values[0], kind):
 		return fmt.Errorf("%.40q is not a value of the kind %s, such as %s", values[0], kind,
 			map[string]string{"switch": "true", "duration": "90s", "integer": "3", "number": "0.5"}[kind])

@@ -46,7 +46,7 @@ func TestTheFlagsOfARealAutoscalerAreKnown(t *testing.T) {
 	help, _ := exec.CommandContext(t.Context(), program, "--help").CombinedOutput()
 	flags := regexp.MustCompile(`(?m)^ +(?:-\w, )?--([a-z-]+) `).FindAllSubmatch(help, -1)
 	for _, flag := range flags {
-		if name := string(flag[1]); kindOf(name) == "" && checkFlag(name, nil) == nil {
+		if name := string(flag[1]); flagKinds()[name] == "" && checkFlag(name, nil) == nil {
 			t.Errorf("--%s is missing", name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"multipass-autoscaler/internal/statedir"
 )
 
-// AppliedFile, in a state directory, holds the configuration that its provider last ran with.
+// AppliedFile holds the configuration that a state directory's provider last ran with.
 const AppliedFile = "applied-config.json"
 
 // Applied is the content of AppliedFile.

@@ -157,8 +157,8 @@ func (p *problems) checkDownloads(c *Config) {
 		}
 		p.checkMirror(key, c.Mirrors.Registries[registry])
 	}
-	p.checkOptionalURL("proxy.http", c.Proxy.HTTP)
-	p.checkOptionalURL("proxy.https", c.Proxy.HTTPS)
+	p.checkProxy("proxy.http", c.Proxy.HTTP)
+	p.checkProxy("proxy.https", c.Proxy.HTTPS)
 	for i, host := range c.Proxy.NoProxy {
 		if !noProxyPattern.MatchString(host) {
 			p.addf(item("proxy.noProxy", i), "%s is not allowed; write one host, .domain or address range in each item", quote(host))

@@ -12,35 +12,47 @@ import (
 	"multipass-autoscaler/multipass"
 )
 
+const (
+	maxCloudInitValues = 20_000
+	maxCloudInitPath   = 500
+)
+
 // CloudInit is a cloud-config. Its mappings are map[any]any.
 type CloudInit map[string]any
 
 func (p *problems) decodeCloudInit(key string, n *yaml.Node) CloudInit {
 	cloudInit := CloudInit{}
 	for _, entry := range p.mapping(key, n) {
-		name, scalar := entry.Key.Value, cloudInitScalar
-		if name == "runcmd" || name == "bootcmd" {
-			// To a shell, 0755 and yes are words.
-			scalar = func(n *yaml.Node) any { return n.Value }
-		}
-		cloudInit[name] = p.decodeTree(child(key, name), entry.Value, 0, scalar)
+		name := entry.Key.Value
+		cloudInit[name] = p.decodeTree(child(key, name), entry.Value, 0, name == "runcmd" || name == "bootcmd")
 	}
 	return cloudInit
 }
 
-func (p *problems) decodeTree(key string, n *yaml.Node, depth int, scalar func(*yaml.Node) any) any {
+// decodeTree keeps every word of commands as text: to a shell, 0755, yes and ~ are words.
+func (p *problems) decodeTree(key string, n *yaml.Node, depth int, commands bool) any {
+	p.cloudInitValues++
 	switch {
-	case yamlfile.IsNull(n) || p.rejectTag(key, n):
+	case p.cloudInitValues == maxCloudInitValues+1:
+		p.rejectf("", "has too many values under cloudInit; the limit is %d for all groups together", maxCloudInitValues)
 		return nil
-	case depth > maxCloudInitDepth:
-		p.rejectf(key, "is nested too deeply; the limit is %d levels", maxCloudInitDepth)
+	case p.cloudInitValues > maxCloudInitValues, p.rejectTag(key, n), yamlfile.IsNull(n) && (!commands || depth < 2):
 		return nil
+	case depth > maxCloudInitDepth || len(key) > maxCloudInitPath:
+		p.rejectf(fmt.Sprintf("%.*s", maxCloudInitPath, key), "is nested too deeply; the limit is %d levels, and %d characters for their keys together",
+			maxCloudInitDepth, maxCloudInitPath)
+		return nil
+	case commands && n.Kind == yaml.MappingNode:
+		p.rejectf(key, `is a mapping and no command; put a command that holds ": " in quotes`)
+		return nil
+	case commands && n.Kind == yaml.ScalarNode:
+		return n.Value
 	case n.Kind == yaml.ScalarNode:
-		return scalar(n)
+		return cloudInitScalar(n)
 	case n.Kind == yaml.SequenceNode:
 		list := []any{}
 		for i, n := range p.list(key, n) {
-			list = append(list, p.decodeTree(item(key, i), n, depth+1, scalar))
+			list = append(list, p.decodeTree(item(key, i), n, depth+1, commands))
 		}
 		return list
 	}
@@ -53,7 +65,7 @@ func (p *problems) decodeTree(key string, n *yaml.Node, depth int, scalar func(*
 		if _, repeated := mapping[name]; repeated {
 			p.rejectf(key, "is the same number as another key; keep one of the two")
 		}
-		mapping[name] = p.decodeTree(key, entry.Value, depth+1, scalar)
+		mapping[name] = p.decodeTree(key, entry.Value, depth+1, commands)
 	}
 	return mapping
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -42,16 +43,23 @@ func (p *problems) decodeFlags(key string, n *yaml.Node) Flags {
 	}
 	flags := Flags{}
 	for _, entry := range p.mapping(key, n) {
+		p.lines[child(key, hyphenated(entry.Key.Value))] = entry.Key.Line
 		key, values := child(key, entry.Key.Value), entry.Value
 		if values.Kind == yaml.SequenceNode && len(values.Content) == 0 {
 			p.rejectf(key, "is an empty list; give a value, or leave the flag out")
 		} else if values.Kind != yaml.SequenceNode && !yamlfile.IsNull(values) {
 			values = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{values}}
 		}
-		flags[entry.Key.Value] = decodeAs[[]string](p, key, values)
+		name := hyphenated(entry.Key.Value)
+		flags[name] = append(flags[name], decodeAs[[]string](p, key, values)...)
 	}
 	return flags
 }
+
+var underscoreInName = regexp.MustCompile(`_(\D)`)
+
+// hyphenated gives a flag its one name, as the autoscaler takes underscores too. Helm's _1 stays, to be refused.
+func hyphenated(name string) string { return underscoreInName.ReplaceAllString(name, "-$1") }
 
 func (p *problems) decodeArguments(key string, n *yaml.Node) Flags {
 	flags := Flags{}
@@ -61,6 +69,7 @@ func (p *problems) decodeArguments(key string, n *yaml.Node) Flags {
 			p.rejectf(item(key, i), "%s is not a flag; write --name=value or --name in each item", quote(argument))
 			continue
 		}
+		name = hyphenated(name)
 		p.lines[child(key, name)] = p.lines[item(key, i)]
 		values := flags[name]
 		if hasValue {

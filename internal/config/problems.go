@@ -19,6 +19,8 @@ type problems struct {
 	// rejected holds the keys that could not be read. What follows from that is not reported again.
 	rejected map[string]bool
 	secrets  secret.Set
+	// cloudInitValues counts toward a limit.
+	cloudInitValues int
 }
 
 type problem struct {

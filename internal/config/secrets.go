@@ -14,7 +14,7 @@ import (
 )
 
 // secretKey matches the names under which cloud-init, kubeadm and programs' flags take a secret.
-var secretKey = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|secret|private(_key)?|(certificate|activation|account|registration|validation)[-_]?key)$`)
+var secretKey = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|secret|private([-_]?key)?|(certificate|activation|account|registration|validation)[-_]?key)$`)
 
 // secretsOf returns the secrets of a configuration, or of a file that was meant to be one.
 func secretsOf(root *yaml.Node) secret.Set {
@@ -30,6 +30,13 @@ func secretsAt(keys []string, value *yaml.Node) secret.Set {
 	case len(keys) == 0:
 	case keys[len(keys)-1] == "initArgs" || keys[len(keys)-1] == "joinArgs":
 		found = append(found, secretArgs(value)...)
+	case slices.Contains(keys, "runcmd") || slices.Contains(keys, "bootcmd"):
+		found = slices.Concat(found, secretArgs(value), secretAssignments(text))
+	case value.Kind == yaml.MappingNode:
+		// As in a container's environment, and in kubeadm's extraArgs.
+		if pair := value.Content; len(pair) == 4 && pair[0].Value == "name" && pair[2].Value == "value" && secretKey.MatchString(pair[1].Value) {
+			found = append(found, pair[3].Value)
+		}
 	case keys[0] == "manifests" || keys[len(keys)-1] == "image":
 		// A link that works for a while is signed in its query.
 		if link, err := url.Parse(text); err == nil && link.RawQuery != "" {
@@ -46,9 +53,13 @@ func secretsAt(keys []string, value *yaml.Node) secret.Set {
 			found = append(found, password)
 		}
 	case slices.Contains(keys, "write_files") && keys[len(keys)-1] == "content":
-		if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil && len(secret.In(string(decoded))) > 0 {
+		found = append(found, secretAssignments(text)...)
+		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+		if plain := string(decoded); err == nil && (strings.HasPrefix(plain, gzipStart) || len(secret.In(plain))+len(secretAssignments(plain)) > 0) {
 			found = append(found, strings.Fields(text)...)
 		}
+	case slices.Contains(keys, "wireguard"):
+		found = append(found, secretAssignments(text)...)
 	case isSecretValue(keys, value) && len(found) == 0:
 		found = append(found, strings.TrimSpace(text))
 	}
@@ -61,6 +72,21 @@ func isSecretValue(keys []string, value *yaml.Node) bool {
 	}
 	_, notSwitch := parseBool(value.Value) // Such as lock_passwd.
 	return notSwitch != nil && secretKey.MatchString(keys[len(keys)-1])
+}
+
+// gzipStart marks a file that is hidden whole, as it is not looked into.
+const gzipStart = "\x1f\x8b"
+
+var assignment = regexp.MustCompile(`([\w-]+)"? *[=:] *["']?([^\s"'$/][^\s"']*)`)
+
+// secretAssignments finds NAME=VALUE and NAME: VALUE in a file or a script.
+func secretAssignments(text string) (found secret.Set) {
+	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+		if _, notSwitch := parseBool(match[2]); notSwitch != nil && secretKey.MatchString(match[1]) {
+			found = append(found, match[2])
+		}
+	}
+	return found
 }
 
 // secretArgs takes a command's arguments, as a list or as one line.
@@ -81,12 +107,12 @@ func secretArgs(args *yaml.Node) (found secret.Set) {
 // be the name of a user or a package, and masking those would tell it.
 func maskSecrets(root *yaml.Node) {
 	const unmistakable = 8
-	long := slices.DeleteFunc(secretsOf(root), func(value string) bool { return len(value) < unmistakable })
+	long := slices.DeleteFunc(secretsOf(root), func(value string) bool { return len(value) < unmistakable }).Replacer()
 	yamlfile.Walk(root, func(keys []string, value *yaml.Node) {
 		if value.Kind != yaml.ScalarNode {
 			return
 		}
-		masked := append(secretsAt(keys, value), long...).Hide(value.Value)
+		masked := secretsAt(keys, value).Hide(long.Replace(value.Value))
 		if isSecretValue(keys, value) {
 			masked = secret.Mask
 		} else if slices.Contains(keys, "chpasswd") && keys[len(keys)-1] == "list" {

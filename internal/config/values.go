@@ -90,8 +90,10 @@ func (p *problems) checkURL(key, text string) {
 	}
 }
 
-func (p *problems) checkOptionalURL(key, text string) {
-	if text != "" {
+func (p *problems) checkProxy(key, text string) {
+	if u, err := url.Parse(text); err == nil && u.Host != "" && strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		p.addf(key, "has a /, ? or # in its password, which ends the host's name; write them as %%2F, %%3F and %%23")
+	} else if text != "" {
 		p.checkURL(key, text)
 	}
 }

@@ -22,9 +22,7 @@ func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]pro
 	if err != nil {
 		return nil, err
 	}
-	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{
-		FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-	})
+	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err != nil {
 		return nil, err
 	}
@@ -42,25 +40,32 @@ func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]pro
 			continue
 		}
 		workload := workloads[pod.Spec.NodeName]
-		workload.Pods++
 		if own.Empty() || !own.Matches(labels.Set(pod.Labels)) {
 			workload.Data = append(workload.Data, volumes.dataOf(&pod)...)
 		}
-		if reason := pin(&pod); reason != "" {
-			workload.Pin = cmp.Or(workload.Pin, "pod "+pod.Namespace+"/"+pod.Name+" "+reason)
+		if !finished(&pod) {
+			workload.Pods++
+			if reason := pin(&pod); reason != "" {
+				workload.Pin = cmp.Or(workload.Pin, "pod "+pod.Namespace+"/"+pod.Name+" "+reason)
+			}
 		}
 		workloads[pod.Spec.NodeName] = workload
 	}
 	return workloads, nil
 }
 
-// dataOf returns what a pod would lose with its node. One that nothing makes again loses itself.
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// dataOf returns what a pod would lose with its node. One that nothing makes again loses itself, and one that
+// has finished only what it has left in the node's directories.
 func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 	name := pod.Namespace + "/" + pod.Name
 	switch {
 	case pod.Annotations[safeToEvict] == "true":
 		return nil
-	case pod.Annotations[safeToEvict] == "false", metav1.GetControllerOf(pod) == nil:
+	case !finished(pod) && (pod.Annotations[safeToEvict] == "false" || metav1.GetControllerOf(pod) == nil):
 		return []provider.Data{{Holder: name}}
 	}
 	for _, volume := range pod.Spec.Volumes {
@@ -70,7 +75,7 @@ func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 			}
 		} else if volume.HostPath != nil && isLocalStorage(pod, volume) {
 			data = append(data, provider.Data{Holder: name, HostPath: path.Clean(volume.HostPath.Path)})
-		} else if isLocalStorage(pod, volume) {
+		} else if isLocalStorage(pod, volume) && !finished(pod) {
 			data = append(data, provider.Data{Holder: name})
 		}
 	}

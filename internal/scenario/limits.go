@@ -25,7 +25,10 @@ func checkLimits(path string, document *yaml.Node) error {
 		refuse := func(line int, format string, args ...any) {
 			problems.add(fmt.Errorf("%s:%d: %s", path, line, fmt.Sprintf(format, args...)))
 		}
-		entries, _ := yamlfile.Entries(value)
+		var entries []yamlfile.Entry
+		if len(keys) == 0 || keys[len(keys)-1] != "<<" { // Its keys have been counted where they are merged.
+			entries, _ = yamlfile.Entries(value)
+		}
 		if len(entries) > yamlfile.MaxKeys {
 			refuse(value.Line, "a mapping has %d keys; the limit is %d", len(entries), yamlfile.MaxKeys)
 		}
@@ -36,7 +39,9 @@ func checkLimits(path string, document *yaml.Node) error {
 			refuse(value.Line, "it is nested too deeply; the limit is %d levels", maxDepth)
 		}
 		if value.Kind == yaml.ScalarNode && len(keys) <= maxDepth && holdsQuantity(keys) {
-			if _, err := config.ParseQuantity(value.Value); errors.Is(err, config.ErrQuantityLimit) {
+			if value.ShortTag() == "!!binary" {
+				refuse(value.Line, "a quantity cannot be !!binary; write it as text")
+			} else if _, err := config.ParseQuantity(value.Value); errors.Is(err, config.ErrQuantityLimit) {
 				refuse(value.Line, "%v", err)
 			}
 		}

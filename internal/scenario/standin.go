@@ -53,9 +53,9 @@ func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance)
 }
 
 // remove takes failed instances first, as the autoscaler does, and then the newest. Like it, it spares
-// the nodes with data.
+// the nodes with data, and does not see the held ones.
 func (s standIn) remove(ctx context.Context, r *runner, members []*adminpb.Instance) error {
-	members, held, err := r.expendable(ctx, members)
+	members, held, err := r.expendable(ctx, slices.DeleteFunc(members, (*adminpb.Instance).GetHeld))
 	if err != nil {
 		return err
 	}

@@ -23,17 +23,19 @@ type Set []string
 // Hide masks the set's values in a text, and those that In finds there.
 func (s Set) Hide(text string) string {
 	text = inURLs.ReplaceAllStringFunc(text, hideUserinfo)
-	values := slices.DeleteFunc(slices.Concat(s, In(text)), func(value string) bool { return len(value) < shortest })
-	if len(values) == 0 {
-		return text
-	}
+	return slices.Concat(s, In(text)).Replacer().Replace(text)
+}
+
+// Replacer masks the set's values alone. It is for many texts.
+func (s Set) Replacer() *strings.Replacer {
+	values := slices.DeleteFunc(slices.Clone(s), func(value string) bool { return len(value) < shortest })
 	// The longest go first, as one may hold another.
 	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, value := range slices.Compact(values) {
 		pairs = append(pairs, value, Mask)
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return strings.NewReplacer(pairs...)
 }
 
 var (

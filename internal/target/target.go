@@ -79,6 +79,11 @@ func Find(ctx context.Context, flags Flags, purpose Purpose) (Target, error) {
 		return s.byKubeconfig(dirs)
 	case purpose == Use && len(dirs) > 1:
 		return s.clusterOrSandbox(ctx, dirs[0], dirs[1])
+	case purpose == Manage && len(dirs) > 1 && s.file == "":
+		// No sandbox can be managed, but with nothing named the user may well be thinking of it.
+		if _, err := s.clusterOrSandbox(ctx, dirs[0], dirs[1]); err != nil {
+			return Target{}, err
+		}
 	}
 	return s.in(dirs[0])
 }

@@ -10,6 +10,7 @@ import (
 
 const (
 	maxMarks = 250_000
+	maxDepth = 200
 	// These two are for all that a file's aliases stand for.
 	maxAliasedValues = 100_000
 	maxAliasedMiB    = 4
@@ -42,13 +43,16 @@ type expansion struct {
 }
 
 // resolve replaces the aliases below a node, and returns the node's size with them written out.
-func (e *expansion) resolve(node *yaml.Node) (size, error) {
+func (e *expansion) resolve(node *yaml.Node, depth int) (size, error) {
+	if depth > maxDepth {
+		return size{}, fmt.Errorf("line %d: %w: it is nested too deeply; the limit is %d levels", node.Line, ErrTooLarge, maxDepth)
+	}
 	if node.Kind == yaml.AliasNode {
 		return e.count(node)
 	}
 	total := size{1, len(node.Value)}
 	for i, child := range node.Content {
-		part, err := e.resolve(child)
+		part, err := e.resolve(child, depth+1)
 		if err != nil {
 			return size{}, err
 		}

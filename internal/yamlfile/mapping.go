@@ -19,31 +19,29 @@ type Entry struct {
 // Entries returns a mapping's own keys, and then those that << adds to them. Of several merged mappings the
 // first wins. It is false for what is no mapping, or merges something else.
 func Entries(mapping *yaml.Node) (entries []Entry, ok bool) {
-	if mapping.Kind != yaml.MappingNode {
+	taken := map[string]bool{}
+	var collect func(*yaml.Node) bool
+	collect = func(mapping *yaml.Node) bool {
+		if mapping.Kind != yaml.MappingNode {
+			return false
+		}
+		var sources []*yaml.Node
+		own := map[string]*yaml.Node{}
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			switch key, value := pair[0], pair[1]; {
+			case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+				sources = append(sources, value.Content...)
+			case key.ShortTag() == "!!merge":
+				sources = append(sources, value)
+			case own[key.Value] != nil || !taken[key.Value]:
+				entries = append(entries, Entry{key, value, own[key.Value]})
+				own[key.Value], taken[key.Value] = key, true
+			}
+		}
+		return !slices.ContainsFunc(sources, func(source *yaml.Node) bool { return !collect(source) })
+	}
+	if !collect(mapping) {
 		return nil, false
-	}
-	var sources []*yaml.Node
-	seen := map[string]*yaml.Node{}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		switch key, value := pair[0], pair[1]; {
-		case key.ShortTag() != "!!merge":
-			entries = append(entries, Entry{key, value, seen[key.Value]})
-			seen[key.Value] = key
-		case value.Kind == yaml.SequenceNode:
-			sources = append(sources, value.Content...)
-		default:
-			sources = append(sources, value)
-		}
-	}
-	for _, source := range sources {
-		merged, ok := Entries(source)
-		if !ok {
-			return nil, false
-		}
-		entries = append(entries, slices.DeleteFunc(slices.Clone(merged), func(entry Entry) bool { return seen[entry.Key.Value] != nil })...)
-		for _, entry := range merged {
-			seen[entry.Key.Value] = entry.Key
-		}
 	}
 	return entries, true
 }

@@ -34,7 +34,7 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 			return nil, explain(err, text)
 		}
 		keepBareTags(&document, lines)
-		if _, err := expanded.resolve(&document); err != nil {
+		if _, err := expanded.resolve(&document, 0); err != nil {
 			return nil, err
 		}
 		if root := document.Content[0]; !IsNull(root) {

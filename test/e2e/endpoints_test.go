@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 
 	"multipass-autoscaler/internal/endpoints/calicotest"
 	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/statedir"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
@@ -32,7 +34,10 @@ func (c *upCluster) endpointsFollowNodes(t *testing.T) {
 	c.bringUp(t, "up", "-d")
 	c.awaitEndpoints(t, "all", 1)
 
-	// A cluster that has ours keeps them, also over a time with no worker.
+	// A cluster of release 0.1.0 that has ours keeps them, also over a time with no worker. Its record lacks the key.
+	record, err := os.ReadFile(statedir.Record(c.cli.StateDir))
+	must.Succeed(t, err)
+	must.Succeed(t, statedir.WriteFile(statedir.Record(c.cli.StateDir), regexp.MustCompile(`"endpoints": *false,`).ReplaceAll(record, nil)))
 	c.configure(t, 3, "")
 	c.bringUp(t, "up", "-d")
 	c.scale(t, 0)

@@ -78,7 +78,7 @@ func (c *servedCluster) kubeletWaitsForMounts(t *testing.T) {
 		t.Error("the kubelet runs")
 	}
 	c.serve(t, c.twoGroups())
-	sandboxtest.Eventually(t, func() error { return wantText(c.cli.Run(t, "status"), "it lacks its mounts") })
+	sandboxtest.Eventually(t, func() error { return wantText(c.cli.Run(t, "status"), "it lacks a mount") })
 	c.stopAndStart(t)
 }
 

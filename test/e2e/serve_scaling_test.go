@@ -154,7 +154,8 @@ func (c *servedCluster) launchFails(t *testing.T) {
 
 func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 	c.serve(t, plainGroup("warm", "standby: {running: 1}")+plainGroup("cold", "standby: {stopped: 1}"))
-	for group, want := range map[string]string{"warm": "exec", "cold": "start exec"} {
+	// The join takes one command, and the check of the network two.
+	for group, want := range map[string]string{"warm": "exec transfer exec", "cold": "start exec transfer exec"} {
 		c.cli.Settle(t)
 		before := len(host.Commands())
 		c.cli.Run(t, "scale", group, "1", "--wait")

@@ -51,6 +51,7 @@ autoscaler: {flags: {`+flags+"}}")
 
 	t.Run("a stopped node is not taken for one that is coming", func(t *testing.T) {
 		stopAll(t, "work", 1)
+		b.shell(t, "kubectl wait node -l pool=work --for 'condition=Ready=Unknown' --timeout 3m")
 		b.apply(t, deployment("work", "work", 1, "500m", ""))
 		b.awaitRunning(t, "work", 1)
 		if got := targets(t)["work"]; got != 2 {

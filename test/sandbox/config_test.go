@@ -57,17 +57,25 @@ func TestConfigCheckReadsWhatIsWritten(t *testing.T) {
 func TestConfigCheckRefusesWhatUpWould(t *testing.T) {
 	t.Parallel()
 	cases := map[string]string{
-		"preloadImages: [Nginx]":                                   "must be lowercase",
-		"manifests: [absent.yaml]":                                 "manifests[0]",
-		"image: https://me:pw@example.test/a.img":                  "would show on a command line",
-		"autoscaler: {flags: {cloud-provider: aws}}":               "leads the autoscaler to this provider",
-		"autoscaler: {flags: {startup-taint_1: a}}":                "write a list",
-		"autoscaler: {flags: {expander: }}":                        "has no value",
-		"autoscaler: {flags: {scan-intervall: 2s}}":                `did you mean "scan-interval"`,
-		"autoscaler: {flags: {scan-interval: 2}}":                  "such as 90s",
-		"kubeadm: {kubeletArgs: {reserved-cpus: 0-1}}":             "leave no CPU",
-		"kubeadm: {kubeletArgs: {kube-reserved: cpu=1e-99999999}}": "the limit is",
-		"kubeadm: {joinArgs: [--cri-socket=/a]}":                   "beside its configuration file",
+		"preloadImages: [Nginx]":                                    "must be lowercase",
+		"manifests: [absent.yaml]":                                  "manifests[0]",
+		"image: https://me:pw@example.test/a.img":                   "would show on a command line",
+		"autoscaler: {flags: {cloud-provider: aws}}":                "leads the autoscaler to this provider",
+		"autoscaler: {flags: {startup-taint_1: a}}":                 "write a list",
+		"autoscaler: {flags: {expander: }}":                         "has no value",
+		"autoscaler: {flags: {scan-intervall: 2s}}":                 `did you mean "scan-interval"`,
+		"autoscaler: {flags: {scan-interval: 2}}":                   "such as 90s",
+		"kubeadm: {kubeletArgs: {reserved-cpus: 0-1}}":              "leave no CPU",
+		"kubeadm: {kubeletArgs: {kube-reserved: cpu=1e-99999999}}":  "the limit is",
+		"autoscaler: {flags: {cloud_provider: aws}}":                "leads the autoscaler to this provider",
+		"autoscaler: {flags: {max-empty-bulk-delete: 2}}":           "1.31 to 1.32",
+		"autoscaler: {flags: {expander: cheapest}}":                 "least-waste",
+		"proxy: {http: 'http://bob:1234#pass@proxy.test:3128'}":     "%23",
+		"nodeGroups: [{name: a, cloudInit: {runcmd: [echo a: b]}}]": "in quotes",
+		"kubeadm: {joinArgs: [--skip-token-print]}":                 "cannot take",
+		"kubeadm: {config: '{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPodz: 5}'}":                    "maxPodz",
+		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, networking: {podSubnet: 10.5.0.0/26}}'}": "too small",
+		"kubeadm: {joinArgs: [--cri-socket=/a]}": "beside its configuration file",
 		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, networking: {podSubnett: a}}'}": `did you mean "podSubnet"`,
 	}
 	for name, want := range map[string]string{
@@ -115,7 +123,8 @@ nodeGroups:
     chpasswd: {list: "me:SECRET4", users: [{name: you, password: SECRET5}]}
     ssh_keys: {ed25519_private: "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET6\n-----END OPENSSH PRIVATE KEY-----\n"}
     write_files: [{path: /key, content: "-----BEGIN PRIVATE KEY-----\nSECRET7\n-----END PRIVATE KEY-----\n"}]
-    runcmd: ["curl -U bob:PROXYPASS example.test"]
+    runcmd: ["curl -U bob:PROXYPASS example.test", [docker, login, --password, SECRET8-long], "API_TOKEN=SECRET9 run"]
+    wireguard: {interfaces: [{name: wg0, content: "[Interface]\nPrivateKey = SECRET10"}]}
 `)
 	for _, format := range []string{"text", "json"} {
 		printed := cli.Run(t, "config", "check", "-o", format)
@@ -130,7 +139,8 @@ func TestTheDefaultBudgetLimitsTheDisk(t *testing.T) {
 	// On a small disk the check fails, which shows the limit too.
 	printed, err := newCLI(t, "").Try(t, "config", "check", "-o", "json")
 	var resolved struct{ Budget struct{ Disk string } }
-	if json.Unmarshal([]byte(printed), &resolved); resolved.Budget.Disk == "" && !strings.Contains(fmt.Sprint(err), "of disk") {
+	must.Succeed(t, json.Unmarshal([]byte(printed), &resolved))
+	if resolved.Budget.Disk == "" && !strings.Contains(fmt.Sprint(err), "of disk") {
 		t.Errorf("got %s, %v", printed, err)
 	}
 }
@@ -158,6 +168,8 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	}{
 		"aliases":             {config, "nodeGroups: [{name: a, cloudInit: {" + bomb + "}}]", "limit"},
 		"a list in cloudInit": {config, "nodeGroups: [{name: a, cloudInit: {packages: [" + numbered("p%d,", 100_000) + "]}}]", "the limit is 1000"},
+		"values in cloudInit": {config, "nodeGroups: [{name: a, cloudInit: {a: [" + strings.Repeat("["+numbered("%d,", 1000)+"],", 100) + "]}}]", "the limit is 20000"},
+		"merges":              {scenario, strings.Repeat("{<<: ", 60) + "{" + numbered("k%d: 1,", 100_000) + strings.Repeat("}", 61), "the limit is 1000"},
 		"tiny values":         {scenario, "steps: [" + strings.Repeat("a,", 2_000_000) + "]", "the limit is"},
 		"a quantity":          {scenario, sample(t, "quantity-spins.yaml"), "the limit is"},
 		"keys":                {scenario, "steps: [wait 1s]\n" + numbered("k%d: 1\n", 100_000), "the limit is 1000"},

@@ -40,11 +40,11 @@ func (b *box) namesIn(t *testing.T, group string) []string {
 }
 
 func pools(names ...string) string {
-	text := "listen: 127.0.0.1:0\nnodeGroups:\n"
+	var groups strings.Builder
 	for _, name := range names {
-		text += fmt.Sprintf("- {name: %[1]s, labels: {pool: %[1]s}}\n", name)
+		fmt.Fprintf(&groups, "- {name: %[1]s, labels: {pool: %[1]s}}\n", name)
 	}
-	return text
+	return "listen: 127.0.0.1:0\nnodeGroups:\n" + groups.String()
 }
 
 func TestNoNodeThatWasNotNamedTakesDataWithIt(t *testing.T) {
@@ -65,6 +65,13 @@ func TestNoNodeThatWasNotNamedTakesDataWithIt(t *testing.T) {
 			refuses(t, b.CLI, "default/scratch-", args...)
 		}
 		b.Run(t, "scale", "scratch", "0", "--lose-data", "--wait")
+	})
+	t.Run("what a finished pod has left", func(t *testing.T) {
+		b.Run(t, "scale", "scratch", "1", "--wait")
+		b.apply(t, `{apiVersion: v1, kind: Pod, metadata: {name: done, labels: {np.runDuration: 1s}},
+  spec: {nodeSelector: {pool: scratch}, restartPolicy: Never, containers: [{name: a, image: a}], `+hostPath+`}}`)
+		b.shell(t, "kubectl wait pod/done --for jsonpath={.status.phase}=Succeeded --timeout 3m")
+		refuses(t, b.CLI, "default/done", "scale", "scratch", "0")
 	})
 	t.Run("a volume with no pod", func(t *testing.T) {
 		b.Run(t, "scale", "volume", "2", "--wait")

@@ -86,6 +86,7 @@ func TestACommandActsOnTheClusterThatIsMeant(t *testing.T) {
 		u.says(t, "elsewhere", "scale small 0", false, "Which do you mean?")
 		u.says(t, "play", "scale small 0", true, "Sandbox dev")
 		u.says(t, "real", "scale small 0", true, "Cluster dev")
+		u.says(t, "elsewhere", "down", false, "Which do you mean?")
 		provider.Kill()
 		u.says(t, "elsewhere", "scale small 0", false, "Which do you mean?")
 	})
@@ -112,7 +113,9 @@ func TestACommandActsOnTheClusterThatIsMeant(t *testing.T) {
 	t.Run("down asks a person, and not a script", func(t *testing.T) {
 		writeFile(t, u.CLI, "asked/multipass-autoscaler.yaml", u.served+"cluster: asked\nnodeGroups: [{name: small, join: false}]")
 		u.serve(t, "asked")
-		onTerminal := func(cmd *exec.Cmd, answer string) string {
+		onTerminal := func(line, answer string) string {
+			cmd := u.in(timeLimit(t), "asked")
+			cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", line, cmd.Path}
 			terminal, err := pty.Start(cmd)
 			must.Succeed(t, err)
 			defer terminal.Close()
@@ -121,11 +124,12 @@ func TestACommandActsOnTheClusterThatIsMeant(t *testing.T) {
 			shown, _ := io.ReadAll(terminal) // Linux ends a terminal with an error.
 			return fmt.Sprint(string(shown), cmd.Wait())
 		}
-		must.Succeed(t, contains(onTerminal(u.in(timeLimit(t), "asked", "down"), "\n"), "nothing has been deleted"))
+		// With -m the shell makes jobs, as it does for a person.
+		must.Succeed(t, contains(onTerminal(`set -m; "$0" down && echo done`, "\n"), "nothing has been deleted"))
 		u.says(t, "asked", "status", true, "asked")
-		script := u.in(timeLimit(t), "asked", "down")
-		script.Path, script.Args = "/bin/sh", []string{"sh", "-c", `"$0" down && echo done`, script.Path}
-		must.Succeed(t, contains(onTerminal(script, ""), "is gone"))
+		must.Succeed(t, contains(onTerminal(`"$0" down && echo done`, ""), "is gone"))
+		u.serve(t, "asked")
+		must.Succeed(t, contains(onTerminal(`exec "$0" down`, ""), "is gone")) // As under ssh -t.
 	})
 	t.Run("serve refuses VirtualBox", func(t *testing.T) {
 		writeFile(t, u.CLI, "vbox/multipass-autoscaler.yaml", u.served+"cluster: vbox")
