@@ -48,7 +48,7 @@ func (h *harness) operationsUntilReady() (operations []string) {
 		})
 		return false
 	})
-	return slices.DeleteFunc(operations, func(operation string) bool { return operation == "list" })
+	return slices.DeleteFunc(operations, func(operation string) bool { return operation == "list" || operation == "backend" })
 }
 
 func TestEachPathTakesTheFewestOperations(t *testing.T) {
@@ -93,7 +93,7 @@ func TestTheFirstNodeOfABatchStartsBeforeTheNextClone(t *testing.T) {
 		var order []string
 		h.locked(func() {
 			for _, call := range h.calls {
-				if operation := strings.Fields(call)[0]; !slices.Contains([]string{"list", "join", "confirm"}, operation) {
+				if operation := strings.Fields(call)[0]; slices.Contains([]string{"clone", "resize", "start"}, operation) {
 					order = append(order, operation)
 				}
 			}

@@ -19,7 +19,7 @@ func (b *box) apply(t *testing.T, objects string) {
 // deployment describes pods that run in one group. The rest of their spec comes last.
 func deployment(name, group string, replicas int, cpu, rest string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {replicas: %[3]d, selector: {matchLabels: {app: %[1]s}},
-  template: {metadata: {labels: {app: %[1]s}}, spec: {nodeSelector: {pool: %[2]s}, containers: [{name: a, image: a, resources: {requests: {cpu: %[4]s}}}], %[5]s}}}}`,
+  template: {metadata: {labels: {app: %[1]s, np.class: %[1]s}}, spec: {nodeSelector: {pool: %[2]s}, containers: [{name: a, image: a, resources: {requests: {cpu: %[4]s}}}], %[5]s}}}}`,
 		name, group, replicas, cpu, rest)
 }
 
@@ -84,7 +84,7 @@ func TestNoNodeThatWasNotNamedTakesDataWithIt(t *testing.T) {
 	})
 	t.Run("a scenario's clean-up", func(t *testing.T) {
 		b.apply(t, deployment("guest", "added", 1, "1m", hostPath))
-		b.Run(t, scenario("scale added to 2", "assert 2 added nodes are Ready within 2m", "assert 1 pod is Running within 2m")...)
+		b.Run(t, scenario("scale added to 2", "assert 2 added nodes are Ready within 2m", "assert 1 guest pod is Running within 2m")...)
 		b.Settle(t)
 		if left := b.namesIn(t, "added"); len(left) != 1 {
 			t.Errorf("the nodes are %v", left)
@@ -94,7 +94,7 @@ func TestNoNodeThatWasNotNamedTakesDataWithIt(t *testing.T) {
 	t.Run("a scenario's ReplicaSet adopts no pod", func(t *testing.T) {
 		b.shell(t, "kubectl run mine --image x --labels app=web")
 		writeFile(t, b.CLI, "rs.yaml", sample(t, "rs.yaml"))
-		b.Run(t, scenario("create 1 instance of rs.yaml", "assert at least 3 pods within 2m", "assert at least 3 pods for 2s")...)
+		b.Run(t, scenario("create 1 instance of rs.yaml", "assert 2 web pods are Running within 2m")...)
 		if owners := b.shell(t, "kubectl get pod mine -o jsonpath='{.metadata.ownerReferences}{.metadata.deletionTimestamp}'"); owners != "" {
 			t.Errorf("the user's pod has %s", owners)
 		}
