@@ -54,7 +54,7 @@ func checkAutoscaler(cfg *config.Config, report config.Report) {
 
 func checkManifests(ctx context.Context, cfg *config.Config, report config.Report) {
 	for i, source := range cfg.Manifests {
-		if isURL(source) {
+		if config.IsURL(source) {
 			continue
 		}
 		if _, err := readManifest(ctx, source); err != nil {

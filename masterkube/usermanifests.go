@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"multipass-autoscaler/internal/config"
@@ -55,10 +54,8 @@ func readManifest(ctx context.Context, source string) ([]manifest.Object, error)
 	return objects, err
 }
 
-func isURL(source string) bool { return strings.Contains(source, "://") }
-
 func openManifest(ctx context.Context, source string) (io.ReadCloser, error) {
-	if !isURL(source) {
+	if !config.IsURL(source) {
 		return os.Open(source)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)

@@ -8,8 +8,8 @@ func (p *Provider) StopNode(name string) error {
 		if !in.established() {
 			return fmt.Errorf("%w: %s is %s, and only a running node can be stopped", ErrInvalid, name, in.phase())
 		}
-		if p.vm(in.Machine).power == PowerDeleted {
-			return fmt.Errorf("%w: %s: %s", ErrInvalid, name, p.obstacle(in))
+		if err := p.refuseDeleted(name, in); err != nil {
+			return err
 		}
 		if in.Waking && p.vm(in.Machine).guest.busy() {
 			return fmt.Errorf("%w: %s is still starting; try again once it runs", ErrInvalid, name)
@@ -26,8 +26,8 @@ func (p *Provider) StartNode(name string) error {
 		if !in.established() {
 			return fmt.Errorf("%w: %s is %s, and only a stopped node can be started", ErrInvalid, name, in.phase())
 		}
-		if p.vm(in.Machine).power == PowerDeleted {
-			return fmt.Errorf("%w: %s: %s", ErrInvalid, name, p.obstacle(in))
+		if err := p.refuseDeleted(name, in); err != nil {
+			return err
 		}
 		if in.Parked && in.phase() == Running {
 			return fmt.Errorf("%w: %s is still stopping; try again once it has stopped", ErrInvalid, name)
@@ -38,6 +38,13 @@ func (p *Provider) StartNode(name string) error {
 		p.setPower(in.Machine, PowerUnknown)
 		return nil
 	})
+}
+
+func (p *Provider) refuseDeleted(name string, in *instance) error {
+	if p.vm(in.Machine).power != PowerDeleted {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: %s", ErrInvalid, name, p.obstacle(in))
 }
 
 // DeleteNode drains a node and removes it. With force, disruption budgets do not hold it.

@@ -38,9 +38,9 @@ func (p *Provider) confirmStep(m *machine) step {
 	case isNew && !NodeReady(node), !isNew && len(m.Mounts) == 0:
 		return step{}
 	}
-	needs, needsNetwork := Needs{Mounts: m.guestDirs()}, isNew && p.groups[m.Group].Join
+	needs := Needs{Mounts: m.guestDirs(), Network: isNew && p.groups[m.Group].Join}
 	return step{activity: "checking its network and mounts", lane: upkeepLane, interruptible: true, run: func(ctx context.Context) (err error) {
-		if needs.Network = needsNetwork; needs.Network {
+		if needs.Network {
 			lookup, cancel := context.WithTimeout(ctx, p.timeouts().Answer())
 			defer cancel()
 			if needs.DNS, err = cluster.DNSAddress(lookup); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/secret"
 )
 
 // Cluster is the Kubernetes cluster that our VMs join. Every change is safe to repeat.
@@ -50,7 +52,7 @@ type Invitation struct {
 type Secret string
 
 // String hides the secret from fmt.
-func (Secret) String() string { return "xxxxx" }
+func (Secret) String() string { return secret.Mask }
 
 // GoString hides the secret from %#v.
 func (s Secret) GoString() string { return s.String() }

@@ -165,7 +165,7 @@ func (p *problems) checkDownloads(c *Config) {
 		}
 	}
 	for i, manifest := range c.Manifests {
-		if isURL(manifest) || manifest == "" {
+		if IsURL(manifest) || manifest == "" {
 			p.checkURL(item("manifests", i), manifest)
 		}
 	}

@@ -32,7 +32,7 @@ func (p *problems) complete(c *Config, dir string) {
 		c.Multipass.Command = p.hostPath("multipass.command", command, dir)
 	}
 	for i, manifest := range c.Manifests {
-		if !isURL(manifest) {
+		if !IsURL(manifest) {
 			c.Manifests[i] = p.hostPath(item("manifests", i), manifest, dir)
 		}
 	}
@@ -90,6 +90,7 @@ func (p *problems) rejectEscapes(key, path string) {
 	}
 }
 
-func isURL(text string) bool { return strings.Contains(text, "://") }
+// IsURL tells a manifest or an image that is fetched from a path or a name.
+func IsURL(text string) bool { return strings.Contains(text, "://") }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -43,14 +43,14 @@ func (p *problems) decodeFlags(key string, n *yaml.Node) Flags {
 	}
 	flags := Flags{}
 	for _, entry := range p.mapping(key, n) {
-		p.lines[child(key, hyphenated(entry.Key.Value))] = entry.Key.Line
+		name := hyphenated(entry.Key.Value)
+		p.lines[child(key, name)] = entry.Key.Line
 		key, values := child(key, entry.Key.Value), entry.Value
 		if values.Kind == yaml.SequenceNode && len(values.Content) == 0 {
 			p.rejectf(key, "is an empty list; give a value, or leave the flag out")
 		} else if values.Kind != yaml.SequenceNode && !yamlfile.IsNull(values) {
 			values = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{values}}
 		}
-		name := hyphenated(entry.Key.Value)
 		flags[name] = append(flags[name], decodeAs[[]string](p, key, values)...)
 	}
 	return flags

@@ -21,10 +21,11 @@ func (c *Config) Verify(checks ...Check) error {
 	for _, check := range checks {
 		check(c, p.addf)
 	}
-	if err := p.err(); err == nil || c.Source.File == "" {
+	err := p.err()
+	if err == nil || c.Source.File == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %w", c.Source.File, p.err())
+	return fmt.Errorf("%s: %w", c.Source.File, err)
 }
 
 // GroupKey names a key of the group at an index.
@@ -57,7 +58,7 @@ func CheckGuests(c *Config, report Report) {
 }
 
 func checkImageURL(key, image string, report Report) {
-	if link, err := url.Parse(image); isURL(image) && (err != nil || link.User != nil) {
+	if link, err := url.Parse(image); IsURL(image) && (err != nil || link.User != nil) {
 		report(key, "holds a user or password, which would show on a command line; download the image, and give a file:// URL")
 	}
 }
