@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/credentials"
 
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/pki"
 )
 
 // Activity records how callers fare. An autoscaler with a bad certificate keeps running and looks

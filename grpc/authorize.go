@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/proto/externalgrpc"
 )
 

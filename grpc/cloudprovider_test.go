@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/proto/adminpb"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"

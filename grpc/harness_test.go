@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/provider"
 )
 
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 }
 
 // fakeProvider answers with what a test put in it, and notes each change that it is asked for.
-// Tests of the real provider behind these services are in internal/server.
+// Tests of the real provider behind these services are in internal/service/server.
 type fakeProvider struct {
 	Provider
 	groups    []provider.Group

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"multipass-autoscaler/internal/flame"
-	"multipass-autoscaler/internal/operation"
+	"multipass-autoscaler/internal/tools/flame"
+	"multipass-autoscaler/internal/tools/operation"
 	"multipass-autoscaler/proto/inspectpb"
 )
 

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"k8s.io/utils/ptr"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
 )

@@ -3,7 +3,7 @@ package grpc
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider"
 )
 

@@ -22,8 +22,8 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/pki"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
 )

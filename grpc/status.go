@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )

@@ -7,9 +7,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/operation"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/tools/operation"
 )
 
 // addOns returns the pod network, unless the user brings one, and metrics-server.

@@ -8,12 +8,12 @@ import (
 	"gopkg.in/yaml.v2"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"multipass-autoscaler/internal/autoscaler"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/pki"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/endpoints"
 )
 
 // The names in manifests/cluster-autoscaler.yaml.

@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"multipass-autoscaler/internal/autoscaler"
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
 )
 
 // Check refuses a config that up or start could not apply. It makes nothing, and asks neither Multipass nor the network.

@@ -15,8 +15,8 @@ import (
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 	"sigs.k8s.io/yaml"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/masterkube/progress"
 	"multipass-autoscaler/provider"
 )

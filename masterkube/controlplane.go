@@ -11,10 +11,10 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
 )

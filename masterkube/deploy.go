@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/pki"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/masterkube/progress"
 )
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/multipass"
 )
 

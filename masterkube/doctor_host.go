@@ -11,8 +11,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/provider"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"runtime"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/multipass"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"

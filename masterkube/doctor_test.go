@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/multipass/multipasstest"
 	"multipass-autoscaler/test/must"
 )

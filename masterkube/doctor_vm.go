@@ -10,9 +10,9 @@ import (
 	"regexp"
 	"strings"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
 )

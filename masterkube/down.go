@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/provider"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/test/must"
 )
 

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"text/template"
 
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/manifest"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // machineSettings are those that cannot change once the control plane has a VM.

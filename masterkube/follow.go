@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/provider"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )

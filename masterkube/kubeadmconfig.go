@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/driver/kubeadm"
 )
 
 // userDocuments returns the documents of kubeadm.config.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 const (

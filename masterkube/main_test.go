@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/masterkube/progress"
 	"multipass-autoscaler/test/must"
 )

@@ -8,12 +8,12 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"multipass-autoscaler/internal/autoscaler"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/operation"
-	"multipass-autoscaler/internal/pki"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/operation"
 )
 
 // Manifests returns what a cluster that up did not make needs: the autoscaler, with its key, and

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/driver/kubeadm"
 )
 
 // ranges are the addresses of a cluster's pods and Services.

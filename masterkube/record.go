@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"os"
 
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/provider"
 )
 

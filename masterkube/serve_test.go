@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass/multipasstest"
 	"multipass-autoscaler/test/must"
 )

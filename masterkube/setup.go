@@ -11,14 +11,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/endpoints"
 )
 
 // setup brings a cluster up from any state. Each step is safe to repeat, and leaves in these

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"text/template"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // Summary describes a cluster that is up.

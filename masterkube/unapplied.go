@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/manifest"
 )
 
 // noteManifests remembers the user's objects, and names those that have left the list. They are not

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/masterkube/progress"
 	"multipass-autoscaler/test/must"
 )

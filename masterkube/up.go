@@ -9,8 +9,8 @@ import (
 	"io"
 	"os"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/service/server"
 )
 
 // Mode says how much of the set-up to do.

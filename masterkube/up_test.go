@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/test/must"
 )
 

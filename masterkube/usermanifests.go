@@ -9,8 +9,8 @@ import (
 	"os"
 	"time"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/test/must"
 )
 

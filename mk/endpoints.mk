@@ -15,4 +15,4 @@ e2e: image
 
 bench-endpoints: tools ## Measure the host endpoint loop against a real API server; needs no root
 	@mkdir -p out
-	go test -run '^$$' -bench Endpoints -benchtime 1x -timeout 30m ./internal/endpoints -figures "$(CURDIR)/out/bench-endpoints.json"
+	go test -run '^$$' -bench Endpoints -benchtime 1x -timeout 30m ./internal/tools/endpoints -figures "$(CURDIR)/out/bench-endpoints.json"

@@ -16,4 +16,4 @@ lint-proto: tools
 
 bench-rpc: ## Measure the read RPCs with 1,000 instances and Multipass hung; needs no root
 	@mkdir -p out
-	go test -run '^$$' -bench ReadRPCs -benchtime 1x ./internal/server -figures "$(CURDIR)/out/bench-rpc.json"
+	go test -run '^$$' -bench ReadRPCs -benchtime 1x ./internal/service/server -figures "$(CURDIR)/out/bench-rpc.json"

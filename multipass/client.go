@@ -17,7 +17,7 @@ import (
 
 	"github.com/golang/glog"
 
-	"multipass-autoscaler/internal/secret"
+	"multipass-autoscaler/internal/base/secret"
 )
 
 // Options says how the program is run.

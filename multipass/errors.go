@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"multipass-autoscaler/internal/secret"
+	"multipass-autoscaler/internal/base/secret"
 )
 
 // The kinds of failure. Nearly all of them exit with 2, so only stderr tells them apart.

@@ -60,8 +60,3 @@ func (c *Client) Upload(ctx context.Context, vm, path string, text io.Reader) er
 func (c *Client) Download(ctx context.Context, vm, path string, text io.Writer) error {
 	return c.run(ctx, call{vms: []string{vm}, args: []string{"transfer", vm + ":" + path, "-"}, stdout: text, timeout: c.options.BootTimeout})
 }
-
-// Quote makes text one word to a guest's shell.
-func Quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}

@@ -17,7 +17,7 @@ type Spec struct {
 	Image        string
 	CPUs         int
 	Memory, Disk int64
-	// UserData comes from EncodeUserData, and may be empty. It stays on the host in clear.
+	// UserData comes from userdata.Encode, and may be empty. It stays on the host in clear.
 	UserData []byte
 }
 

@@ -13,7 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
 )
 
 // Adopt takes into the store the VMs that the cluster's Nodes prove to be ours, as after the store

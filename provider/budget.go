@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // share is an amount of the host.

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/secret"
+	"multipass-autoscaler/internal/base/secret"
 )
 
 // Cluster is the Kubernetes cluster that our VMs join. Every change is safe to repeat.

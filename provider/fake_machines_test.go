@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 func archiveOf(t testing.TB, entry, content string) []byte {

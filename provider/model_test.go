@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // TestPromisesHoldInAnyHistory mixes requests, faults and kills, ends the faults, and checks what is left.

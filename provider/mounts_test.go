@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 func withMounts(standby config.Standby) func(*config.Config) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 func (h *harness) setNeighbours(memory config.Size) (told *config.Budget) {

@@ -3,7 +3,7 @@ package provider
 import (
 	"slices"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // fillPools plans the templates and standby machines that are missing, when nobody is waiting, and

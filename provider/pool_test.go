@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 func withPool(standby config.Standby) func(*config.Config) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // The three kinds of record below are the store's format: see store.Format before changing them.

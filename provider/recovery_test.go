@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // TestAKillAtAnyMomentLosesNothing kills the provider before and after each write and call of a

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 func (h *harness) target() int {

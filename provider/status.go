@@ -3,7 +3,7 @@ package provider
 import (
 	"time"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 )
 
 // Phase is where an instance is in its life.

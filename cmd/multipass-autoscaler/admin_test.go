@@ -19,11 +19,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 )

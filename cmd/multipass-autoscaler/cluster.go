@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/masterkube"
 	"multipass-autoscaler/masterkube/progress"
 )

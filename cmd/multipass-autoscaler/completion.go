@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/admin"
-	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/masterkube"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/target"
 )
 
 func newDoctorCommand(g *globals) *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/target"
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/terminal"
+	"multipass-autoscaler/internal/service/target"
 )
 
 // outcome is the result of stop and down.

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/endpoints"
 )
 
 type endpointsFlags struct {

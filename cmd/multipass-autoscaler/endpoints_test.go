@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/endpoints/calicotest"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/tools/endpoints"
+	"multipass-autoscaler/internal/tools/endpoints/calicotest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 )
 
 func TestEndpointsCommand(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )

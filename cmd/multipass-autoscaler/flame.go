@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/flame"
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/terminal"
+	"multipass-autoscaler/internal/tools/flame"
 )
 
 const hotspotsShown = 5

@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"multipass-autoscaler/grpc"
-	"multipass-autoscaler/internal/flame"
-	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/flame"
 	"multipass-autoscaler/proto/inspectpb"
 )
 

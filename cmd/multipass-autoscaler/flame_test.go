@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/flame"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/flame"
 )
 
 func writeNamedKubeconfig(t *testing.T, path, name string) string {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/logging"
+	"multipass-autoscaler/internal/base/logging"
 )
 
 func TestMain(m *testing.M) {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/target"
 )
 
 func newLogsCommand(g *globals) *cobra.Command {

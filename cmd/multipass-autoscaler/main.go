@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/base/terminal"
 )
 
 // The exit codes.

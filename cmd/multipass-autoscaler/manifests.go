@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/service/target"
 )
 
 func newManifestsCommand(g *globals) *cobra.Command {

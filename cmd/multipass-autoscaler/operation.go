@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"multipass-autoscaler/internal/admin"
-	"multipass-autoscaler/internal/operation"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/operation"
 	"multipass-autoscaler/proto/inspectpb"
 )
 

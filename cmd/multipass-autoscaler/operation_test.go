@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 )
 
 func TestOperationInstallNeedsOnlyTheKubeconfig(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/terminal"
 )
 
 // outputFormat is the value of -o.

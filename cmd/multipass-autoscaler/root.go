@@ -3,10 +3,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/target"
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/base/terminal"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/sandbox"
 )
 
 func newRootCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 	"regexp"
 	"text/template"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/target"
-	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/sandbox"
 )
 
 //go:embed sandbox.txt
@@ -66,5 +66,5 @@ func shellWord(text string) string {
 	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(text) {
 		return text
 	}
-	return multipass.Quote(text)
+	return shellescape.Quote(text)
 }

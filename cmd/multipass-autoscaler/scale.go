@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/admin"
+	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/proto/adminpb"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/scenario"
-	"multipass-autoscaler/internal/scenario/report"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/scenario"
+	"multipass-autoscaler/internal/tools/scenario/report"
 )
 
 func newScenarioCommand(g *globals) *cobra.Command {

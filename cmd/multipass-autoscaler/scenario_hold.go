@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/scenario"
+	"multipass-autoscaler/internal/tools/scenario"
 )
 
 func newScenarioHoldCommand(g *globals) *cobra.Command {

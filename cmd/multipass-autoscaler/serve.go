@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/autoscaler"
-	"multipass-autoscaler/internal/budget"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/endpoints"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/server"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/endpoints"
 	"multipass-autoscaler/masterkube"
 )
 

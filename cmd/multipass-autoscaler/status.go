@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
 
-	"multipass-autoscaler/internal/admin"
-	"multipass-autoscaler/internal/terminal"
+	"multipass-autoscaler/internal/base/terminal"
+	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/proto/adminpb"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"multipass-autoscaler/internal/logging"
-	"multipass-autoscaler/internal/target"
+	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/masterkube"
 )
 

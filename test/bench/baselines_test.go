@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

@@ -14,7 +14,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"multipass-autoscaler/internal/manifest"
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/proto/inspectpb"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

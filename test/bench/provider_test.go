@@ -11,7 +11,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"

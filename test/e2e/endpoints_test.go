@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/internal/endpoints/calicotest"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/endpoints/calicotest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"

@@ -13,8 +13,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/proto/inspectpb"
 	"multipass-autoscaler/test/must"

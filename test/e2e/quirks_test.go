@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/test/must"

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )

@@ -15,7 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/nodes"
+	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

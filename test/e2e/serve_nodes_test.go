@@ -14,11 +14,12 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
@@ -50,7 +51,7 @@ func (c *servedCluster) textIsIntact(t *testing.T) {
 		"cat /etc/text": awkwardText,
 		"cat /etc/number; stat -c ' %a' /etc/number": "1.30 640\n",
 		"cat /etc/words": "007|yes|" + awkwardText + "|", // once: the clone did not run it again
-		"cat " + multipass.Quote(awkwardMountPoint+"/file"): "shared",
+		"cat " + shellescape.Quote(awkwardMountPoint+"/file"): "shared",
 	} {
 		if got := host.Shell(t, vm, script); got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)
@@ -73,7 +74,7 @@ func (c *servedCluster) kubeletWaitsForMounts(t *testing.T) {
 	vm := c.onlyNode(t, "small").Name
 	c.cli.Run(t, "node", "stop", vm)
 	host.Multipass(t, "start", vm)
-	host.Shell(t, vm, "systemctl stop kubelet; umount -l "+multipass.Quote(awkwardMountPoint)+" || true; ! systemctl start kubelet")
+	host.Shell(t, vm, "systemctl stop kubelet; umount -l "+shellescape.Quote(awkwardMountPoint)+" || true; ! systemctl start kubelet")
 	if state := host.Shell(t, vm, "systemctl is-active kubelet || true"); state == "active\n" {
 		t.Error("the kubelet runs")
 	}

@@ -12,11 +12,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/autoscaler"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"

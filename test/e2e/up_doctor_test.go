@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/masterkube"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

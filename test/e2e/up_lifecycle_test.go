@@ -17,9 +17,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 )
 
 // TestInstall builds the last commit, not the work tree.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/config"
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
 )

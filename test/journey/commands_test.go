@@ -18,8 +18,8 @@ import (
 	"gopkg.in/yaml.v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/masterkube"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/adminpb"

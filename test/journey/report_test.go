@@ -14,7 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"

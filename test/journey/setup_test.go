@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/sandbox"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 )

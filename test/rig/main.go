@@ -17,7 +17,7 @@ import (
 	"strings"
 	"syscall"
 
-	"multipass-autoscaler/internal/sandbox/controlplane"
+	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 	"multipass-autoscaler/test/rig/internal/cache"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
 

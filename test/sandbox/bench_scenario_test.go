@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"multipass-autoscaler/internal/nodes"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/scenario/report"
+	"multipass-autoscaler/internal/driver/nodes"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/test/must"
 )
 

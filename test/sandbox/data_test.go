@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
 

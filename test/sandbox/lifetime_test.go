@@ -12,9 +12,9 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/sandbox/controlplane"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
 

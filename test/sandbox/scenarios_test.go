@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/sandbox"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/scenario/report"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/sandbox"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/test/must"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/statedir"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass/multipasstest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"

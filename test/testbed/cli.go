@@ -12,10 +12,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"multipass-autoscaler/internal/admin"
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
-	"multipass-autoscaler/internal/server"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/test/must"
 )

@@ -16,10 +16,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
-	"multipass-autoscaler/internal/manifest"
-	"multipass-autoscaler/internal/sandbox/sandboxtest"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

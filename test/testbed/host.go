@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"multipass-autoscaler/internal/config"
-	"multipass-autoscaler/internal/kubeadm"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"multipass-autoscaler/internal/base/yamlfile"
+)
+
+// unixPrefix starts a Listen address that is the path of a Unix socket.
+const unixPrefix = "unix:"
+
+// complete fills in the defaults that follow from other keys, and makes host paths absolute.
+func (p *problems) complete(c *Config, dir string) {
+	c.KubernetesVersion = strings.TrimPrefix(c.KubernetesVersion, "v")
+	c.Endpoints.Configured = c.Source.Sets("endpoints")
+	if !c.Source.Sets("multipass.timeouts.command") {
+		c.Multipass.Timeouts.Command = c.Multipass.Timeouts.defaultCommand()
+	}
+	c.Kubeconfig = p.hostPath("kubeconfig", c.Kubeconfig, dir)
+	c.Kubeadm.TokenFile = p.hostPath("kubeadm.tokenFile", c.Kubeadm.TokenFile, dir)
+	if socket, ok := strings.CutPrefix(c.Listen, unixPrefix); ok {
+		c.Listen = unixPrefix + p.hostPath("listen", strings.TrimPrefix(socket, "//"), dir)
+	}
+	// A bare name is looked up on PATH.
+	if command := c.Multipass.Command; command != "" && filepath.Base(command) != command {
+		c.Multipass.Command = p.hostPath("multipass.command", command, dir)
+	}
+	for i, manifest := range c.Manifests {
+		if !IsURL(manifest) {
+			c.Manifests[i] = p.hostPath(item("manifests", i), manifest, dir)
+		}
+	}
+	completeEndpointRules(c.Endpoints.Rules)
+	for i := range c.NodeGroups {
+		group := &c.NodeGroups[i]
+		group.Image = cmp.Or(group.Image, c.Image)
+		group.Mounts = p.completeMounts(item("nodeGroups", i)+".mounts", group.Mounts, dir)
+	}
+}
+
+func (p *problems) completeMounts(key string, mounts map[string]string, dir string) map[string]string {
+	if len(mounts) == 0 {
+		return nil
+	}
+	absolute := map[string]string{}
+	for _, host := range sortedKeys(mounts) {
+		path := p.hostPath(child(key, host), host, dir)
+		if _, repeated := absolute[path]; repeated {
+			p.addf(child(key, host), "%s is mounted twice; keep one of the two", quote(path))
+		}
+		absolute[path] = mounts[host]
+		p.lines[child(key, path)] = p.lines[child(key, host)]
+	}
+	return absolute
+}
+
+// hostPath resolves ~ against the home directory and a relative path against dir. An empty path stays empty.
+func (p *problems) hostPath(key, path, dir string) string {
+	if path == "" {
+		return ""
+	}
+	p.rejectEscapes(key, path)
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			p.addf(key, "~ cannot be resolved (%v); write the path in full", err)
+		}
+		path = home + rest
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		p.addf(key, "a relative path cannot be resolved (%v); write the path in full", err)
+	}
+	return path
+}
+
+// rejectEscapes refuses a path such as "C:\temp", in which YAML has read a tab.
+func (p *problems) rejectEscapes(key, path string) {
+	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) }) {
+		p.rejectf(key, "%s holds a control character; %s", quote(path), yamlfile.BackslashAdvice)
+	}
+}
+
+// IsURL tells a manifest or an image that is fetched from a path or a name.
+func IsURL(text string) bool { return strings.Contains(text, "://") }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/golang/glog"
+
+	"multipass-autoscaler/internal/service/autoscaler"
+)
+
+// problemList holds what is wrong, by who says so.
+type problemList struct {
+	mu       sync.Mutex
+	bySource map[string][]string
+}
+
+const autoscalerSource = "autoscaler's status"
+
+// SetProblems replaces what a source has last reported.
+func (s *Server) SetProblems(source string, problems ...string) {
+	s.reported.mu.Lock()
+	defer s.reported.mu.Unlock()
+	for _, problem := range problems {
+		if !slices.Contains(s.reported.bySource[source], problem) {
+			glog.Warning(problem)
+		}
+	}
+	s.reported.bySource[source] = problems
+}
+
+// Problems lists what is wrong with the server and its autoscaler.
+func (s *Server) Problems() []string {
+	problems := append(s.bridge.problems(), s.certificates.problems()...)
+	last := s.LastRefresh()
+	calls := time.Since(last) <= autoscaler.LongestPause(s.options.Config)
+	if !calls && !last.IsZero() {
+		problems = append(problems, fmt.Sprintf("the autoscaler has not called since %s, so nothing is scaled; see its log", last.Format(time.TimeOnly)))
+	}
+	s.reported.mu.Lock()
+	defer s.reported.mu.Unlock()
+	for _, source := range slices.Sorted(maps.Keys(s.reported.bySource)) {
+		// An autoscaler that is killed leaves its last status behind.
+		if calls || source != autoscalerSource {
+			problems = append(problems, s.reported.bySource[source]...)
+		}
+	}
+	return problems
+}
+
+func (s *Server) followAutoscaler(ctx context.Context, cluster Cluster) error {
+	namespace, name := autoscaler.StatusConfigMap(s.options.Config)
+	return cluster.FollowConfigMap(ctx, namespace, name, func(data map[string]string) {
+		s.SetProblems(autoscalerSource, autoscaler.Stalls(data)...)
+	})
+}

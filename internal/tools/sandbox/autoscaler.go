@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+)
+
+// AutoscalerVariable is the environment variable that names a cluster-autoscaler program.
+const AutoscalerVariable = "CLUSTER_AUTOSCALER"
+
+const firstRefreshTimeout = 5 * time.Minute
+
+// findAutoscaler returns an absolute path, or "" for "".
+func findAutoscaler(program string) (string, error) {
+	if program == "" {
+		return "", nil
+	}
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("$%s names no program (%w): correct it, or unset it to go without an autoscaler", AutoscalerVariable, err)
+	}
+	return filepath.Abs(path)
+}
+
+func (s *Sandbox) runAutoscaler(program string, options Options, plane *controlplane.ControlPlane, provider *server.Server) error {
+	args := autoscaler.Args(options.Config, server.CloudConfigPath(options.StateDir), config.Flags{"leader-elect": {"false"}})
+	// These come last, so that a config written for a real cluster cannot lead it out of the sandbox.
+	args = append(args, "--kubeconfig="+plane.Kubeconfig, "--address=127.0.0.1:0")
+	started := time.Now()
+	if err := plane.Start("cluster-autoscaler", program, args...); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, firstRefreshTimeout)
+	defer cancel()
+	if err := provider.WaitForRefresh(ctx, started); err != nil {
+		return fmt.Errorf("%s did not call the provider (its log is in %s): %w", program, s.Logs, err)
+	}
+	return nil
+}

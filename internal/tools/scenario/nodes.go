@@ -1,0 +1,136 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
+
+	"multipass-autoscaler/internal/tools/fakenode"
+)
+
+// fakeNodes are the fake nodes of one owner. They treat pods as those of nodus do.
+type fakeNodes struct {
+	fleet *fakenode.Fleet
+	owner owner
+	guard guard
+	// created counts the nodes of each class, deleted ones included.
+	created map[string]int
+
+	mu sync.Mutex
+	// classOf holds every node that was made, and "" once it is deleted.
+	classOf map[string]string
+}
+
+func startFakeNodes(ctx context.Context, client kubernetes.Interface, owner owner) (*fakeNodes, error) {
+	// The guard's pod comes first and goes last, as the scheduler learns of pods and of nodes separately.
+	guard := newGuard(client, owner)
+	if err := guard.createPod(ctx); err != nil {
+		return nil, err
+	}
+	fleet, err := fakenode.Start(ctx, client, fakenode.Options{
+		Runs: func(pod *corev1.Pod) bool { return owner.owns(&pod.Spec) },
+		// On average, this is how long a pod waits for the next tick of nodus.
+		StartDelay:     fakenode.Tick / 2,
+		DefaultRunTime: time.Second,
+	})
+	if err != nil {
+		return nil, errors.Join(err, guard.deletePod(ctx))
+	}
+	f := &fakeNodes{fleet: fleet, owner: owner, guard: guard, created: map[string]int{}, classOf: map[string]string{}}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	if err := fleet.Register(ctx, guard.node()); err != nil {
+		return nil, errors.Join(err, f.close(ctx))
+	}
+	return f, nil
+}
+
+func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) error {
+	first := f.created[class.Name]
+	f.created[class.Name] += count
+	return forEach(ctx, count, func(ctx context.Context, i int) error {
+		node := class.node(first + i)
+		node.Labels[f.owner.Key], node.Labels[guardLabel] = f.owner.Value, f.guard.name
+		node.Spec.Taints = []corev1.Taint{corev1.Taint(f.owner)}
+		err := f.fleet.Register(ctx, node)
+		if apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("%w: rename the class, or if a killed run left its nodes, try `kubectl delete nodes -l %s`", err, f.owner.Key)
+		}
+		if err != nil {
+			return err
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.classOf[node.Name] = strings.ToLower(class.Name)
+		return nil
+	})
+}
+
+// names returns the nodes of a class, or all for "", in order.
+func (f *fakeNodes) names(class string) []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.classOf)), func(name string) bool {
+		return f.classOf[name] == "" || class != "" && f.classOf[name] != class
+	})
+}
+
+func (f *fakeNodes) delete(ctx context.Context, names []string) error {
+	return forEach(ctx, len(names), func(ctx context.Context, i int) error {
+		if err := f.fleet.Delete(ctx, names[i]); err != nil {
+			return err
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.classOf[names[i]] = ""
+		return nil
+	})
+}
+
+// made reports whether a node is one of these, or was until it was deleted.
+func (f *fakeNodes) made(name string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, made := f.classOf[name]
+	return made
+}
+
+func (f *fakeNodes) close(ctx context.Context) error {
+	// No heartbeat may be under way, or it could make a Lease after its Node is gone.
+	f.fleet.Stop()
+	if err := f.delete(ctx, f.names("")); err != nil {
+		return err
+	}
+	return errors.Join(f.fleet.Delete(ctx, f.guard.name), f.guard.deletePod(ctx))
+}
+
+type createNodes struct {
+	count int
+	class string
+}
+
+func (c createNodes) run(ctx context.Context, r *runner) (string, error) {
+	return "", r.nodes.create(ctx, r.scenario.classes.nodes[c.class], c.count)
+}
+
+type deleteNodes struct {
+	count int
+	class string
+}
+
+func (d deleteNodes) run(ctx context.Context, r *runner) (string, error) {
+	names := r.nodes.names(d.class)
+	if len(names) < d.count {
+		return "", fmt.Errorf("found only %d that this scenario created", len(names))
+	}
+	return "", r.nodes.delete(ctx, names[:d.count])
+}

@@ -1,0 +1,149 @@
+// Package scenario runs scripted tests of scheduling and autoscaling. It reads the files of nodus,
+// and adds steps for node groups.
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"multipass-autoscaler/internal/base/manifest"
+)
+
+// Files names a scenario's files. Nodes and Pods may be empty.
+type Files struct {
+	Scenario, Nodes, Pods string
+}
+
+// Scenario is a list of steps, with all that they refer to read and checked.
+type Scenario struct {
+	name, file string
+	steps      []step
+	classes    classes
+	// manifests holds each file's objects, by the path that the steps give.
+	manifests map[string][]manifest.Object
+}
+
+type step struct {
+	line   int
+	text   string
+	action action
+}
+
+// action is what a step does. It may return a note for the reader.
+type action interface {
+	run(context.Context, *runner) (note string, err error)
+}
+
+// Load reads a scenario, and reports every step that is wrong.
+func Load(files Files) (*Scenario, error) {
+	s := &Scenario{file: files.Scenario, manifests: map[string][]manifest.Object{}}
+	document, err := s.classes.load(files.Scenario, files.Nodes, files.Pods)
+	if err != nil {
+		return nil, err
+	}
+	var content struct {
+		Name  string
+		Steps yaml.Node
+	}
+	if err := document.Decode(&content); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.file, err)
+	}
+	if content.Steps.Kind != yaml.SequenceNode || len(content.Steps.Content) == 0 {
+		return nil, fmt.Errorf(`%s:%d: expected "steps", with a list of at least one step`, s.file, max(1, content.Steps.Line))
+	}
+	s.name = cmp.Or(content.Name, filepath.Base(s.file))
+	var problems problemList
+	for _, item := range content.Steps.Content {
+		problems.add(s.addStep(item))
+	}
+	return s, problems.err()
+}
+
+func (s *Scenario) addStep(item *yaml.Node) error {
+	next := step{line: item.Line}
+	if item.Decode(&next.text) != nil {
+		return fmt.Errorf(`%s:%d: expected one line of text, such as "assert 2 pods"; put a step that has a colon in quotes`, s.file, item.Line)
+	}
+	var err error
+	if next.action, err = parseStep(next.text); err == nil {
+		err = s.resolve(next.action)
+	}
+	if err != nil {
+		return s.stepError(next, err)
+	}
+	s.steps = append(s.steps, next)
+	return nil
+}
+
+func (s *Scenario) stepError(at step, err error) error {
+	return fmt.Errorf("%s:%d: %.200q: %w", s.file, at.line, at.text, err)
+}
+
+// resolve finds the class or the file that an action needs.
+func (s *Scenario) resolve(a action) error {
+	switch a := a.(type) {
+	case assertCount:
+		return s.refuseStateAsClass(a)
+	case createNodes:
+		return requireClass(s.classes.nodes, a.class, nodeKind)
+	case deleteNodes:
+		if !has[createNodes](s) {
+			return errors.New("no earlier step creates nodes, and a scenario deletes only what it created; to shrink a node group, scale it")
+		}
+	case createPods:
+		return requireClass(s.classes.pods, a.class, podKind)
+	case createInstances:
+		return s.loadManifest(a.path)
+	case deleteInstances:
+		if s.manifests[a.path] == nil {
+			return fmt.Errorf("no earlier step creates an instance of %s, and a scenario deletes only what it created", a.path)
+		}
+	}
+	return nil
+}
+
+// refuseStateAsClass catches "assert 0 pending pods", which would pass whatever the pods do.
+func (s *Scenario) refuseStateAsClass(a assertCount) error {
+	_, isPodClass := s.classes.pods[a.class]
+	_, isNodeClass := s.classes.nodes[a.class]
+	for _, state := range statesOf(a.kind) {
+		if strings.EqualFold(state, a.class) && !isPodClass && !isNodeClass {
+			return fmt.Errorf(`no class is named %s: for the state, write "%ss are %s"`, a.class, a.kind, state)
+		}
+	}
+	return nil
+}
+
+func (s *Scenario) loadManifest(path string) error {
+	if s.manifests[path] != nil {
+		return nil
+	}
+	data, err := readFile(filepath.Join(filepath.Dir(s.file), path))
+	if err != nil {
+		return err
+	}
+	objects, err := manifest.Parse(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if len(objects) == 0 {
+		return fmt.Errorf("%s holds no object", path)
+	}
+	s.manifests[path] = objects
+	return nil
+}
+
+// has reports whether any step's action is of a type.
+func has[Action any](s *Scenario) bool {
+	return slices.ContainsFunc(s.steps, func(step step) bool {
+		_, is := step.action.(Action)
+		return is
+	})
+}
