@@ -23,8 +23,8 @@ func StatusError(err error) error {
 	return status.Error(status.FromContextError(err).Code(), err.Error())
 }
 
-// validText is for text that came from a guest or a program: one stray byte in a protobuf string
+// ValidText is for text that came from a guest or a program: one stray byte in a protobuf string
 // fails the whole response.
-func validText(text string) string {
+func ValidText(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -16,7 +16,7 @@ func cloudInstance(instance provider.InstanceState) *pb.Instance {
 	if failure := instance.Failure; failure != nil && instance.Phase == provider.Failed {
 		status.ErrorInfo = &pb.InstanceErrorInfo{
 			ErrorCode:          string(failure.Code),
-			ErrorMessage:       validText(failure.Message),
+			ErrorMessage:       ValidText(failure.Message),
 			InstanceErrorClass: classOther,
 		}
 		if failure.Code == provider.OutOfResources {

@@ -32,7 +32,7 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 		UsedByOthers:     resources(config.Shape(status.UsedByOthers)),
 		Faults:           convertAll(status.Faults, adminFault),
 		Orphans:          status.Orphans,
-		Problems:         convertAll(slices.Concat(status.Problems, a.host.Problems(), a.activity.problems()), validText),
+		Problems:         convertAll(slices.Concat(status.Problems, a.host.Problems(), a.activity.problems()), ValidText),
 	}
 }
 
@@ -40,7 +40,7 @@ func adminHandshakes(failed FailedHandshakes) *adminpb.FailedHandshakes {
 	if failed.Count == 0 {
 		return nil
 	}
-	return &adminpb.FailedHandshakes{Count: int32(failed.Count), LastTime: timestamp(failed.LastTime), LastError: validText(failed.LastError)}
+	return &adminpb.FailedHandshakes{Count: int32(failed.Count), LastTime: timestamp(failed.LastTime), LastError: ValidText(failed.LastError)}
 }
 
 func adminGroup(group provider.GroupStatus) *adminpb.Group {
@@ -54,7 +54,7 @@ func adminGroup(group provider.GroupStatus) *adminpb.Group {
 		StandbyWanted: standby(group.Standby),
 		StandbyReady:  standby(group.Waiting),
 		Retired:       group.Retired,
-		LastError:     validText(group.LastError),
+		LastError:     ValidText(group.LastError),
 	}
 }
 
@@ -67,16 +67,16 @@ func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 		Phase:    string(instance.Phase),
 		Ready:    instance.Ready,
 		Held:     instance.Held,
-		Obstacle: validText(instance.Obstacle),
+		Obstacle: ValidText(instance.Obstacle),
 		Address:  instance.Address,
-		Detail:   validText(instance.Detail),
-		Errors:   convertAll(instance.Errors, validText),
+		Detail:   ValidText(instance.Detail),
+		Errors:   convertAll(instance.Errors, ValidText),
 		History: convertAll(instance.History, func(t provider.Transition) *adminpb.Transition {
 			return &adminpb.Transition{Phase: string(t.Phase), Time: timestamp(t.At)}
 		}),
 	}
 	if failure := instance.Failure; failure != nil {
-		converted.Failure = &adminpb.Failure{Code: string(failure.Code), Message: validText(failure.Message)}
+		converted.Failure = &adminpb.Failure{Code: string(failure.Code), Message: ValidText(failure.Message)}
 	}
 	return converted
 }
@@ -88,10 +88,10 @@ func adminMachine(machine provider.MachineStatus) *adminpb.Machine {
 		Group:     machine.Group,
 		Shape:     resources(machine.Shape),
 		Power:     string(machine.Power),
-		Activity:  validText(machine.Activity),
+		Activity:  ValidText(machine.Activity),
 		Parked:    machine.Parked,
 		Created:   timestamp(machine.Created),
-		LastError: validText(machine.LastError),
+		LastError: ValidText(machine.LastError),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/inspect"
 )
 
 // Mode says how much of the set-up to do.
@@ -106,7 +107,7 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)
 		return err
 	}
 	defer s.server.Close()
-	s.inspect = s.server.Inspect(s.guests)
+	s.inspect = inspect.Register(s.server, s.guests)
 	if s.record, err = c.readRecord(); err != nil {
 		return err
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/internal/tools/flame"
+	"multipass-autoscaler/internal/tools/inspect"
 	"multipass-autoscaler/proto/inspectpb"
 )
 
@@ -62,7 +62,7 @@ func (c *flameCluster) connect(ctx context.Context, o *flame.Options) (hangUp fu
 		glog.V(1).Infof("Using a debug pod: %v", err)
 		return func() {}, nil
 	}
-	o.VM = grpc.ProfilerShells(inspectpb.NewInspectClient(provider.Conn))
+	o.VM = inspect.ProfilerShells(inspectpb.NewInspectClient(provider.Conn))
 	return func() { provider.Close() }, nil
 }
 

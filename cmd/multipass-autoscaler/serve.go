@@ -14,6 +14,7 @@ import (
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/internal/tools/endpoints"
+	"multipass-autoscaler/internal/tools/inspect"
 	"multipass-autoscaler/masterkube"
 )
 
@@ -74,8 +75,8 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	if err := s.Attach(ctx, cluster); err != nil {
 		return err
 	}
-	inspect := s.Inspect(machines)
+	inspection := inspect.Register(s, machines)
 	return s.Run(ctx,
 		endpoints.Beside(cfg.Endpoints, false, restConfig, s.Metrics()),
-		func(ctx context.Context) error { return inspect(ctx, restConfig) })
+		func(ctx context.Context) error { return inspection(ctx, restConfig) })
 }

@@ -1,4 +1,4 @@
-package grpc
+package inspect
 
 import (
 	"cmp"
@@ -7,35 +7,30 @@ import (
 	"io"
 	"slices"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/tools/flame"
 	"multipass-autoscaler/internal/tools/operation"
 	"multipass-autoscaler/proto/inspectpb"
 )
 
-type inspect struct {
+type service struct {
 	inspectpb.UnimplementedInspectServer
 	operations *operation.Manager
 	profiler   *flame.VMs
 }
 
-// RegisterInspect adds the service that looks inside nodes.
-func RegisterInspect(server grpc.ServiceRegistrar, operations *operation.Manager, profiler *flame.VMs) {
-	inspectpb.RegisterInspectServer(server, &inspect{operations: operations, profiler: profiler})
-}
-
-func (i *inspect) ListOperations(ctx context.Context, _ *inspectpb.ListOperationsRequest) (*inspectpb.ListOperationsResponse, error) {
-	report, err := i.operations.List(ctx)
+func (s *service) ListOperations(ctx context.Context, _ *inspectpb.ListOperationsRequest) (*inspectpb.ListOperationsResponse, error) {
+	report, err := s.operations.List(ctx)
 	if err != nil {
-		return nil, StatusError(err)
+		return nil, grpc.StatusError(err)
 	}
 	response := &inspectpb.ListOperationsResponse{SyncFailures: map[string]string{}}
 	for node, failure := range report.Failures {
-		response.SyncFailures[node] = validText(failure)
+		response.SyncFailures[node] = grpc.ValidText(failure)
 	}
 	for _, op := range report.Operations {
 		message := &inspectpb.Operation{
@@ -50,27 +45,27 @@ func (i *inspect) ListOperations(ctx context.Context, _ *inspectpb.ListOperation
 	return response, nil
 }
 
-func (i *inspect) RunOperation(ctx context.Context, request *inspectpb.RunOperationRequest) (*inspectpb.RunOperationResponse, error) {
+func (s *service) RunOperation(ctx context.Context, request *inspectpb.RunOperationRequest) (*inspectpb.RunOperationResponse, error) {
 	selector := operation.Selector{Nodes: request.Nodes, Group: request.Group, All: request.All}
-	run, err := i.operations.Run(ctx, request.Name, selector, request.Parameters)
+	run, err := s.operations.Run(ctx, request.Name, selector, request.Parameters)
 	if err != nil {
-		return nil, StatusError(err)
+		return nil, grpc.StatusError(err)
 	}
 	response := &inspectpb.RunOperationResponse{Name: run.Name, Version: run.Version}
 	for _, result := range run.Results {
 		response.Nodes = append(response.Nodes, &inspectpb.NodeResult{
-			Node: result.Node, Outcome: string(result.Outcome), ExitCode: result.ExitCode, Reason: validText(result.Reason),
+			Node: result.Node, Outcome: string(result.Outcome), ExitCode: result.ExitCode, Reason: grpc.ValidText(result.Reason),
 			Output: result.Output, Truncated: result.Truncated, Results: result.Values, Duration: durationpb.New(result.Duration),
 		})
 	}
 	return response, nil
 }
 
-func (i *inspect) FindNode(_ context.Context, request *inspectpb.FindNodeRequest) (*inspectpb.FindNodeResponse, error) {
-	return &inspectpb.FindNodeResponse{Running: i.profiler.Guests.Node(request.Node).Running()}, nil
+func (s *service) FindNode(_ context.Context, request *inspectpb.FindNodeRequest) (*inspectpb.FindNodeResponse, error) {
+	return &inspectpb.FindNodeResponse{Running: s.profiler.Guests.Node(request.Node).Running()}, nil
 }
 
-func (i *inspect) RunProfiler(stream inspectpb.Inspect_RunProfilerServer) error {
+func (s *service) RunProfiler(stream inspectpb.Inspect_RunProfilerServer) error {
 	request, err := stream.Recv()
 	if err != nil {
 		return err
@@ -88,9 +83,9 @@ func (i *inspect) RunProfiler(stream inspectpb.Inspect_RunProfilerServer) error 
 			return status.Errorf(codes.InvalidArgument, "stdin is over %d bytes", flame.MaxPySpySize)
 		}
 	}
-	stdout, err := i.profiler.Run(stream.Context(), request.Node, request.Script, request.Args, stdin)
+	stdout, err := s.profiler.Run(stream.Context(), request.Node, request.Script, request.Args, stdin)
 	if err != nil {
-		return StatusError(err)
+		return grpc.StatusError(err)
 	}
 	return stream.SendAndClose(&inspectpb.RunProfilerResponse{Stdout: stdout})
 }
@@ -114,7 +109,7 @@ func profilerShell(client inspectpb.InspectClient, node string) flame.Shell {
 		}
 		// Why a Send failed, only the answer tells.
 		_ = stream.Send(&inspectpb.RunProfilerRequest{Node: node, Script: script, Args: args})
-		for part := range slices.Chunk(stdin, MaxRequestSize/2) {
+		for part := range slices.Chunk(stdin, grpc.MaxRequestSize/2) {
 			_ = stream.Send(&inspectpb.RunProfilerRequest{Stdin: part})
 		}
 		response, err := stream.CloseAndRecv()
