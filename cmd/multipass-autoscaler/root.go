@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/base/logging"
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/base/terminal"
 	"multipass-autoscaler/internal/service/target"
-	"multipass-autoscaler/internal/tools/sandbox"
 )
 
 func newRootCommand() *cobra.Command {
@@ -84,7 +84,7 @@ func (g *globals) find(cmd *cobra.Command, purpose target.Purpose) (target.Targe
 // announce tells which cluster a command is about to change.
 func announce(cmd *cobra.Command, name, stateDir string) {
 	kind := "Cluster"
-	if sandbox.Has(stateDir) {
+	if statedir.IsSandbox(stateDir) {
 		kind = "Sandbox"
 	}
 	cmd.PrintErrf("%s %s, in %s\n", kind, name, terminal.Printable(stateDir))

@@ -32,6 +32,16 @@ func Kubeconfig(stateDir string) string { return filepath.Join(stateDir, "kubeco
 // Record is the file in which up notes how it has set a cluster up.
 func Record(stateDir string) string { return filepath.Join(stateDir, "cluster.json") }
 
+// SandboxControlPlane is the directory, within a state directory, of a sandbox's control plane.
+const SandboxControlPlane = "sandbox-control-plane"
+
+// IsSandbox reports whether a directory's kubeconfig is a hard link to that of a sandbox's control plane.
+func IsSandbox(stateDir string) bool {
+	published, _ := os.Lstat(Kubeconfig(stateDir))
+	original, _ := os.Lstat(Kubeconfig(filepath.Join(stateDir, SandboxControlPlane)))
+	return os.SameFile(published, original)
+}
+
 func userStateDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return dir, nil

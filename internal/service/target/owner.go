@@ -9,7 +9,6 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/statedir"
-	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/provider"
 )
 
@@ -52,7 +51,7 @@ func lastApplied(dir string) (*config.Applied, error) {
 // madeByUs reports whether the directory's kubeconfig is that of up or sandbox.
 func madeByUs(dir string) bool {
 	_, err := os.Stat(statedir.Record(dir))
-	return err == nil || sandbox.Has(dir)
+	return err == nil || statedir.IsSandbox(dir)
 }
 
 func (s search) checkOwner(applied *config.Applied, dir string) error {

@@ -12,13 +12,14 @@ import (
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
 
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 	"multipass-autoscaler/provider"
 )
 
 const (
-	controlPlaneDir = "sandbox-control-plane"
+	controlPlaneDir = statedir.SandboxControlPlane
 	lockFile        = "sandbox.lock"
 	storeFile       = "store.db"
 	kubeconfigFile  = "kubeconfig"
@@ -35,7 +36,7 @@ type directory struct {
 }
 
 // Has reports whether the cluster in a state directory is a sandbox's.
-func Has(stateDir string) bool { return (&directory{root: stateDir}).ours(kubeconfigFile) }
+func Has(stateDir string) bool { return statedir.IsSandbox(stateDir) }
 
 // claim locks a state directory and removes what an earlier sandbox left.
 func claim(root string) (*directory, error) {
