@@ -12,7 +12,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"al.essio.dev/pkg/shellescape"
 	"gopkg.in/yaml.v2"
 )
 
@@ -110,7 +109,8 @@ func protectCommand(item any) any {
 		if findRetyped("", command) != nil {
 			words := make([]string, len(command))
 			for i, word := range command {
-				words[i] = shellescape.Quote(fmt.Sprint(word))
+				// Bare, a first word such as if or A=1 would mean something to the shell, and true to YAML.
+				words[i] = "'" + strings.ReplaceAll(fmt.Sprint(word), "'", `'\''`) + "'"
 			}
 			return strings.Join(words, " ")
 		}

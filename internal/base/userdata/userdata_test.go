@@ -22,6 +22,7 @@ func TestUserDataSurvivesLosingItsQuotes(t *testing.T) {
 		`write_files: [{content: "1.30", permissions: "644"}]`:            `write_files: [{content: "MS4zMA==\n", encoding: b64, permissions: "0o644"}]`,
 		`write_files: [{content: "a: $b\n", permissions: 0600}]`:          `write_files: [{content: "a: $b\n", permissions: 384}]`,
 		`runcmd: [[echo, "007", "it's"], [echo, a b], "true"]`:            `runcmd: ["'echo' '007' 'it'\\''s'", [echo, a b], "true\n"]`,
+		`runcmd: [["true"], [A=1, "2"]]`:                                  `runcmd: ["'true'", "'A=1' '2'"]`,
 		`mounts: [[tmpfs, /a, tmpfs, ro, "0", "2"]]`:                      `mounts: [[tmpfs, /a, tmpfs, ro, 0, 2]]`,
 		`write_files: [{content: !!binary H4sI, encoding: gzip}]`:         `write_files: [{content: "H4sI\n", encoding: gz+b64}]`,
 		`{a: "12:30", b: "", c: "null", d: "1.2.3", e: "089"}`:            `{a: "12:30", b: "", c: "null", d: "1.2.3", e: "089"}`,
