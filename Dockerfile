@@ -2,7 +2,7 @@
 #
 #   docker buildx build --platform linux/amd64,linux/arm64 --tag localhost/multipass-autoscaler:dev .
 #
-# `make image` gives the same image without a container engine.
+# `make image` reads the last stage, and gives the same image without a container engine.
 ARG GO_IMAGE=docker.io/library/golang:1.26
 
 # Go cross-compiles, so the build needs no emulation.

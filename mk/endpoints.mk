@@ -7,7 +7,7 @@ IMAGE_ARCHIVE ?= dist/image-$(IMAGE_ARCH).tar
 
 image: ## Build the sidecar's image as an archive for `image load`; needs no Docker
 	GOOS=linux GOARCH=$(IMAGE_ARCH) go build -ldflags '-s -w $(LDFLAGS_GO)' -o bin/linux-$(IMAGE_ARCH)/ ./cmd/multipass-autoscaler
-	go -C tools run ./image "$(CURDIR)/bin/linux-$(IMAGE_ARCH)/multipass-autoscaler" $(IMAGE_ARCH) $(IMAGE) "$(abspath $(IMAGE_ARCHIVE))"
+	go -C tools run ./image ../Dockerfile "$(CURDIR)/bin/linux-$(IMAGE_ARCH)/multipass-autoscaler" $(IMAGE_ARCH) $(IMAGE) "$(abspath $(IMAGE_ARCHIVE))"
 	@echo 'Next: multipass-autoscaler image load $(IMAGE_ARCHIVE)'
 
 # The test builds the image again, but the rig has no network to fetch modules from.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -17,25 +18,31 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-const programName = "multipass-autoscaler"
-
 func main() {
-	if len(os.Args) != 5 {
-		fmt.Fprintln(os.Stderr, "usage: image PROGRAM ARCHITECTURE TAG ARCHIVE")
+	if len(os.Args) != 6 {
+		fmt.Fprintln(os.Stderr, "usage: image DOCKERFILE PROGRAM ARCHITECTURE TAG ARCHIVE")
 		os.Exit(2)
 	}
-	if err := writeArchive(os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
-		fmt.Fprintf(os.Stderr, "write %s: %v\n", os.Args[4], err)
+	if err := writeArchive(os.Args[1], os.Args[2], os.Args[3], os.Args[4], os.Args[5]); err != nil {
+		fmt.Fprintf(os.Stderr, "write %s: %v\n", os.Args[5], err)
 		os.Exit(1)
 	}
 }
 
-func writeArchive(program, architecture, imageName, archive string) error {
+func writeArchive(dockerfile, program, architecture, imageName, archive string) error {
 	tag, err := name.NewTag(imageName)
 	if err != nil {
 		return err
 	}
-	layer, err := layerOf(program)
+	text, err := os.ReadFile(dockerfile)
+	if err != nil {
+		return err
+	}
+	stage, err := lastStage(string(text))
+	if err != nil {
+		return fmt.Errorf("%s: %w", dockerfile, err)
+	}
+	layer, err := layerOf(program, stage.programPath)
 	if err != nil {
 		return err
 	}
@@ -43,7 +50,7 @@ func writeArchive(program, architecture, imageName, archive string) error {
 		OS:           "linux",
 		Architecture: architecture,
 		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{User: "65532:65532", Entrypoint: []string{"/" + programName}, Cmd: []string{"endpoints"}},
+		Config:       stage.config,
 	})
 	if err != nil {
 		return err
@@ -58,14 +65,14 @@ func writeArchive(program, architecture, imageName, archive string) error {
 }
 
 // layerOf has no time stamps, so the same program always gives the same image.
-func layerOf(program string) (v1.Layer, error) {
+func layerOf(program, path string) (v1.Layer, error) {
 	content, err := os.ReadFile(program)
 	if err != nil {
 		return nil, err
 	}
 	var layer bytes.Buffer
 	files := tar.NewWriter(&layer)
-	if err := files.WriteHeader(&tar.Header{Name: programName, Mode: 0o755, Size: int64(len(content))}); err != nil {
+	if err := files.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o755, Size: int64(len(content))}); err != nil {
 		return nil, err
 	}
 	_, err = files.Write(content)
