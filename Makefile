@@ -49,9 +49,10 @@ lint-portable:
 	done
 
 # No cached results: Go cannot see a change in a program that a test builds and runs.
-test: tools ## Run the unit and sandbox tests; needs no root
+test: tools ## Run the unit and sandbox tests, and then fuzz; needs no root
 	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -count 1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 	go -C tools test ./...
+	$(MAKE) fuzz
 
 e2e: tools ## Run the tests with real kubelets; needs Linux and root
 	go test -tags e2e -count 1 -p 1 -timeout 60m $(TESTFLAGS) ./test/rig/... ./test/e2e/...
