@@ -20,6 +20,8 @@ const (
 	connectTimeout = 5 * time.Second
 	// stdinLimit is where the real client cuts standard input, without a word.
 	stdinLimit = 2 << 20
+	// clientPort is made up, as the stand-in enters a guest without a connection.
+	clientPort = 49152
 )
 
 type notRunningError struct{ name string }
@@ -50,6 +52,7 @@ func (d *Daemon) exec(s *session) error {
 		return err
 	}
 	cmd := g.Command(context.Background(), "bash", "-c", shellLine(*dir, args[1:]))
+	cmd.Env = append(cmd.Env, fmt.Sprintf("SSH_CONNECTION=%s %d %s 22", d.Gateway(), clientPort, g.Address()))
 	cmd.Stdout, cmd.Stderr = s.stdout, s.stderr
 	return s.runInGuest(g, cmd, io.LimitReader(s.stdin(), stdinLimit))
 }
@@ -87,7 +90,7 @@ func (d *Daemon) connect(name string) (g *guest.Guest, err error) {
 	case g.Frozen():
 		time.Sleep(connectTimeout)
 		return nil, sshFailure(fmt.Sprint("Timeout connecting to ", g.Address()))
-	case !g.Has(sshAnswers):
+	case !g.AnswersSSH():
 		return nil, sshFailure("Connection refused")
 	}
 	return g, nil

@@ -41,7 +41,7 @@ func (d *Daemon) launch(s *session) error {
 		if err := s.spin("Starting "+r.name, func() error { return d.awaitSSH(vm, g, r.timeout) }); err != nil {
 			return err
 		}
-		return s.spin("Waiting for initialization to complete", func() error { return d.await(g, cloudInitDone, r.timeout) })
+		return s.spin("Waiting for initialization to complete", func() error { return d.await(g, g.CloudInitHasEnded, r.timeout) })
 	})
 	// The real daemon calls it a success when the instance is stopped or purged under it.
 	if err != nil && !errors.Is(err, errPoweredOff) {

@@ -10,12 +10,6 @@ import (
 	"multipass-autoscaler/test/rig/internal/guest"
 )
 
-// The files that appear in a guest when SSH would answer, and when cloud-init has ended, well or badly.
-const (
-	sshAnswers    = "/run/sshd"
-	cloudInitDone = "/run/cloud-init/result.json"
-)
-
 var errPoweredOff = errors.New("the guest lost power")
 
 func (d *Daemon) start(s *session) error {
@@ -133,7 +127,7 @@ func (d *Daemon) finishBoot(vm *instance, g *guest.Guest, timeout time.Duration,
 
 // awaitSSH makes a booting instance Running. One that takes too long stays Unknown for good.
 func (d *Daemon) awaitSSH(vm *instance, g *guest.Guest, timeout time.Duration) error {
-	waitErr := d.await(g, sshAnswers, timeout)
+	waitErr := d.await(g, g.AnswersSSH, timeout)
 	return d.request(func() error {
 		switch {
 		case vm.guest != g || g.IsOff():
@@ -149,9 +143,9 @@ func (d *Daemon) awaitSSH(vm *instance, g *guest.Guest, timeout time.Duration) e
 	})
 }
 
-func (d *Daemon) await(g *guest.Guest, path string, timeout time.Duration) error {
+func (d *Daemon) await(g *guest.Guest, reached func() bool, timeout time.Duration) error {
 	poll, deadline, down := time.Tick(10*time.Millisecond), time.After(timeout), *d.stopped.Load()
-	for !g.Has(path) {
+	for !reached() {
 		select {
 		case <-poll:
 		case <-g.Off():

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -99,8 +100,23 @@ func (g *Guest) Thaw() error {
 // Frozen reports whether the guest is frozen.
 func (g *Guest) Frozen() bool { return g.frozen.Load() }
 
-// Has reports whether a path exists in the guest.
-func (g *Guest) Has(path string) bool {
+// sshListener is how /proc/net/tcp shows a socket that listens on port 22 of every address.
+const sshListener = " 00000000:0016 00000000:0000 0A "
+
+// AnswersSSH reports whether sshd listens, and the boot is far enough for it to let the user in.
+func (g *Guest) AnswersSSH() bool {
+	// The table of sockets is slow to read, so it waits for sshd's own directory.
+	if !g.has("/run/sshd") || g.has("/run/nologin") {
+		return false
+	}
+	sockets, _ := os.ReadFile(g.proc("net/tcp")) // A guest that is off has none.
+	return strings.Contains(string(sockets), sshListener)
+}
+
+// CloudInitHasEnded reports whether it has, well or badly.
+func (g *Guest) CloudInitHasEnded() bool { return g.has("/run/cloud-init/result.json") }
+
+func (g *Guest) has(path string) bool {
 	_, err := os.Lstat(g.proc("root" + path))
 	return err == nil
 }

@@ -1,5 +1,5 @@
 # Installs Debian into root/, and downloads into debs/ what guests may add to it later.
-installed=systemd,systemd-sysv,dbus,cloud-init,sudo,curl,ca-certificates,gpg,iproute2,procps,kmod,python3,libunwind8,tzdata
+installed=systemd,systemd-sysv,dbus,cloud-init,sudo,curl,ca-certificates,gpg,iproute2,procps,kmod,python3,libunwind8,tzdata,openssh-server
 offered='apt-transport-https busybox conntrack containerd ethtool gnupg iptables jq runc socat'
 
 cp "$RECIPE/bootstrap.sh" "$OUT"

@@ -6,8 +6,9 @@ chmod +x root/usr/lib/rig/bin/*
 
 # These kernel settings belong to the host.
 rm root/usr/lib/sysctl.d/*
+# A guest may not change the login ID that it inherits from the host.
+sed -i /pam_loginuid/d root/etc/pam.d/sshd
 
-ln -s ../sshd.service root/etc/systemd/system/multi-user.target.wants/
 for unit in {apt-daily,apt-daily-upgrade,dpkg-db-backup,fstrim}.timer {console-getty,systemd-binfmt,systemd-pstore}.service \
 	getty.target systemd-journald-audit.socket proc-sys-fs-binfmt_misc.automount \
 	{dev-hugepages,sys-fs-fuse-connections,sys-kernel-{config,debug,tracing}}.mount; do

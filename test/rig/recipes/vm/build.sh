@@ -1,18 +1,15 @@
 # Makes the stock image for real Multipass, with the kernel and initrd that the emulator boots it from.
 installed=$(dpkg-query --root="$DEBIAN/root" --show --showformat '${Package},')
-hardware=linux-image-cloud-amd64,udev,netplan.io,systemd-resolved,cloud-guest-utils,fdisk,e2fsprogs,openssh-server,sshfs
+hardware=linux-image-cloud-amd64,udev,netplan.io,systemd-resolved,cloud-guest-utils,fdisk,e2fsprogs,sshfs
 . "$DEBIAN/bootstrap.sh"
 bootstrap root "$installed$hardware"
 
 "$UBUNTU/dress" root
 ln -s ../run/systemd/resolve/stub-resolv.conf root/etc/resolv.conf
-rm root/etc/ssh/ssh_host_*
 echo '/dev/sda1 / ext4 discard 0 0' >root/etc/fstab
 systemctl --root root enable systemd-networkd
 systemctl --root root mask {apt-daily,apt-daily-upgrade,dpkg-db-backup,e2scrub_all,fstrim}.timer {e2scrub_reap,networking}.service getty.target
 cat >root/etc/cloud/cloud.cfg.d/91-vm.cfg <<'END'
-# In emulation, an RSA key takes most of a minute.
-ssh_genkeytypes: [ed25519]
 system_info: {network: {renderers: [netplan]}}
 END
 mv root/boot/vmlinuz-* "$OUT/kernel"
