@@ -13,19 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"multipass-autoscaler/internal/base/config"
 )
 
-// Beside returns the loop that runs in the provider's process, with its metrics in registry if that is not nil.
+// Beside returns the loop that runs in the provider's process, with its metrics in registry.
 // The loop ends at once if it is turned off, or if a sidecar does the work.
 func Beside(settings config.Endpoints, onByDefault bool, cluster *rest.Config, registry prometheus.Registerer) func(context.Context) error {
-	enabled := onByDefault
-	if settings.Enabled != nil {
-		enabled = *settings.Enabled
-	}
 	return func(ctx context.Context) error {
-		if !enabled {
+		if !ptr.Deref(settings.Enabled, onByDefault) {
 			return nil
 		}
 		if settings.Sidecar {
@@ -36,11 +33,7 @@ func Beside(settings config.Endpoints, onByDefault bool, cluster *rest.Config, r
 		if err != nil {
 			return err
 		}
-		if registry != nil {
-			if err := registry.Register(controller.status); err != nil {
-				return fmt.Errorf("register the metrics of host endpoints: %w", err)
-			}
-		}
+		registry.MustRegister(prometheus.CollectorFunc(controller.status.collect))
 		controller.Run(ctx)
 		return nil
 	}

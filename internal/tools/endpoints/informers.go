@@ -2,15 +2,17 @@ package endpoints
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -28,17 +30,59 @@ func newSource[List runtime.Object](list func(context.Context, metav1.ListOption
 	}
 }
 
-func newNodeInformer(client corev1client.NodeInterface, rules rules) cache.SharedIndexInformer {
-	return cache.NewSharedIndexInformer(newSource(client.List, client.Watch), &corev1.Node{}, 0, cache.Indexers{
-		byEndpoint: func(object any) ([]string, error) {
-			return slices.Collect(maps.Keys(rules.endpointsOf(object.(*corev1.Node)))), nil
-		},
+// watch starts the informers, and returns once all that they listed is queued. A failed listing ends the round.
+func (r *round) watch(ctx context.Context, stop context.CancelCauseFunc, watching *sync.WaitGroup) error {
+	nodes, nodesErr := r.nodes.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Node]{
+		AddFunc:    func(node *corev1.Node) { r.queueDifferences(nil, node) },
+		UpdateFunc: r.queueDifferences,
+		DeleteFunc: func(gone cache.DeletedObject[*corev1.Node]) { r.queueDifferences(gone.OptionalObj, nil) },
 	})
+	// Other people's endpoints count too, as they may hold a name that a rule calls for.
+	endpoints, endpointsErr := r.endpoints.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*unstructured.Unstructured]{
+		AddFunc:    func(endpoint *unstructured.Unstructured) { r.queue.Add(endpoint.GetName()) },
+		UpdateFunc: func(_, endpoint *unstructured.Unstructured) { r.queue.Add(endpoint.GetName()) },
+		DeleteFunc: func(gone cache.DeletedObject[*unstructured.Unstructured]) { r.queue.Add(gone.GetName()) },
+	})
+	err := errors.Join(nodesErr, endpointsErr,
+		r.nodes.AddTypedIndexers(cache.TypedIndexers[*corev1.Node]{byEndpoint: r.endpointNames}),
+		r.nodes.SetTransform(trimNode),
+		r.nodes.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(explainListing("nodes", err)) }),
+		r.endpoints.SetTransform(trimEndpoint),
+		r.endpoints.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(explainListing(endpointResource, err)) }),
+	)
+	if err != nil {
+		return err
+	}
+	watching.Go(func() { r.nodes.RunWithContext(ctx) })
+	watching.Go(func() { r.endpoints.RunWithContext(ctx) })
+	deadline := time.AfterFunc(listTimeout, func() { stop(fmt.Errorf("the API server listed nothing for %s", listTimeout)) })
+	defer deadline.Stop()
+	cache.WaitFor(ctx, "", nodes.HasSyncedChecker(), endpoints.HasSyncedChecker())
+	return context.Cause(ctx)
 }
 
-// newEndpointInformer follows other people's endpoints too, as they may hold a name that a rule calls for.
-func newEndpointInformer(client dynamic.ResourceInterface) cache.SharedIndexInformer {
-	return cache.NewSharedIndexInformer(newSource(client.List, client.Watch), &unstructured.Unstructured{}, 0, nil)
+func (r *round) endpointNames(node *corev1.Node) ([]string, error) {
+	return sets.KeySet(r.rules.endpointsOf(node)).UnsortedList(), nil
+}
+
+// queueDifferences queues the endpoints that a change of a node affects. A heartbeat affects none.
+func (r *round) queueDifferences(before, after *corev1.Node) {
+	old, current := r.rules.endpointsOf(before), r.rules.endpointsOf(after)
+	for name := range sets.KeySet(old).Union(sets.KeySet(current)) {
+		if !old[name].equal(current[name]) {
+			r.queue.Add(name)
+		}
+	}
+}
+
+func explainListing(resource string, err error) error {
+	switch {
+	case resource == endpointResource && apierrors.IsNotFound(err):
+		return errNoCalico
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("watch %s: %w; grant what `multipass-autoscaler manifests --sidecar` prints", resource, err)
+	}
+	return fmt.Errorf("watch %s: %w", resource, err)
 }
 
 // trimNode keeps only what rules read, which is a small part of a Node.
@@ -53,51 +97,4 @@ func trimNode(object any) (any, error) {
 func trimEndpoint(object any) (any, error) {
 	object.(*unstructured.Unstructured).SetManagedFields(nil)
 	return object, nil
-}
-
-// nodeHandler queues the endpoints that a change of a node affects. A heartbeat affects none.
-func (r *round) nodeHandler() cache.ResourceEventHandler {
-	return onChange(func(before, after any) {
-		old, current := r.endpointsOfCached(before), r.endpointsOfCached(after)
-		for name := range old {
-			if _, stays := current[name]; !stays {
-				r.queue.Add(name)
-			}
-		}
-		for name, content := range current {
-			if !content.equal(old[name]) {
-				r.queue.Add(name)
-			}
-		}
-	})
-}
-
-func (r *round) endpointsOfCached(object any) map[string]content {
-	if node, ok := object.(*corev1.Node); ok {
-		return r.rules.endpointsOf(node)
-	}
-	return nil
-}
-
-func (r *round) endpointHandler() cache.ResourceEventHandler {
-	return onChange(func(before, after any) {
-		if after == nil {
-			after = before
-		}
-		r.queue.Add(after.(*unstructured.Unstructured).GetName())
-	})
-}
-
-// onChange reports every event as a pair, with nil for the side on which the object does not exist.
-func onChange(changed func(before, after any)) cache.ResourceEventHandler {
-	return cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { changed(nil, object) },
-		UpdateFunc: changed,
-		DeleteFunc: func(object any) {
-			if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-				object = missed.Obj
-			}
-			changed(object, nil)
-		},
-	}
 }

@@ -20,7 +20,7 @@ const (
 // Serve runs the controller with its metrics and health checks on listener, until ctx ends.
 func (c *Controller) Serve(ctx context.Context, listener net.Listener) error {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(c.status, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(prometheus.CollectorFunc(c.status.collect), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.Handle(livePath, probe(c.status.live))
@@ -51,11 +51,7 @@ func probe(check func() error) http.HandlerFunc {
 	}
 }
 
-// Describe implements prometheus.Collector.
-func (s *status) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(s, out) }
-
-// Collect implements prometheus.Collector.
-func (s *status) Collect(out chan<- prometheus.Metric) {
+func (s *status) collect(out chan<- prometheus.Metric) {
 	send := func(name, help string, kind prometheus.ValueType, value int, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("multipass_autoscaler_endpoints_"+name, help, nil, labels), kind, float64(value))
 	}

@@ -1,8 +1,10 @@
 package endpoints
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,17 +50,14 @@ func (r *round) existing(name string) (*hostEndpoint, error) {
 
 // wanted returns nil if no node is to have such an endpoint.
 func (r *round) wanted(name string) (*content, error) {
-	nodes, err := r.nodes.GetIndexer().ByIndex(byEndpoint, name)
+	nodes, err := r.nodes.GetTypedIndexer().ByTypedIndex(byEndpoint, name)
 	if len(nodes) == 0 {
 		return nil, err
 	}
-	first := nodes[0].(*corev1.Node)
-	for _, object := range nodes[1:] {
+	if len(nodes) > 1 {
 		r.warnOnce("Several nodes call for host endpoint %s, and only the first by name gets it; rename one of the rules", name)
-		if node := object.(*corev1.Node); node.Name < first.Name {
-			first = node
-		}
 	}
+	first := slices.MinFunc(nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	wanted := r.rules.endpointsOf(first)[name]
 	return &wanted, nil
 }

@@ -2,13 +2,13 @@ package endpoints
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 )
@@ -23,8 +23,8 @@ const (
 type round struct {
 	*Controller
 	api       calico
-	nodes     cache.SharedIndexInformer
-	endpoints cache.SharedIndexInformer
+	nodes     cache.TypedSharedIndexInformer[*corev1.Node]
+	endpoints cache.TypedSharedIndexInformer[*unstructured.Unstructured]
 	queue     workqueue.TypedRateLimitingInterface[string]
 	writes    pacer
 	// lost is the error of a write that was out of date. A round of no duration ends before the retry.
@@ -32,13 +32,15 @@ type round struct {
 }
 
 func (c *Controller) newRound(api calico) *round {
+	nodes := cache.NewSharedIndexInformer(newSource(c.core.Nodes().List, c.core.Nodes().Watch), &corev1.Node{}, 0, cache.Indexers{})
+	endpoints := cache.NewSharedIndexInformer(newSource(api.client.List, api.client.Watch), &unstructured.Unstructured{}, 0, nil)
+	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetryDelay, longestRetryWait)
 	return &round{
 		Controller: c,
 		api:        api,
-		nodes:      newNodeInformer(c.core.Nodes(), c.rules),
-		endpoints:  newEndpointInformer(api.client),
-		queue: workqueue.NewTypedRateLimitingQueue(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetryDelay, longestRetryWait)),
+		nodes:      cache.NewTypedSharedIndexInformer[*corev1.Node](nodes),
+		endpoints:  cache.NewTypedSharedIndexInformer[*unstructured.Unstructured](endpoints),
+		queue:      workqueue.NewTypedRateLimitingQueue(backOff),
 	}
 }
 
@@ -65,43 +67,6 @@ func (r *round) run(ctx context.Context, duration time.Duration) error {
 	r.queue.ShutDown()
 	working.Wait()
 	return context.Cause(ctx)
-}
-
-// watch starts the informers, and returns once all that they listed is queued. A failed listing ends the round.
-func (r *round) watch(ctx context.Context, stop context.CancelCauseFunc, watching *sync.WaitGroup) error {
-	var listed []cache.DoneChecker
-	for _, source := range []struct {
-		resource  string
-		informer  cache.SharedIndexInformer
-		transform cache.TransformFunc
-		handler   cache.ResourceEventHandler
-	}{
-		{"nodes", r.nodes, trimNode, r.nodeHandler()},
-		{endpointResource, r.endpoints, trimEndpoint, r.endpointHandler()},
-	} {
-		onError := func(_ context.Context, _ *cache.Reflector, err error) { stop(explainListing(source.resource, err)) }
-		registration, err := source.informer.AddEventHandler(source.handler)
-		err = errors.Join(err, source.informer.SetTransform(source.transform), source.informer.SetWatchErrorHandlerWithContext(onError))
-		if err != nil {
-			return err
-		}
-		listed = append(listed, registration.HasSyncedChecker())
-		watching.Go(func() { source.informer.RunWithContext(ctx) })
-	}
-	deadline := time.AfterFunc(listTimeout, func() { stop(fmt.Errorf("the API server listed nothing for %s", listTimeout)) })
-	defer deadline.Stop()
-	cache.WaitFor(ctx, "", listed...)
-	return context.Cause(ctx)
-}
-
-func explainListing(resource string, err error) error {
-	switch {
-	case resource == endpointResource && apierrors.IsNotFound(err):
-		return errNoCalico
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("watch %s: %w; grant what `multipass-autoscaler manifests --sidecar` prints", resource, err)
-	}
-	return fmt.Errorf("watch %s: %w", resource, err)
 }
 
 func (r *round) work(ctx context.Context) {

@@ -75,11 +75,11 @@ func lokomotiveRules() []config.EndpointRule {
 	}
 }
 
-// endpointsOf returns the endpoints that a node is to have, by name.
+// endpointsOf returns the endpoints that a node is to have, by name. The node may be nil.
 func (rs rules) endpointsOf(node *corev1.Node) map[string]content {
 	endpoints := map[string]content{}
 	for _, r := range rs {
-		if r.selector.Matches(labels.Set(node.Labels)) {
+		if node != nil && r.selector.Matches(labels.Set(node.Labels)) {
 			endpoints[endpointName(node.Name, r.Name)] = r.contentFor(node)
 		}
 	}
