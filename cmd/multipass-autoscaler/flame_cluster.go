@@ -62,7 +62,7 @@ func (c *flameCluster) connect(ctx context.Context, o *flame.Options) (hangUp fu
 		glog.V(1).Infof("Using a debug pod: %v", err)
 		return func() {}, nil
 	}
-	o.VM = inspect.ProfilerShells(inspectpb.NewInspectClient(provider.Conn))
+	o.OpenVM = inspect.Client{InspectClient: inspectpb.NewInspectClient(provider.Conn)}.OpenVM
 	return func() { provider.Close() }, nil
 }
 

@@ -118,7 +118,7 @@ func parseParameters(args []string) (map[string]string, error) {
 func runFailure(run *inspectpb.RunOperationResponse) error {
 	failed := 0
 	for _, result := range run.Nodes {
-		if outcome := operation.Outcome(result.Outcome); outcome != operation.Succeeded && outcome != operation.Skipped {
+		if result.Outcome != operation.Succeeded && result.Outcome != operation.Skipped {
 			failed++
 		}
 	}

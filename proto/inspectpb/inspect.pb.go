@@ -459,27 +459,27 @@ func (x *NodeResult) GetDuration() *durationpb.Duration {
 	return nil
 }
 
-type FindNodeRequest struct {
+type HoldNodeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *FindNodeRequest) Reset() {
-	*x = FindNodeRequest{}
+func (x *HoldNodeRequest) Reset() {
+	*x = HoldNodeRequest{}
 	mi := &file_inspect_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *FindNodeRequest) String() string {
+func (x *HoldNodeRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*FindNodeRequest) ProtoMessage() {}
+func (*HoldNodeRequest) ProtoMessage() {}
 
-func (x *FindNodeRequest) ProtoReflect() protoreflect.Message {
+func (x *HoldNodeRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_inspect_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -491,40 +491,38 @@ func (x *FindNodeRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use FindNodeRequest.ProtoReflect.Descriptor instead.
-func (*FindNodeRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use HoldNodeRequest.ProtoReflect.Descriptor instead.
+func (*HoldNodeRequest) Descriptor() ([]byte, []int) {
 	return file_inspect_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *FindNodeRequest) GetNode() string {
+func (x *HoldNodeRequest) GetNode() string {
 	if x != nil {
 		return x.Node
 	}
 	return ""
 }
 
-type FindNodeResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Whether it is one of our VMs, and running.
-	Running       bool `protobuf:"varint,1,opt,name=running,proto3" json:"running,omitempty"`
+type HoldNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *FindNodeResponse) Reset() {
-	*x = FindNodeResponse{}
+func (x *HoldNodeResponse) Reset() {
+	*x = HoldNodeResponse{}
 	mi := &file_inspect_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *FindNodeResponse) String() string {
+func (x *HoldNodeResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*FindNodeResponse) ProtoMessage() {}
+func (*HoldNodeResponse) ProtoMessage() {}
 
-func (x *FindNodeResponse) ProtoReflect() protoreflect.Message {
+func (x *HoldNodeResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_inspect_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -536,26 +534,18 @@ func (x *FindNodeResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use FindNodeResponse.ProtoReflect.Descriptor instead.
-func (*FindNodeResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use HoldNodeResponse.ProtoReflect.Descriptor instead.
+func (*HoldNodeResponse) Descriptor() ([]byte, []int) {
 	return file_inspect_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *FindNodeResponse) GetRunning() bool {
-	if x != nil {
-		return x.Running
-	}
-	return false
 }
 
 // The first message names the node and the script. The others carry its stdin.
 type RunProfilerRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	// Empty only holds off scale-down, until the call is cancelled.
-	Script        string   `protobuf:"bytes,2,opt,name=script,proto3" json:"script,omitempty"`
-	Args          []string `protobuf:"bytes,3,rep,name=args,proto3" json:"args,omitempty"`
-	Stdin         []byte   `protobuf:"bytes,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Script        string                 `protobuf:"bytes,2,opt,name=script,proto3" json:"script,omitempty"`
+	Args          []string               `protobuf:"bytes,3,rep,name=args,proto3" json:"args,omitempty"`
+	Stdin         []byte                 `protobuf:"bytes,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,21 +705,20 @@ const file_inspect_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
 	"\n" +
 	"_exit_code\"%\n" +
-	"\x0fFindNodeRequest\x12\x12\n" +
-	"\x04node\x18\x01 \x01(\tR\x04node\",\n" +
-	"\x10FindNodeResponse\x12\x18\n" +
-	"\arunning\x18\x01 \x01(\bR\arunning\"j\n" +
+	"\x0fHoldNodeRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\"\x12\n" +
+	"\x10HoldNodeResponse\"j\n" +
 	"\x12RunProfilerRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06script\x18\x02 \x01(\tR\x06script\x12\x12\n" +
 	"\x04args\x18\x03 \x03(\tR\x04args\x12\x14\n" +
 	"\x05stdin\x18\x04 \x01(\fR\x05stdin\"-\n" +
 	"\x13RunProfilerResponse\x12\x16\n" +
-	"\x06stdout\x18\x01 \x01(\fR\x06stdout2\xee\x03\n" +
+	"\x06stdout\x18\x01 \x01(\fR\x06stdout2\xf0\x03\n" +
 	"\aInspect\x12\x7f\n" +
 	"\x0eListOperations\x125.multipassautoscaler.inspect.v1.ListOperationsRequest\x1a6.multipassautoscaler.inspect.v1.ListOperationsResponse\x12y\n" +
-	"\fRunOperation\x123.multipassautoscaler.inspect.v1.RunOperationRequest\x1a4.multipassautoscaler.inspect.v1.RunOperationResponse\x12m\n" +
-	"\bFindNode\x12/.multipassautoscaler.inspect.v1.FindNodeRequest\x1a0.multipassautoscaler.inspect.v1.FindNodeResponse\x12x\n" +
+	"\fRunOperation\x123.multipassautoscaler.inspect.v1.RunOperationRequest\x1a4.multipassautoscaler.inspect.v1.RunOperationResponse\x12o\n" +
+	"\bHoldNode\x12/.multipassautoscaler.inspect.v1.HoldNodeRequest\x1a0.multipassautoscaler.inspect.v1.HoldNodeResponse0\x01\x12x\n" +
 	"\vRunProfiler\x122.multipassautoscaler.inspect.v1.RunProfilerRequest\x1a3.multipassautoscaler.inspect.v1.RunProfilerResponse(\x01B&Z$multipass-autoscaler/proto/inspectpbb\x06proto3"
 
 var (
@@ -752,8 +741,8 @@ var file_inspect_proto_goTypes = []any{
 	(*RunOperationRequest)(nil),    // 3: multipassautoscaler.inspect.v1.RunOperationRequest
 	(*RunOperationResponse)(nil),   // 4: multipassautoscaler.inspect.v1.RunOperationResponse
 	(*NodeResult)(nil),             // 5: multipassautoscaler.inspect.v1.NodeResult
-	(*FindNodeRequest)(nil),        // 6: multipassautoscaler.inspect.v1.FindNodeRequest
-	(*FindNodeResponse)(nil),       // 7: multipassautoscaler.inspect.v1.FindNodeResponse
+	(*HoldNodeRequest)(nil),        // 6: multipassautoscaler.inspect.v1.HoldNodeRequest
+	(*HoldNodeResponse)(nil),       // 7: multipassautoscaler.inspect.v1.HoldNodeResponse
 	(*RunProfilerRequest)(nil),     // 8: multipassautoscaler.inspect.v1.RunProfilerRequest
 	(*RunProfilerResponse)(nil),    // 9: multipassautoscaler.inspect.v1.RunProfilerResponse
 	nil,                            // 10: multipassautoscaler.inspect.v1.ListOperationsResponse.SyncFailuresEntry
@@ -771,11 +760,11 @@ var file_inspect_proto_depIdxs = []int32{
 	13, // 6: multipassautoscaler.inspect.v1.NodeResult.duration:type_name -> google.protobuf.Duration
 	0,  // 7: multipassautoscaler.inspect.v1.Inspect.ListOperations:input_type -> multipassautoscaler.inspect.v1.ListOperationsRequest
 	3,  // 8: multipassautoscaler.inspect.v1.Inspect.RunOperation:input_type -> multipassautoscaler.inspect.v1.RunOperationRequest
-	6,  // 9: multipassautoscaler.inspect.v1.Inspect.FindNode:input_type -> multipassautoscaler.inspect.v1.FindNodeRequest
+	6,  // 9: multipassautoscaler.inspect.v1.Inspect.HoldNode:input_type -> multipassautoscaler.inspect.v1.HoldNodeRequest
 	8,  // 10: multipassautoscaler.inspect.v1.Inspect.RunProfiler:input_type -> multipassautoscaler.inspect.v1.RunProfilerRequest
 	1,  // 11: multipassautoscaler.inspect.v1.Inspect.ListOperations:output_type -> multipassautoscaler.inspect.v1.ListOperationsResponse
 	4,  // 12: multipassautoscaler.inspect.v1.Inspect.RunOperation:output_type -> multipassautoscaler.inspect.v1.RunOperationResponse
-	7,  // 13: multipassautoscaler.inspect.v1.Inspect.FindNode:output_type -> multipassautoscaler.inspect.v1.FindNodeResponse
+	7,  // 13: multipassautoscaler.inspect.v1.Inspect.HoldNode:output_type -> multipassautoscaler.inspect.v1.HoldNodeResponse
 	9,  // 14: multipassautoscaler.inspect.v1.Inspect.RunProfiler:output_type -> multipassautoscaler.inspect.v1.RunProfilerResponse
 	11, // [11:15] is the sub-list for method output_type
 	7,  // [7:11] is the sub-list for method input_type

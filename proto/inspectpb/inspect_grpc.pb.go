@@ -23,7 +23,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Inspect_ListOperations_FullMethodName = "/multipassautoscaler.inspect.v1.Inspect/ListOperations"
 	Inspect_RunOperation_FullMethodName   = "/multipassautoscaler.inspect.v1.Inspect/RunOperation"
-	Inspect_FindNode_FullMethodName       = "/multipassautoscaler.inspect.v1.Inspect/FindNode"
+	Inspect_HoldNode_FullMethodName       = "/multipassautoscaler.inspect.v1.Inspect/HoldNode"
 	Inspect_RunProfiler_FullMethodName    = "/multipassautoscaler.inspect.v1.Inspect/RunProfiler"
 )
 
@@ -36,9 +36,10 @@ type InspectClient interface {
 	ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error)
 	// Runs the current version on all chosen nodes at once. A failure on a node is in its result.
 	RunOperation(ctx context.Context, in *RunOperationRequest, opts ...grpc.CallOption) (*RunOperationResponse, error)
-	// Says whether RunProfiler can reach a node.
-	FindNode(ctx context.Context, in *FindNodeRequest, opts ...grpc.CallOption) (*FindNodeResponse, error)
-	// Runs a script of the profiler as root on a node, which is not scaled down meanwhile.
+	// Keeps the autoscaler from removing a node until the call is cancelled, and answers once it does.
+	// It fails with NOT_FOUND unless the node is one of our VMs, and running.
+	HoldNode(ctx context.Context, in *HoldNodeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HoldNodeResponse], error)
+	// Runs a script of the profiler as root on a node.
 	RunProfiler(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RunProfilerRequest, RunProfilerResponse], error)
 }
 
@@ -70,19 +71,28 @@ func (c *inspectClient) RunOperation(ctx context.Context, in *RunOperationReques
 	return out, nil
 }
 
-func (c *inspectClient) FindNode(ctx context.Context, in *FindNodeRequest, opts ...grpc.CallOption) (*FindNodeResponse, error) {
+func (c *inspectClient) HoldNode(ctx context.Context, in *HoldNodeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HoldNodeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(FindNodeResponse)
-	err := c.cc.Invoke(ctx, Inspect_FindNode_FullMethodName, in, out, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Inspect_ServiceDesc.Streams[0], Inspect_HoldNode_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	return out, nil
+	x := &grpc.GenericClientStream[HoldNodeRequest, HoldNodeResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inspect_HoldNodeClient = grpc.ServerStreamingClient[HoldNodeResponse]
 
 func (c *inspectClient) RunProfiler(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RunProfilerRequest, RunProfilerResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Inspect_ServiceDesc.Streams[0], Inspect_RunProfiler_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Inspect_ServiceDesc.Streams[1], Inspect_RunProfiler_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +112,10 @@ type InspectServer interface {
 	ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error)
 	// Runs the current version on all chosen nodes at once. A failure on a node is in its result.
 	RunOperation(context.Context, *RunOperationRequest) (*RunOperationResponse, error)
-	// Says whether RunProfiler can reach a node.
-	FindNode(context.Context, *FindNodeRequest) (*FindNodeResponse, error)
-	// Runs a script of the profiler as root on a node, which is not scaled down meanwhile.
+	// Keeps the autoscaler from removing a node until the call is cancelled, and answers once it does.
+	// It fails with NOT_FOUND unless the node is one of our VMs, and running.
+	HoldNode(*HoldNodeRequest, grpc.ServerStreamingServer[HoldNodeResponse]) error
+	// Runs a script of the profiler as root on a node.
 	RunProfiler(grpc.ClientStreamingServer[RunProfilerRequest, RunProfilerResponse]) error
 	mustEmbedUnimplementedInspectServer()
 }
@@ -122,8 +133,8 @@ func (UnimplementedInspectServer) ListOperations(context.Context, *ListOperation
 func (UnimplementedInspectServer) RunOperation(context.Context, *RunOperationRequest) (*RunOperationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RunOperation not implemented")
 }
-func (UnimplementedInspectServer) FindNode(context.Context, *FindNodeRequest) (*FindNodeResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method FindNode not implemented")
+func (UnimplementedInspectServer) HoldNode(*HoldNodeRequest, grpc.ServerStreamingServer[HoldNodeResponse]) error {
+	return status.Error(codes.Unimplemented, "method HoldNode not implemented")
 }
 func (UnimplementedInspectServer) RunProfiler(grpc.ClientStreamingServer[RunProfilerRequest, RunProfilerResponse]) error {
 	return status.Error(codes.Unimplemented, "method RunProfiler not implemented")
@@ -185,23 +196,16 @@ func _Inspect_RunOperation_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Inspect_FindNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(FindNodeRequest)
-	if err := dec(in); err != nil {
-		return nil, err
+func _Inspect_HoldNode_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(HoldNodeRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
 	}
-	if interceptor == nil {
-		return srv.(InspectServer).FindNode(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Inspect_FindNode_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(InspectServer).FindNode(ctx, req.(*FindNodeRequest))
-	}
-	return interceptor(ctx, in, info, handler)
+	return srv.(InspectServer).HoldNode(m, &grpc.GenericServerStream[HoldNodeRequest, HoldNodeResponse]{ServerStream: stream})
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inspect_HoldNodeServer = grpc.ServerStreamingServer[HoldNodeResponse]
 
 func _Inspect_RunProfiler_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(InspectServer).RunProfiler(&grpc.GenericServerStream[RunProfilerRequest, RunProfilerResponse]{ServerStream: stream})
@@ -225,12 +229,13 @@ var Inspect_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "RunOperation",
 			Handler:    _Inspect_RunOperation_Handler,
 		},
-		{
-			MethodName: "FindNode",
-			Handler:    _Inspect_FindNode_Handler,
-		},
 	},
 	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "HoldNode",
+			Handler:       _Inspect_HoldNode_Handler,
+			ServerStreams: true,
+		},
 		{
 			StreamName:    "RunProfiler",
 			Handler:       _Inspect_RunProfiler_Handler,

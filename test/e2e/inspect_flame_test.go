@@ -36,7 +36,7 @@ func (in inspection) kubectl(t *testing.T, args ...string) *exec.Cmd {
 
 // startPython runs, as an ordinary user, a busy Python under a shell and an idle one beside it.
 func (in inspection) startPython(t *testing.T) {
-	workload, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "internal", "flame", "testdata", "workload.py"))
+	workload, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "internal", "tools", "flame", "testdata", "workload.py"))
 	must.Succeed(t, err)
 	container := func(mode string) corev1.Container {
 		return corev1.Container{

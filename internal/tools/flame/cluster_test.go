@@ -16,9 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/base/logging"
-	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/internal/tools/guestshell"
-	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
@@ -135,10 +132,15 @@ func TestTheDebugPodIsOutsideTheDefaultAppArmorProfile(t *testing.T) {
 	}
 }
 
-func TestNodeIsHeldDuringAScript(t *testing.T) {
+func isHeld(t *testing.T, name string) bool {
+	node, err := plane.Get(t).Client.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
+	must.Succeed(t, err)
+	return node.Annotations[provider.ScaleDownDisabled] == "true"
+}
+
+func TestOnlyOurOwnHoldsAreRemoved(t *testing.T) {
 	nodes := plane.Get(t).Client.CoreV1().Nodes()
 	disabled := map[string]string{provider.ScaleDownDisabled: "true"}
-	vms := &guestshelltest.VMs{}
 	for _, meta := range []metav1.ObjectMeta{
 		{Name: "plain"},
 		{Name: "held-by-its-owner", Annotations: disabled},
@@ -146,74 +148,50 @@ func TestNodeIsHeldDuringAScript(t *testing.T) {
 	} {
 		_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: meta}, metav1.CreateOptions{})
 		must.Succeed(t, err)
-		vms.Set(meta.Name, "small", provider.Running)
-	}
-	held := func(name string) bool {
-		node, err := nodes.Get(t.Context(), name, metav1.GetOptions{})
-		must.Succeed(t, err)
-		return node.Annotations[provider.ScaleDownDisabled] == "true"
 	}
 
-	ctx, interrupt := context.WithCancel(t.Context())
-	profiler := &VMs{Guests: guestshell.Guests{VMs: vms, Runner: guestshelltest.Runner(func(_ context.Context, vm string, _ kubeadm.Script) ([]byte, error) {
-		if !held(vm) {
-			t.Errorf("%s can be scaled down in mid-script", vm)
-		}
-		if vm == "plain" {
-			interrupt()
-		}
-		return nil, nil
-	})}}
-	must.Succeed(t, profiler.Attach(ctx, plane.Get(t).Config))
+	holds := NewHolds(t.Context(), nodes)
 	for _, name := range []string{"held-by-its-owner", "plain"} {
-		_, err := profiler.Run(ctx, name, "true", nil, nil)
-		must.Succeed(t, err)
+		ctx, interrupt := context.WithCancel(t.Context())
+		must.Succeed(t, holds.During(ctx, name, func() error {
+			must.Succeed(t, holds.During(ctx, name, func() error { return nil }))
+			if !isHeld(t, name) {
+				t.Errorf("%s can be scaled down once the first of two profiles ends", name)
+			}
+			interrupt()
+			return nil
+		}))
 	}
 	for name, want := range map[string]bool{"plain": false, "held-by-its-owner": true, "held-by-a-killed-provider": false} {
-		if held(name) != want {
+		if isHeld(t, name) != want {
 			t.Errorf("%s: held is %t", name, !want)
 		}
 	}
 }
 
 func TestNodeIsHeldWhileTheUserChooses(t *testing.T) {
-	const node = "asking-node"
-	options, nodes, vms := newPod(t, "asking", nil), plane.Get(t).Client.CoreV1().Nodes(), &guestshelltest.VMs{}
-	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, metav1.CreateOptions{})
-	must.Succeed(t, err)
-	vms.Set(node, "small", provider.Running)
-	profiler := &VMs{Guests: guestshell.Guests{VMs: vms, Runner: guestshelltest.Runner(func(context.Context, string, kubeadm.Script) ([]byte, error) {
-		return []byte("app-id\t70\t7\t1\t0\t0\tpython\napp-id\t80\t8\t1\t0\t0\tpython\n"), nil
-	})}}
-	must.Succeed(t, profiler.Attach(t.Context(), options.Cluster))
-	shell := func(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error) {
-		return profiler.Run(ctx, node, script, args, stdin)
-	}
-	isHeld := func() error {
-		current, err := nodes.Get(t.Context(), node, metav1.GetOptions{})
-		must.Succeed(t, err)
-		if current.Annotations[provider.ScaleDownDisabled] != "true" {
-			return errors.New("the node can be scaled down")
-		}
-		return nil
-	}
+	options := newPod(t, "asking", nil)
 	answers, keyboard := io.Pipe()
 	options.Image, options.PySpy, options.Choice = "", "testdata/workload.py", Choice{Answers: answers, Questions: io.Discard}
-	options.VM = func(context.Context, string) Shell { return shell }
+	holds := make(chan context.Context, 1)
+	options.OpenVM = func(hold context.Context, _ string) (Shell, error) {
+		holds <- hold
+		return func(context.Context, string, []string, []byte) ([]byte, error) {
+			return []byte("app-id\t70\t7\t1\t0\t0\tpython\napp-id\t80\t8\t1\t0\t0\tpython\n"), nil
+		}, nil
+	}
 	var capture sync.WaitGroup
 	capture.Go(func() {
 		_, err := Capture(t.Context(), options)
 		answers.CloseWithError(err)
 	})
 
-	_, err = io.WriteString(keyboard, "not an answer\n")
+	_, err := io.WriteString(keyboard, "not an answer\n")
 	must.Succeed(t, err)
-	sandboxtest.Eventually(t, isHeld)
-	t.Log("Another profile's script gets its turn meanwhile, and does not end the hold.")
-	_, err = shell(t.Context(), "true", nil, nil)
-	must.Succeed(t, errors.Join(err, isHeld(), keyboard.Close()))
+	hold := <-holds
+	must.Succeed(t, errors.Join(hold.Err(), keyboard.Close()))
 	capture.Wait()
-	if isHeld() == nil {
+	if hold.Err() == nil {
 		t.Error("the hold outlasts the profile")
 	}
 }

@@ -14,7 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -37,10 +36,6 @@ type debugPod struct {
 	refused bool
 }
 
-func newDebugPod(client kubernetes.Interface, o Options, target target) *debugPod {
-	return &debugPod{cluster: o.Cluster, core: client.CoreV1(), pod: debugPodSpec(o, target)}
-}
-
 // start returns once the pod runs. The caller removes it, whether or not start fails.
 func (d *debugPod) start(ctx context.Context) error {
 	// A request that is abandoned could still make the pod, after we have removed it.
@@ -48,7 +43,8 @@ func (d *debugPod) start(ctx context.Context) error {
 	defer cancel()
 	pods := d.core.Pods(d.pod.Namespace)
 	_, err := pods.Create(creation, d.pod, metav1.CreateOptions{})
-	if d.refused = apierrors.IsForbidden(err); d.refused {
+	if apierrors.IsForbidden(err) {
+		d.refused = true
 		return fmt.Errorf("%w; name a namespace that admits hostPID and SYS_PTRACE with --debug-namespace", err)
 	}
 	if err != nil {

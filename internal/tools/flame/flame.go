@@ -6,12 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
+
+// ErrNoVM says that a node cannot be reached as one of our VMs, and so needs a debug pod.
+var ErrNoVM = errors.New("the node is not one of our VMs")
 
 // Options says what to profile, and how.
 type Options struct {
@@ -26,8 +31,8 @@ type Options struct {
 	PySpy string
 	// Image forces a debug pod, and DebugNamespace puts that elsewhere than beside the target.
 	Image, DebugNamespace string
-	// VM, if set, returns a shell on a node that is one of our VMs, and nil for any other.
-	VM func(ctx context.Context, node string) Shell
+	// OpenVM, if set, returns a shell on a node, or ErrNoVM. The node is not scaled down until ctx ends.
+	OpenVM func(ctx context.Context, node string) (Shell, error)
 
 	Progress io.Writer
 	// Animate lets progress rewrite its line.
@@ -51,18 +56,6 @@ func (s Shell) within(limit time.Duration) Shell {
 	}
 }
 
-// hold keeps a node of ours from being scaled down between scripts too, such as while the user
-// chooses a process. A failure is left to the scripts, which take the same hold.
-func (s Shell) hold(ctx context.Context) (release func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var holding sync.WaitGroup
-	holding.Go(func() { _, _ = s(ctx, holdOnly, nil, nil) })
-	return func() {
-		cancel()
-		holding.Wait()
-	}
-}
-
 // Capture profiles one process, and leaves nothing behind in the cluster.
 func Capture(ctx context.Context, o Options) (_ *Profile, err error) {
 	client, err := kubernetes.NewForConfig(o.Cluster)
@@ -80,14 +73,19 @@ func Capture(ctx context.Context, o Options) (_ *Profile, err error) {
 			return nil, err
 		}
 	}
-	if o.Image == "" && o.VM != nil {
-		if shell := o.VM(ctx, target.pod.Spec.NodeName); shell != nil {
-			defer shell.hold(ctx)()
+	if o.Image == "" && o.OpenVM != nil {
+		ctx, releaseNode := context.WithCancel(ctx)
+		defer releaseNode()
+		shell, err := o.OpenVM(ctx, target.pod.Spec.NodeName)
+		if err == nil {
 			return o.profile(ctx, shell, target, pySpy)
+		}
+		if !errors.Is(err, ErrNoVM) {
+			return nil, err
 		}
 	}
 
-	debug := newDebugPod(client, o, target)
+	debug := &debugPod{cluster: o.Cluster, core: client.CoreV1(), pod: debugPodSpec(o, target)}
 	defer func() { err = errors.Join(err, debug.remove(ctx)) }()
 	fmt.Fprintf(o.Progress, "Starting the debug pod %s on %s\n", debug.pod.Name, target.pod.Spec.NodeName)
 	if err := debug.start(ctx); err != nil {
@@ -112,7 +110,7 @@ func (o Options) profile(ctx context.Context, shell Shell, target target, pySpy 
 	}
 	fmt.Fprintf(o.Progress, "Sampling %s for %v: %.80s\n", process, o.Sampling.duration(), process.Command)
 	if o.Animate {
-		defer showProgress(o.Progress, o.Sampling.duration())()
+		defer showProgress(ctx, o.Progress, o.Sampling.duration())()
 	}
 	stacks, err := record(ctx, shell, process, o.Sampling, pySpy)
 	if err != nil {
@@ -122,25 +120,20 @@ func (o Options) profile(ctx context.Context, shell Shell, target target, pySpy 
 }
 
 // showProgress draws a bar until the function that it returns is called.
-func showProgress(w io.Writer, total time.Duration) (stop func()) {
-	const full, empty = "##############################", "                              "
-	done, erased := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(erased)
-		for start := time.Now(); ; {
+func showProgress(ctx context.Context, w io.Writer, total time.Duration) (stop func()) {
+	const width = 30
+	ctx, cancel := context.WithCancel(ctx)
+	start := time.Now()
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		wait.Until(func() {
 			elapsed := min(time.Since(start), total)
-			filled := int(elapsed * time.Duration(len(full)) / total)
-			fmt.Fprintf(w, "\r[%s%s] %4.0fs", full[:filled], empty[filled:], elapsed.Seconds())
-			select {
-			case <-time.After(200 * time.Millisecond):
-			case <-done:
-				fmt.Fprintf(w, "\r%*s\r", len(full)+len("[] 3600s"), "")
-				return
-			}
-		}
-	}()
+			fmt.Fprintf(w, "\r[%-*s] %4.0fs", width, strings.Repeat("#", int(elapsed*width/total)), elapsed.Seconds())
+		}, 200*time.Millisecond, ctx.Done())
+	})
 	return func() {
-		close(done)
-		<-erased
+		cancel()
+		drawing.Wait()
+		fmt.Fprintf(w, "\r%*s\r", width+len("[] 3600s"), "")
 	}
 }

@@ -72,9 +72,12 @@ func parseFolded(r io.Reader) ([]Stack, error) {
 	var stacks []Stack
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxStackText)
-	for size, frames := 0, 0; lines.Scan(); {
+	var size, frames int
+	for lines.Scan() {
 		line := lines.Text()
-		if size, frames = size+len(line), frames+1+strings.Count(line, ";"); size > maxFoldedMiB<<20 || frames > maxFrames {
+		size += len(line)
+		frames += 1 + strings.Count(line, ";")
+		if size > maxFoldedMiB<<20 || frames > maxFrames {
 			return nil, fmt.Errorf("the distinct stacks are past the limit of %d frames or %d MiB; lower -s, or raise -r", maxFrames, maxFoldedMiB)
 		}
 		space := strings.LastIndexByte(line, ' ')

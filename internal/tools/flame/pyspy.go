@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/statedir"
 )
 
@@ -25,27 +27,22 @@ const (
 	// MaxPySpySize is the most that a py-spy may weigh, packed or not.
 	MaxPySpySize    = 64 << 20
 	downloadTimeout = 5 * time.Minute
+	pypiFiles       = "https://files.pythonhosted.org/packages/"
 )
 
 // wheel is a release of py-spy on PyPI: a zip file around one static executable.
 type wheel struct{ url, sha256 string }
 
-func pinnedWheel(architecture string) (wheel, error) {
-	const files = "https://files.pythonhosted.org/packages/"
-	switch architecture {
-	case "amd64":
-		return wheel{
-			files + "f9/34/dd7d3c763a00b7b965e25a5eab0acd1a345dbaf0f45fffe595278873a1c0/py_spy-0.4.2-py2.py3-none-manylinux_2_5_x86_64.manylinux1_x86_64.whl",
-			"aeb0323409199c785f730645e9f4bb7a7b9ca2c481f2c331a55642b5d13fa52f",
-		}, nil
-	case "arm64":
-		return wheel{
-			files + "89/23/3eb4c23c684ebd667674ce1d076ae855e0621d1d9bd5e052aa3f7982f757/py_spy-0.4.2-py2.py3-none-manylinux_2_17_aarch64.manylinux2014_aarch64.whl",
-			"142887e984a4e541071c99a4401ff8c3770f255d329dbd0f64e8c1dd51882cce",
-		}, nil
-	default:
-		return wheel{}, fmt.Errorf("no py-spy is pinned for the node's architecture %q; name one with --py-spy", architecture)
-	}
+// pinnedWheels has a wheel for each architecture of a node.
+var pinnedWheels = map[string]wheel{
+	"amd64": {
+		pypiFiles + "f9/34/dd7d3c763a00b7b965e25a5eab0acd1a345dbaf0f45fffe595278873a1c0/py_spy-0.4.2-py2.py3-none-manylinux_2_5_x86_64.manylinux1_x86_64.whl",
+		"aeb0323409199c785f730645e9f4bb7a7b9ca2c481f2c331a55642b5d13fa52f",
+	},
+	"arm64": {
+		pypiFiles + "89/23/3eb4c23c684ebd667674ce1d076ae855e0621d1d9bd5e052aa3f7982f757/py_spy-0.4.2-py2.py3-none-manylinux_2_17_aarch64.manylinux2014_aarch64.whl",
+		"142887e984a4e541071c99a4401ff8c3770f255d329dbd0f64e8c1dd51882cce",
+	},
 }
 
 // loadPySpy returns the executable for the target's node.
@@ -57,9 +54,9 @@ func (o Options) loadPySpy(ctx context.Context, client kubernetes.Interface, tar
 	if err != nil {
 		return nil, fmt.Errorf("finding the node's architecture: %w; name a py-spy with --py-spy", err)
 	}
-	pinned, err := pinnedWheel(node.Status.NodeInfo.Architecture)
-	if err != nil {
-		return nil, err
+	pinned, found := pinnedWheels[node.Status.NodeInfo.Architecture]
+	if !found {
+		return nil, fmt.Errorf("no py-spy is pinned for the node's architecture %q; name one with --py-spy", node.Status.NodeInfo.Architecture)
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -148,8 +145,8 @@ func readLimited(file io.ReadCloser, err error) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxPySpySize+1))
-	if len(data) > MaxPySpySize {
+	data, err := bounded.ReadAll(file, MaxPySpySize)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("the file is over %d MiB, which no py-spy is", MaxPySpySize>>20)
 	}
 	return data, err

@@ -36,7 +36,7 @@ type request struct {
 
 type call struct {
 	Name           string            `json:"name"`
-	Kind           Kind              `json:"kind"`
+	Kind           string            `json:"kind"`
 	Entry          string            `json:"entry"`
 	Args           []string          `json:"args"`
 	Context        map[string]string `json:"context"`

@@ -79,12 +79,14 @@ func TestForeignDefinition(t *testing.T) {
 	h.Set("b", "small", provider.Running)
 	h.awaitFiles("b", map[string]string{"good/script": "true"})
 	for name, test := range unsupported {
-		if _, err := m.Run(t.Context(), name, Selector{}, nil); err == nil || err.Error() != name+" cannot run here: "+test[1] {
+		if _, err := m.Run(t.Context(), runRequest(name, nil)); err == nil || err.Error() != name+" cannot run here: "+test[1] {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	if run, err := m.Run(t.Context(), "good", Selector{}, nil); err != nil || run.Timeout.Seconds() != 30 {
-		t.Errorf("got %+v, %v", run, err)
+	_, err := m.Run(t.Context(), runRequest("good", nil))
+	must.Succeed(t, err)
+	if good, err := m.catalog.get(t.Context(), "good"); err != nil || good.Timeout.Seconds() != 30 {
+		t.Errorf("got %+v, %v", good, err)
 	}
 
 	h.removeDefinition()

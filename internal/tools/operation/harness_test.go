@@ -24,6 +24,7 @@ import (
 	"multipass-autoscaler/internal/tools/guestshell"
 	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/proto/inspectpb"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 )
@@ -93,26 +94,26 @@ func (h *harness) scriptsOn(vm string) int {
 
 // start returns a Manager that has heard from the cluster.
 func (h *harness) start() (_ *Manager, stop func()) {
-	m := NewManager(guestshell.Guests{VMs: &h.VMs, Runner: guestshelltest.Runner(h.runScript)})
+	m := NewManager(guestshell.Guests{VMs: &h.VMs, Runner: guestshelltest.Runner(h.runScript)}, h.client)
 	ctx, cancel := context.WithCancel(h.Context())
-	ended := make(chan error)
-	go func() { ended <- m.Sync(ctx, h.cluster) }()
-	stop = sync.OnceFunc(func() {
+	var syncing sync.WaitGroup
+	syncing.Go(func() { m.Sync(ctx) })
+	stop = func() {
 		cancel()
-		must.Succeed(h, <-ended)
-	})
+		syncing.Wait()
+	}
 	h.Cleanup(stop)
 	h.awaitRest(m)
 	return m, stop
 }
 
-// awaitRest waits until no sync is under way.
+// awaitRest waits until every running node is in sync.
 func (h *harness) awaitRest(m *Manager) {
 	sandboxtest.Eventually(h, func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		for vm, c := range m.copies {
-			if c.syncing || c.held == nil && m.guests.Node(vm).Running() {
+			if m.guests.Node(vm).Running() && !c.matches(m.known.supported()) {
 				return fmt.Errorf("%s is not at rest: %w", vm, c.failure)
 			}
 		}
@@ -121,6 +122,11 @@ func (h *harness) awaitRest(m *Manager) {
 		}
 		return nil
 	})
+}
+
+// runRequest is a request for the default nodes.
+func runRequest(name string, parameters values) *inspectpb.RunOperationRequest {
+	return &inspectpb.RunOperationRequest{Name: name, Parameters: parameters}
 }
 
 func document(name, processor string) []byte {
@@ -151,7 +157,7 @@ func (h *harness) removeDefinition() {
 	h.Helper()
 	must.Succeed(h, definitions(h.client).Delete(context.Background(), crdName, metav1.DeleteOptions{}))
 	sandboxtest.Eventually(h, func() error {
-		_, _, listing := catalog{h.client}.list(context.Background())
+		_, listing := catalog{h.client}.list(context.Background())
 		if _, err := definitions(h.client).Get(context.Background(), crdName, metav1.GetOptions{}); err == nil || !errors.Is(listing, errUndefined) {
 			return errors.New("the definition is still there")
 		}

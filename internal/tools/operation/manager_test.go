@@ -133,7 +133,7 @@ func TestFailingNodeIsReportedAndRetried(t *testing.T) {
 		sandboxtest.Eventually(t, func() error {
 			report, err := m.List(t.Context())
 			must.Succeed(t, err)
-			if x := report.Operations[0]; !slices.Equal(x.InSync, inSync) || len(x.Pending) != 2-len(inSync) || report.Failures["b"] != failure {
+			if x := report.Operations[0]; !slices.Equal(x.InSync, inSync) || len(x.Pending) != 2-len(inSync) || report.SyncFailures["b"] != failure {
 				return fmt.Errorf("got %+v", report)
 			}
 			return nil
@@ -149,7 +149,7 @@ func TestMetric(t *testing.T) {
 	h.apply("x", script("1"))
 	m, _ := h.start()
 	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(m)
+	registry.MustRegister(prometheus.CollectorFunc(m.Collect))
 	families, err := registry.Gather()
 	must.Succeed(t, err)
 	metric := families[0].Metric[0]

@@ -16,16 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Kind tells scripts from functions.
-type Kind string
-
-// The kinds of Operation.
 const (
-	Script   Kind = "script"
-	Function Kind = "function"
-)
+	kindScript   = "script"
+	kindFunction = "function"
 
-const (
 	defaultTimeoutSeconds = 30
 	scriptFile            = "script"
 )
@@ -35,7 +29,7 @@ var plainFileName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,254}$`)
 // Operation is one version of an Operation resource.
 type Operation struct {
 	Name    string
-	Kind    Kind
+	Kind    string
 	Timeout time.Duration
 	ArgKeys []string
 	// Version is a digest of the files, which are all that a node holds.
@@ -84,12 +78,12 @@ func (op *Operation) read(p processor) (err error) {
 	case (p.ScriptRunner == nil) == (p.Function == nil):
 		return errors.New("it needs exactly one of scriptRunner and function")
 	case p.ScriptRunner != nil:
-		op.Kind, op.entry = Script, scriptFile
+		op.Kind, op.entry = kindScript, scriptFile
 		op.files = map[string]string{scriptFile: p.ScriptRunner.Script}
 		op.ArgKeys, op.resultKey = p.ScriptRunner.ArgKeys, p.ScriptRunner.OperationResultKey
 		return nil
 	default:
-		op.Kind, op.files = Function, p.Function.CodeSource
+		op.Kind, op.files = kindFunction, p.Function.CodeSource
 		op.entry, err = functionEntry(p.Function.Runtime, op.files)
 		return err
 	}
@@ -129,19 +123,8 @@ func digest(files map[string]string) string {
 // set holds Operations by name.
 type set map[string]Operation
 
-// versions maps the names of Operations to their versions.
-type versions map[string]string
-
 func (s set) supported() set {
 	supported := maps.Clone(s)
 	maps.DeleteFunc(supported, func(_ string, op Operation) bool { return op.Unsupported != nil })
 	return supported
-}
-
-func (s set) versions() versions {
-	all := make(versions, len(s))
-	for name, op := range s {
-		all[name] = op.Version
-	}
-	return all
 }

@@ -6,77 +6,59 @@ import (
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/types/known/durationpb"
 
+	"multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/tools/guestshell"
+	"multipass-autoscaler/proto/inspectpb"
 )
 
-// Report says where each Operation is.
-type Report struct {
-	Operations []Placement
-	// Failures maps running nodes to the reason why their last sync failed.
-	Failures map[string]string
-}
-
-// Placement divides the running nodes by whether they hold an Operation's current version.
-type Placement struct {
-	Operation
-	InSync, Pending []string
-}
-
-// List asks the API server, not the watch, so that a change made a moment ago shows as pending.
-func (m *Manager) List(ctx context.Context) (Report, error) {
-	source, err := m.source()
+// List says where each Operation is. It asks the API server, not the watch, so that a change made a
+// moment ago shows as pending.
+func (m *Manager) List(ctx context.Context) (*inspectpb.ListOperationsResponse, error) {
+	all, err := m.catalog.list(ctx)
 	if err != nil {
-		return Report{}, err
-	}
-	all, _, err := source.list(ctx)
-	if err != nil {
-		return Report{}, err
+		return nil, err
 	}
 	running := slices.DeleteFunc(m.guests.Nodes(), func(n guestshell.Node) bool { return !n.Running() })
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	report := Report{Failures: map[string]string{}}
+	report := &inspectpb.ListOperationsResponse{SyncFailures: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		report.Operations = append(report.Operations, m.place(all[name], running))
+		report.Operations = append(report.Operations, m.describe(all[name], running))
 	}
-	for _, n := range running {
-		if err := m.copyOn(n.Name).failure; err != nil {
-			report.Failures[n.Name] = err.Error()
+	for _, node := range running {
+		if err := m.copyOn(node.Name).failure; err != nil {
+			report.SyncFailures[node.Name] = grpc.ValidText(err.Error())
 		}
 	}
 	return report, nil
 }
 
-func (m *Manager) place(op Operation, nodes []guestshell.Node) Placement {
-	placement := Placement{Operation: op}
+// describe divides the nodes by whether they hold this version. It needs the lock.
+func (m *Manager) describe(op Operation, nodes []guestshell.Node) *inspectpb.Operation {
+	message := &inspectpb.Operation{Name: op.Name, Kind: op.Kind, Version: op.Version, Timeout: durationpb.New(op.Timeout), ArgKeys: op.ArgKeys}
 	if op.Unsupported != nil {
-		return placement
+		message.Unsupported = op.Unsupported.Error()
+		return message
 	}
-	for _, n := range nodes {
-		if m.copyOn(n.Name).held[op.Name] == op.Version {
-			placement.InSync = append(placement.InSync, n.Name)
+	for _, node := range nodes {
+		if m.copyOn(node.Name).held[op.Name].Version == op.Version {
+			message.InSync = append(message.InSync, node.Name)
 		} else {
-			placement.Pending = append(placement.Pending, n.Name)
+			message.Pending = append(message.Pending, node.Name)
 		}
 	}
-	return placement
+	return message
 }
 
-func infoMetric() *prometheus.Desc {
-	return prometheus.NewDesc("operation_info", "1 for each Operation in the cluster.", []string{"name"}, nil)
-}
-
-// Describe implements prometheus.Collector.
-func (*Manager) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- infoMetric() }
-
-// Collect implements prometheus.Collector. A scrape sees one whole set, never a gap between two.
+// Collect is a prometheus.CollectorFunc. A scrape sees one whole set, never a gap between two.
 func (m *Manager) Collect(metrics chan<- prometheus.Metric) {
 	m.mu.Lock()
 	known := m.known
 	m.mu.Unlock()
-	info := infoMetric()
+	info := prometheus.NewDesc("operation_info", "1 for each Operation in the cluster.", []string{"name"}, nil)
 	for name := range known {
 		metrics <- prometheus.MustNewConstMetric(info, prometheus.GaugeValue, 1, name)
 	}

@@ -10,75 +10,49 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/tools/guestshell"
+	"multipass-autoscaler/proto/inspectpb"
 )
 
-// Outcome is how a run ended on one node.
-type Outcome string
-
-// The outcomes of a run.
+// How a run can end on one node.
 const (
-	Succeeded Outcome = "succeeded"
-	Failed    Outcome = "failed"
-	TimedOut  Outcome = "timed-out"
+	Succeeded = "succeeded"
+	Failed    = "failed"
+	TimedOut  = "timed-out"
 	// Unreachable leaves open whether the Operation ran.
-	Unreachable Outcome = "unreachable"
+	Unreachable = "unreachable"
 	// Skipped is for a node that is not running. It is no failure.
-	Skipped Outcome = "skipped"
+	Skipped = "skipped"
 )
-
-// Run is one version of an Operation, and what it did on each node.
-type Run struct {
-	Operation
-	Results []Result
-}
-
-// Result is what an Operation did on one node.
-type Result struct {
-	Node    string
-	Outcome Outcome
-	// ExitCode is nil where the Operation was not seen to end.
-	ExitCode *int32
-	// Reason explains every outcome but success.
-	Reason string
-	// Output is stdout and stderr together, or only their start if it is Truncated.
-	Output    string
-	Truncated bool
-	// Values holds what a function returned, or a script's keys for its operationResultKey.
-	Values   map[string]string
-	Duration time.Duration
-}
 
 // Run runs the current version of an Operation on all chosen nodes at once.
-func (m *Manager) Run(ctx context.Context, name string, selector Selector, parameters map[string]string) (Run, error) {
-	source, err := m.source()
+func (m *Manager) Run(ctx context.Context, request *inspectpb.RunOperationRequest) (*inspectpb.RunOperationResponse, error) {
+	op, err := m.catalog.get(ctx, request.Name)
 	if err != nil {
-		return Run{}, err
+		return nil, err
 	}
-	op, err := source.get(ctx, name)
+	if err := op.accepts(request.Parameters); err != nil {
+		return nil, err
+	}
+	nodes, err := chooseNodes(m.guests, request)
 	if err != nil {
-		return Run{}, err
+		return nil, err
 	}
-	if err := op.accepts(parameters); err != nil {
-		return Run{}, err
-	}
-	nodes, err := selector.choose(m.guests)
-	if err != nil {
-		return Run{}, err
-	}
-	shared := map[string]string{"diagnosis.uid": string(uuid.NewUUID()), "diagnosis.name": name, "diagnosis.namespace": "default"}
-	maps.Copy(shared, parameters)
-	run := Run{op, make([]Result, len(nodes))}
+	common := map[string]string{"diagnosis.uid": string(uuid.NewUUID()), "diagnosis.name": op.Name, "diagnosis.namespace": "default"}
+	maps.Copy(common, request.Parameters)
+	results := make([]*inspectpb.NodeResult, len(nodes))
 	var work sync.WaitGroup
-	for i, n := range nodes {
-		values := maps.Clone(shared)
-		values["node"] = n.Name
-		work.Go(func() { run.Results[i] = m.runOn(ctx, n, op, values) })
+	for i, node := range nodes {
+		values := maps.Clone(common)
+		values["node"] = node.Name
+		work.Go(func() { results[i] = m.runOn(ctx, node, op, values) })
 	}
 	work.Wait()
-	return run, ctx.Err()
+	return &inspectpb.RunOperationResponse{Name: op.Name, Version: op.Version, Nodes: results}, ctx.Err()
 }
 
 func (op Operation) accepts(parameters map[string]string) error {
@@ -89,7 +63,7 @@ func (op Operation) accepts(parameters map[string]string) error {
 		switch {
 		case key == "node":
 			return fmt.Errorf("the key node always holds the name of the node; to choose one, use --node %s", parameters[key])
-		case op.Kind == Function || slices.Contains(op.ArgKeys, key):
+		case op.Kind == kindFunction || slices.Contains(op.ArgKeys, key):
 		case len(op.ArgKeys) == 0:
 			return fmt.Errorf("%s has no argKeys, so it would never see %q", op.Name, key)
 		default:
@@ -99,33 +73,32 @@ func (op Operation) accepts(parameters map[string]string) error {
 	return nil
 }
 
-func (m *Manager) runOn(ctx context.Context, n guestshell.Node, op Operation, values map[string]string) Result {
-	if !n.Running() {
-		return Result{Node: n.Name, Outcome: Skipped, Reason: "the node is " + n.State}
+func (m *Manager) runOn(ctx context.Context, node guestshell.Node, op Operation, values map[string]string) *inspectpb.NodeResult {
+	if !node.Running() {
+		return &inspectpb.NodeResult{Node: node.Name, Outcome: Skipped, Duration: durationpb.New(0), Reason: "the node is " + node.State}
 	}
-	var result Result
-	err := m.guests.Open(ctx, n.Name, func(ctx context.Context, shell guestshell.Shell) error {
+	var result *inspectpb.NodeResult
+	err := m.guests.Open(ctx, node.Name, func(ctx context.Context, shell guestshell.Shell) error {
 		// The run installs its version, which a sync may have overtaken meanwhile.
 		defer m.update(func() {
-			if c := m.copyOn(n.Name); c.held[op.Name] != op.Version {
+			if c := m.copyOn(node.Name); c.held[op.Name].Version != op.Version {
 				c.held = nil
 			}
 		})
 		start := time.Now()
 		answer, err := invoke(ctx, shell, op, values)
 		result = op.interpret(answer)
-		result.Duration = time.Since(start)
+		result.Node, result.Duration = node.Name, durationpb.New(time.Since(start))
 		return err
 	})
 	if err != nil {
-		result = Result{Outcome: Unreachable, Reason: err.Error()}
+		return &inspectpb.NodeResult{Node: node.Name, Outcome: Unreachable, Duration: durationpb.New(0), Reason: grpc.ValidText(err.Error())}
 	}
-	result.Node = n.Name
 	return result
 }
 
-func (op Operation) interpret(answer reply) Result {
-	result := Result{Outcome: Failed, ExitCode: &answer.ExitCode, Output: answer.Output, Truncated: answer.OutputCut}
+func (op Operation) interpret(answer reply) *inspectpb.NodeResult {
+	result := &inspectpb.NodeResult{Outcome: Failed, ExitCode: &answer.ExitCode, Output: answer.Output, Truncated: answer.OutputCut}
 	exitStatus := fmt.Sprintf("exit status %d", answer.ExitCode)
 	switch {
 	case answer.TimedOut:
@@ -134,15 +107,15 @@ func (op Operation) interpret(answer reply) Result {
 		result.Reason = exitStatus
 	case answer.ResultsCut:
 		result.Reason = fmt.Sprintf("the function returned more than %d KiB", maxOutput>>10)
-	case op.Kind == Function && answer.Results != "" && json.Unmarshal([]byte(answer.Results), &result.Values) != nil:
+	case op.Kind == kindFunction && answer.Results != "" && json.Unmarshal([]byte(answer.Results), &result.Results) != nil:
 		result.Reason = "the function's results are not a JSON object of strings"
 	default:
 		result.Outcome = Succeeded
 	}
 	if op.resultKey != "" {
-		result.Values = map[string]string{"operation." + op.resultKey + ".output": answer.Output}
+		result.Results = map[string]string{"operation." + op.resultKey + ".output": answer.Output}
 		if answer.ExitCode != 0 {
-			result.Values["operation."+op.resultKey+".error"] = exitStatus
+			result.Results["operation."+op.resultKey+".error"] = exitStatus
 		}
 	}
 	return result

@@ -15,6 +15,7 @@ import (
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/proto/inspectpb"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 )
@@ -30,7 +31,7 @@ func TestResults(t *testing.T) {
 	tests := map[string]struct {
 		processor  string
 		parameters values
-		outcome    Outcome
+		outcome    string
 		exit       int32
 		// output is the end of what is expected.
 		output string
@@ -72,13 +73,13 @@ func TestResults(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			h.apply("x", test.processor) // The run comes before the sync, and must still see this version.
-			run, err := m.Run(t.Context(), "x", Selector{}, test.parameters)
+			run, err := m.Run(t.Context(), runRequest("x", test.parameters))
 			must.Succeed(t, err)
-			got := run.Results[0]
+			got := run.Nodes[0]
 			if got.Outcome != test.outcome || got.ExitCode == nil || *got.ExitCode != test.exit || !strings.HasSuffix(got.Output, test.output) {
 				t.Errorf("got %+v", got)
 			}
-			if diff := cmp.Diff(test.values, got.Values); diff != "" {
+			if diff := cmp.Diff(test.values, got.Results); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -92,9 +93,9 @@ func TestTimeoutEndsAStubbornScriptWithEndlessOutput(t *testing.T) {
 	h.apply("x", fmt.Sprintf(`{timeoutSeconds: 2, scriptRunner: {script: "trap '' TERM; flock %s yes"}}`, lock))
 	// On a busy machine, the time may be up before there is that much output.
 	sandboxtest.Eventually(t, func() error {
-		run, err := m.Run(t.Context(), "x", Selector{}, nil)
+		run, err := m.Run(t.Context(), runRequest("x", nil))
 		must.Succeed(t, err)
-		if got := run.Results[0]; got.Outcome != TimedOut || *got.ExitCode != 124 || len(got.Output) != maxOutput || !got.Truncated {
+		if got := run.Nodes[0]; got.Outcome != TimedOut || *got.ExitCode != 124 || len(got.Output) != maxOutput || !got.Truncated {
 			return fmt.Errorf("got %s with %d bytes: %s", got.Outcome, len(got.Output), got.Reason)
 		}
 		return nil
@@ -106,9 +107,9 @@ func TestNodesRunAtOnce(t *testing.T) {
 	h := newHarness(t, "a", "b")
 	m, _ := h.start()
 	h.apply("meet", `{timeoutSeconds: 120, scriptRunner: {argKeys: [dir, node], script: 'cd "$1"; touch $2; until [ -e a -a -e b ]; do sleep 0.1; done'}}`)
-	run, err := m.Run(t.Context(), "meet", Selector{}, values{"dir": t.TempDir()})
-	if err != nil || run.Results[0].Outcome != Succeeded || run.Results[1].Outcome != Succeeded {
-		t.Errorf("got %+v, %v", run.Results, err)
+	run, err := m.Run(t.Context(), runRequest("meet", values{"dir": t.TempDir()}))
+	if err != nil || run.Nodes[0].Outcome != Succeeded || run.Nodes[1].Outcome != Succeeded {
+		t.Errorf("got %+v, %v", run.Nodes, err)
 	}
 }
 
@@ -123,28 +124,27 @@ func TestRequests(t *testing.T) {
 	h.breakNode("broken")
 
 	const seeStatus = "; see: multipass-autoscaler status"
+	type request = inspectpb.RunOperationRequest
 	for _, test := range []struct {
-		name       string
-		selector   Selector
-		parameters values
-		want       string
+		request *request
+		want    string
 	}{
-		{"x", Selector{}, nil, "a=succeeded big=succeeded broken=unreachable new=skipped off=skipped"},
-		{"x", Selector{All: true}, nil, "a=succeeded big=succeeded broken=unreachable master=succeeded new=skipped off=skipped"},
-		{"x", Selector{Group: "large"}, nil, "big=succeeded off=skipped"},
-		{"x", Selector{Nodes: []string{"master", "a", "a"}}, nil, "a=succeeded master=succeeded"},
-		{"x", Selector{Group: "fresh"}, nil, "no node of group fresh is running" + seeStatus},
-		{"x", Selector{Group: "tiny"}, nil, `there is no group "tiny"; choose from fresh, large, small`},
-		{"x", Selector{Nodes: []string{"a", "standby"}}, nil, `"standby" is not one of our nodes` + seeStatus},
-		{"x", Selector{Nodes: []string{"off"}}, nil, "node off is stopped, and Operations run on running nodes only" + seeStatus},
-		{"x", Selector{}, values{"paht": "/"}, `x would never see "paht"; its argKeys are path`},
-		{"x", Selector{}, values{"node": "a"}, "the key node always holds the name of the node; to choose one, use --node a"},
-		{"../y", Selector{}, nil, `there is no Operation "../y"; choose from x`},
+		{&request{Name: "x"}, "a=succeeded big=succeeded broken=unreachable new=skipped off=skipped"},
+		{&request{Name: "x", All: true}, "a=succeeded big=succeeded broken=unreachable master=succeeded new=skipped off=skipped"},
+		{&request{Name: "x", Group: "large"}, "big=succeeded off=skipped"},
+		{&request{Name: "x", Nodes: []string{"master", "a", "a"}}, "a=succeeded master=succeeded"},
+		{&request{Name: "x", Group: "fresh"}, "no node of group fresh is running" + seeStatus},
+		{&request{Name: "x", Group: "tiny"}, `there is no group "tiny"; choose from fresh, large, small`},
+		{&request{Name: "x", Nodes: []string{"a", "standby"}}, `"standby" is not one of our nodes` + seeStatus},
+		{&request{Name: "x", Nodes: []string{"off"}}, "node off is stopped, and Operations run on running nodes only" + seeStatus},
+		{&request{Name: "x", Parameters: values{"paht": "/"}}, `x would never see "paht"; its argKeys are path`},
+		{&request{Name: "x", Parameters: values{"node": "a"}}, "the key node always holds the name of the node; to choose one, use --node a"},
+		{&request{Name: "../y"}, `there is no Operation "../y"; choose from x`},
 	} {
-		run, err := m.Run(t.Context(), test.name, test.selector, test.parameters)
+		run, err := m.Run(t.Context(), test.request)
 		var got []string
-		for _, result := range run.Results {
-			got = append(got, result.Node+"="+string(result.Outcome))
+		for _, result := range run.GetNodes() {
+			got = append(got, result.Node+"="+result.Outcome)
 		}
 		if err != nil {
 			got = append(got, err.Error())
@@ -165,12 +165,12 @@ func TestExamples(t *testing.T) {
 		must.Succeed(t, manifest.Apply(t.Context(), h.cluster, documents))
 	}
 	dir := t.TempDir()
-	run, err := m.Run(t.Context(), "disk-usage", Selector{}, values{"path": dir})
-	if err != nil || !strings.HasSuffix(run.Results[0].Values["operation.disk_usage.output"], "\t"+dir+"\n") {
-		t.Errorf("disk-usage: %+v, %v", run.Results, err)
+	run, err := m.Run(t.Context(), runRequest("disk-usage", values{"path": dir}))
+	if err != nil || !strings.HasSuffix(run.Nodes[0].Results["operation.disk_usage.output"], "\t"+dir+"\n") {
+		t.Errorf("disk-usage: %+v, %v", run.Nodes, err)
 	}
-	run, err = m.Run(t.Context(), "memory", Selector{}, values{"top": "2"})
-	if err != nil || strings.Count(run.Results[0].Values["largest"], " MiB") != 2 {
-		t.Errorf("memory: %+v, %v", run.Results, err)
+	run, err = m.Run(t.Context(), runRequest("memory", values{"top": "2"}))
+	if err != nil || strings.Count(run.Nodes[0].Results["largest"], " MiB") != 2 {
+		t.Errorf("memory: %+v, %v", run.Nodes, err)
 	}
 }

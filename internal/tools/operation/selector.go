@@ -7,49 +7,42 @@ import (
 	"strings"
 
 	"multipass-autoscaler/internal/tools/guestshell"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/proto/inspectpb"
 )
 
-// Selector chooses nodes. With nothing set it chooses all but the control plane.
-type Selector struct {
-	Nodes []string
-	Group string
-	All   bool
-}
-
-// choose returns at least one node that is running, along with any that are not.
-func (s Selector) choose(guests guestshell.Guests) ([]guestshell.Node, error) {
-	nodes := guests.Nodes()
-	if err := s.check(guests.Status().Groups, nodes); err != nil {
+// chooseNodes returns at least one node that is running, along with any that are not.
+func chooseNodes(guests guestshell.Guests, request *inspectpb.RunOperationRequest) ([]guestshell.Node, error) {
+	if err := checkNames(guests, request); err != nil {
 		return nil, err
 	}
-	nodes = slices.DeleteFunc(nodes, func(n guestshell.Node) bool { return !s.matches(n) })
+	nodes := slices.DeleteFunc(guests.Nodes(), func(node guestshell.Node) bool { return !isChosen(node, request) })
 	switch {
 	case slices.ContainsFunc(nodes, guestshell.Node.Running):
 		return nodes, nil
-	case s.Group != "":
-		return nil, fmt.Errorf("no node of group %s is running; see: multipass-autoscaler status", s.Group)
-	case s.All:
+	case request.Group != "":
+		return nil, fmt.Errorf("no node of group %s is running; see: multipass-autoscaler status", request.Group)
+	case request.All:
 		return nil, errors.New("no node is running; see: multipass-autoscaler status")
 	default:
 		return nil, errors.New("no node of any group is running; --all includes the control plane")
 	}
 }
 
-func (s Selector) matches(n guestshell.Node) bool {
+func isChosen(node guestshell.Node, request *inspectpb.RunOperationRequest) bool {
 	switch {
-	case len(s.Nodes) > 0:
-		return slices.Contains(s.Nodes, n.Name)
-	case s.Group != "":
-		return n.Group == s.Group && !n.ControlPlane
+	case len(request.Nodes) > 0:
+		return slices.Contains(request.Nodes, node.Name)
+	case request.Group != "":
+		return node.Group == request.Group && !node.ControlPlane
 	default:
-		return s.All || !n.ControlPlane
+		return request.All || !node.ControlPlane
 	}
 }
 
-// check refuses what was asked for by name and cannot be had, before anything runs.
-func (s Selector) check(all []provider.GroupStatus, nodes []guestshell.Node) error {
-	for _, name := range s.Nodes {
+// checkNames refuses what was asked for by name and cannot be had, before anything runs.
+func checkNames(guests guestshell.Guests, request *inspectpb.RunOperationRequest) error {
+	nodes := guests.Nodes()
+	for _, name := range request.Nodes {
 		i := slices.IndexFunc(nodes, func(n guestshell.Node) bool { return n.Name == name })
 		if i < 0 {
 			return fmt.Errorf("%q is not one of our nodes; see: multipass-autoscaler status", name)
@@ -59,11 +52,11 @@ func (s Selector) check(all []provider.GroupStatus, nodes []guestshell.Node) err
 		}
 	}
 	var groups []string
-	for _, group := range all {
+	for _, group := range guests.Status().Groups {
 		groups = append(groups, group.Name)
 	}
-	if s.Group != "" && !slices.Contains(groups, s.Group) {
-		return fmt.Errorf("there is no group %q; choose from %s", s.Group, strings.Join(groups, ", "))
+	if request.Group != "" && !slices.Contains(groups, request.Group) {
+		return fmt.Errorf("there is no group %q; choose from %s", request.Group, strings.Join(groups, ", "))
 	}
 	return nil
 }
