@@ -65,11 +65,13 @@ func checkLifeOfANode(t *testing.T, cluster kubernetes.Interface) {
 	succeeds(t, "__complete scale p", "plain\n")
 	succeeds(t, "__complete node stop d", name)
 
-	if succeeds(t, "node stop "+name, "is stopped"); !cordoned() {
+	succeeds(t, "node stop "+name, "is stopped")
+	if !cordoned() {
 		t.Error("a stopped node takes pods")
 	}
 	succeeds(t, "status -o json", `"phase": "stopped"`)
-	if succeeds(t, "node start "+name, "is Ready"); cordoned() {
+	succeeds(t, "node start "+name, "is Ready")
+	if cordoned() {
 		t.Error("a started node is still cordoned")
 	}
 	var report struct{ MetricsURL string }

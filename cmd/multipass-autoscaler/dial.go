@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,4 +66,9 @@ func carriesOn(err error) error {
 		return errors.New("the provider carries on with the request; follow it with `status --watch`")
 	}
 	return err
+}
+
+// printText is print for a result whose text is at hand.
+func (f *outputFormat) printText(cmd *cobra.Command, value any, text string) error {
+	return f.printLine(cmd, value, "%s", strings.TrimSuffix(text, "\n"))
 }

@@ -1,15 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/proto/adminpb"
@@ -38,35 +36,31 @@ A node that it has delayed stays delayed.`,
 		Example: `  multipass-autoscaler fault add spot capacity --for 10m
   multipass-autoscaler fault add small slow --delay 90s --count 2`,
 		Args:              namedArgs("GROUP", "KIND"),
-		ValidArgsFunction: completeArgs(g.groupNames, faultKinds),
+		ValidArgsFunction: completeArgs(g.groupNames, func(*cobra.Command) []string { return admin.FaultKinds() }),
 	}
-	delay := cmd.Flags().Duration("delay", 0, "how much longer a slow node takes, such as 90s")
-	count := cmd.Flags().Int32("count", 0, "strike `N` nodes and end (default: no limit, or 1 for preempt)")
-	loseData := cmd.Flags().Bool("lose-data", false, "let preempt take nodes with local data too")
-	lifetime := cmd.Flags().Duration("for", 0, "end after this long, such as 10m (default: no limit)")
+	var fault admin.Fault
+	flags := cmd.Flags()
+	flags.DurationVar(&fault.Delay, "delay", 0, "how much longer a slow node takes, such as 90s")
+	flags.Int32Var(&fault.Count, "count", 0, "strike `N` nodes and end (default: no limit, or 1 for preempt)")
+	flags.BoolVar(&fault.LoseData, "lose-data", false, "let preempt take nodes with local data too")
+	flags.DurationVar(&fault.Lasts, "for", 0, "end after this long, such as 10m (default: no limit)")
 	output := addOutputFlag(cmd)
 	cmd.RunE = g.changing(func(cmd *cobra.Command, client *admin.Client, args []string) error {
-		if cmd.Flags().Changed("for") && *lifetime <= 0 || cmd.Flags().Changed("count") && *count <= 0 {
+		fault.Group, fault.Kind = args[0], args[1]
+		// The provider checks the fault, but cannot tell a flag that is zero from one that was left out.
+		if flags.Changed("for") && fault.Lasts <= 0 || flags.Changed("count") && fault.Count <= 0 {
 			return usageErrorf("--count and --for must be above zero; leave them out for no limit")
 		}
-		if (args[1] == string(provider.FaultSlow)) != cmd.Flags().Changed("delay") {
+		if (fault.Kind == string(provider.FaultSlow)) != flags.Changed("delay") {
 			return usageErrorf("the fault slow needs --delay, such as --delay 90s, and the others take none")
 		}
-		fault := &adminpb.Fault{Group: args[0], Kind: args[1], Count: *count, Delay: durationpb.New(*delay), LoseData: *loseData}
-		if *lifetime > 0 {
-			fault.Until = timestamppb.New(time.Now().Add(*lifetime))
-		}
-		response, err := client.AddFault(cmd.Context(), &adminpb.AddFaultRequest{Fault: fault})
+		added, err := client.StartFault(cmd.Context(), fault)
 		if err != nil {
 			return err
 		}
-		return printFaults(cmd, output, response.GetFault(), response.GetFault())
+		return output.printText(cmd, added, admin.FaultTable([]*adminpb.Fault{added}, time.Now()))
 	})
 	return cmd
-}
-
-func faultKinds(*cobra.Command) []string {
-	return []string{string(provider.FaultCapacity), string(provider.FaultSlow), string(provider.FaultJoin), string(provider.FaultPreempt)}
 }
 
 func newFaultListCommand(g *globals) *cobra.Command {
@@ -77,19 +71,9 @@ func newFaultListCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(response.GetFaults()) == 0 {
-			return output.printLine(cmd, response, "No fault is in force.")
-		}
-		return printFaults(cmd, output, response, response.GetFaults()...)
+		return output.printText(cmd, response, cmp.Or(admin.FaultTable(response.GetFaults(), time.Now()), "No fault is in force."))
 	})
 	return cmd
-}
-
-func printFaults(cmd *cobra.Command, output *outputFormat, value any, faults ...*adminpb.Fault) error {
-	return output.print(cmd, value, func(w io.Writer) error {
-		_, err := io.WriteString(w, admin.FaultTable(faults, time.Now()))
-		return err
-	})
 }
 
 func newFaultClearCommand(g *globals) *cobra.Command {

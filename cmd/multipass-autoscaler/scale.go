@@ -69,7 +69,7 @@ func scale(cmd *cobra.Command, client *admin.Client, request *adminpb.ScaleReque
 			return carriesOn(err)
 		}
 	}
-	return output.printLine(cmd, scaled, "%s", describeScale(group, scaled, wait))
+	return output.printText(cmd, scaled, describeScale(group, scaled, wait))
 }
 
 func describeScale(group string, scaled *adminpb.ScaleResponse, finished bool) string {

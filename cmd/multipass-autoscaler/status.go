@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -42,10 +41,7 @@ With --watch, a terminal is redrawn in place. A pipe gets a report after each ch
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, status, func(w io.Writer) error {
-			_, err := io.WriteString(w, admin.Report(status, time.Now()))
-			return err
-		})
+		return output.printText(cmd, status, admin.Report(status, time.Now()))
 	})
 	return cmd
 }

@@ -2,12 +2,42 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
 )
+
+// Fault is a fault as a person asks for it. The provider checks it. A zero is no limit.
+type Fault struct {
+	Group, Kind  string
+	Count        int32
+	Delay, Lasts time.Duration
+	LoseData     bool
+	// OwnPods selects the pods whose data does not count.
+	OwnPods string
+}
+
+// FaultKinds returns the name of each kind of fault.
+func FaultKinds() []string {
+	return []string{string(provider.FaultCapacity), string(provider.FaultSlow), string(provider.FaultJoin), string(provider.FaultPreempt)}
+}
+
+// StartFault returns the fault as the provider has it.
+func (c *Client) StartFault(ctx context.Context, f Fault) (*adminpb.Fault, error) {
+	fault := &adminpb.Fault{Group: f.Group, Kind: f.Kind, Count: f.Count, Delay: durationpb.New(f.Delay), LoseData: f.LoseData, OwnPods: f.OwnPods}
+	if f.Lasts > 0 {
+		fault.Until = timestamppb.New(time.Now().Add(f.Lasts))
+	}
+	response, err := c.AddFault(ctx, &adminpb.AddFaultRequest{Fault: fault})
+	return response.GetFault(), err
+}
 
 // FaultTable is empty if there is no fault.
 func FaultTable(faults []*adminpb.Fault, now time.Time) string {

@@ -25,8 +25,8 @@ func (c *Client) FindNode(ctx context.Context, name string) (*adminpb.Instance, 
 	return nil, fmt.Errorf("cluster %s has no node named %q in any group; `status` lists the nodes", status.GetCluster(), name)
 }
 
-// findGroup returns nil if there is no such group.
-func findGroup(status *adminpb.StatusResponse, name string) *adminpb.Group {
+// FindGroup returns nil if there is no such group.
+func FindGroup(status *adminpb.StatusResponse, name string) *adminpb.Group {
 	return index(status.GetGroups(), (*adminpb.Group).GetName)[name]
 }
 

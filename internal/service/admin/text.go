@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -15,6 +17,9 @@ import (
 // none fills an empty cell, so that awk finds each column in its place.
 const none = "-"
 
+// padding is what a row has after its last cell that is not empty.
+var padding = regexp.MustCompile(`(?m) +$`)
+
 func table(rows [][]string) string {
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
@@ -22,14 +27,10 @@ func table(rows [][]string) string {
 		for i := range row {
 			row[i] = oneLine(row[i])
 		}
-		_, _ = w.Write([]byte(strings.Join(row, "\t") + "\n"))
+		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	w.Flush()
-	var trimmed strings.Builder
-	for line := range strings.Lines(out.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return trimmed.String()
+	return padding.ReplaceAllString(out.String(), "")
 }
 
 // list is empty if there is no entry. An entry may have several lines.

@@ -48,12 +48,13 @@ func (c *Client) WaitForGroup(ctx context.Context, group string, added []string,
 func groupWaiter(status *adminpb.StatusResponse, group string, added []string) waiter {
 	w := waiter{}
 	for _, instance := range status.GetInstances() {
-		switch phase := provider.Phase(instance.GetPhase()); {
-		case instance.GetGroup() != group || phase == provider.Stopped || isReady(instance):
-		case instance.GetHeld() && phase != provider.Draining:
-		case phase == provider.Draining:
+		if instance.GetGroup() != group {
+			continue
+		}
+		phase := provider.Phase(instance.GetPhase())
+		if phase == provider.Draining {
 			w.add(instance, Deleted)
-		default:
+		} else if phase != provider.Stopped && !instance.GetHeld() && !isReady(instance) {
 			w.add(instance, Ready)
 		}
 	}
@@ -126,7 +127,7 @@ func (a *awaited) hopeless(instance *adminpb.Instance, status *adminpb.StatusRes
 		return nil
 	}
 	err := fmt.Errorf("%s was removed before it was %s", NameOf(a.last), a.goal)
-	if group := findGroup(status, a.last.GetGroup()); a.goal == Ready && group.GetLastError() != "" {
+	if group := FindGroup(status, a.last.GetGroup()); a.goal == Ready && group.GetLastError() != "" {
 		return fmt.Errorf("%w; the group's last error is: %s", err, terminal.Printable(group.GetLastError()))
 	}
 	return err
