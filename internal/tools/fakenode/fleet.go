@@ -4,6 +4,7 @@ package fakenode
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"github.com/golang/glog"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -46,38 +46,28 @@ type Fleet struct {
 	running   sync.WaitGroup
 	// paused is held by Pause, and shared by the changes of phase.
 	paused sync.RWMutex
-
-	mu sync.Mutex
-	// live holds the UID of each Node that is up.
-	live map[string]types.UID
-	// phases holds when each pod was first seen in its present phase.
-	phases map[types.UID]sighting
+	// live holds the types.UID of each Node that is up, by its name.
+	live sync.Map
+	// sightings holds a sighting of each pod, by its key.
+	sightings sync.Map
 }
 
 type queue = workqueue.TypedRateLimitingInterface[string]
 
 // Start returns an empty fleet. The context bounds only the start: the caller must Stop.
 func Start(ctx context.Context, client kubernetes.Interface, options Options) (*Fleet, error) {
-	f := &Fleet{
-		client:    client,
-		options:   options,
-		nodes:     coreinformers.NewNodeInformer(client, 0, nil),
-		pods:      newPodInformer(client),
-		nodeQueue: newQueue(),
-		podQueue:  newQueue(),
-		live:      map[string]types.UID{},
-		phases:    map[types.UID]sighting{},
-	}
-	if _, err := f.nodes.AddEventHandler(f.nodeHandler()); err != nil {
-		return nil, err
-	}
-	if _, err := f.pods.AddEventHandler(f.podHandler()); err != nil {
-		return nil, err
-	}
-	f.run()
-	if !cache.WaitForCacheSync(ctx.Done(), f.nodes.HasSynced, f.pods.HasSynced) {
+	life, cancel := context.WithCancel(context.Background())
+	f := &Fleet{client: client, options: options, nodes: coreinformers.NewNodeInformer(client, 0, nil), pods: newPodInformer(client), cancel: cancel}
+	f.nodeQueue = f.startWorkers(life, nodeWorkers, f.heartbeat)
+	f.podQueue = f.startWorkers(life, podWorkers, f.syncPod)
+	_, nodesErr := f.nodes.AddEventHandler(f.nodeHandler())
+	_, podsErr := f.pods.AddEventHandler(f.podHandler())
+	go f.nodes.RunWithContext(life)
+	go f.pods.RunWithContext(life)
+	cache.WaitForCacheSync(ctx.Done(), f.nodes.HasSynced, f.pods.HasSynced)
+	if err := errors.Join(nodesErr, podsErr, context.Cause(ctx)); err != nil {
 		f.Stop()
-		return nil, fmt.Errorf("watching nodes and pods: %w", context.Cause(ctx))
+		return nil, fmt.Errorf("watching nodes and pods: %w", err)
 	}
 	return f, nil
 }
@@ -85,8 +75,6 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 // Stop ends all work, and leaves the Nodes as they are.
 func (f *Fleet) Stop() {
 	f.cancel()
-	f.nodeQueue.ShutDown()
-	f.podQueue.ShutDown()
 	f.running.Wait()
 }
 
@@ -96,21 +84,14 @@ func (f *Fleet) Pause() (resume func()) {
 	return f.paused.Unlock
 }
 
-func (f *Fleet) run() {
-	ctx, cancel := context.WithCancel(context.Background())
-	f.cancel = cancel
-	go f.nodes.RunWithContext(ctx)
-	go f.pods.RunWithContext(ctx)
-	for range nodeWorkers {
-		f.running.Go(func() { work(ctx, f.nodeQueue, f.heartbeat) })
+// startWorkers returns a queue whose keys go to handle until ctx ends.
+func (f *Fleet) startWorkers(ctx context.Context, count int, handle func(context.Context, string) error) queue {
+	keys := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 5*time.Second))
+	context.AfterFunc(ctx, keys.ShutDown)
+	for range count {
+		f.running.Go(func() { work(ctx, keys, handle) })
 	}
-	for range podWorkers {
-		f.running.Go(func() { work(ctx, f.podQueue, f.syncPod) })
-	}
-}
-
-func newQueue() queue {
-	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 5*time.Second))
+	return keys
 }
 
 func work(ctx context.Context, keys queue, handle func(context.Context, string) error) {

@@ -3,15 +3,15 @@ package fakenode
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
+	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"multipass-autoscaler/provider"
@@ -51,20 +51,22 @@ func (f *Fleet) ShutDown(ctx context.Context, name string) error {
 }
 
 // Abandon ends a Node's heartbeats and the care of its pods, as a power cut would.
-func (f *Fleet) Abandon(name string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.live, name)
+func (f *Fleet) Abandon(name string) { f.live.Delete(name) }
+
+// IsUp reports whether the fleet plays the kubelet of a Node.
+func (f *Fleet) IsUp(name string) bool {
+	_, live := f.live.Load(name)
+	return live
 }
 
 // Delete removes a Node that is up, and its Lease too, as the cluster may have no garbage collector.
 // It spares another Node that has taken the name since.
 func (f *Fleet) Delete(ctx context.Context, name string) error {
-	uid, live := f.liveNode(name)
+	uid, live := f.live.Load(name)
 	if !live {
 		return nil
 	}
-	err := f.client.CoreV1().Nodes().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(uid)))
+	err := f.client.CoreV1().Nodes().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(uid.(types.UID))))
 	if apierrors.IsConflict(err) {
 		f.Abandon(name)
 		return nil
@@ -84,9 +86,7 @@ func ignoreNotFound(err error) error {
 }
 
 func (f *Fleet) goLive(node *corev1.Node) error {
-	f.mu.Lock()
-	f.live[node.Name] = node.UID
-	f.mu.Unlock()
+	f.live.Store(node.Name, node.UID)
 	f.nodeQueue.AddAfter(node.Name, wait.Jitter(leaseInterval, 1))
 
 	pods, err := f.pods.GetIndexer().IndexKeys(byNode, node.Name)
@@ -94,13 +94,6 @@ func (f *Fleet) goLive(node *corev1.Node) error {
 		f.podQueue.Add(pod)
 	}
 	return err
-}
-
-func (f *Fleet) liveNode(name string) (types.UID, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	uid, live := f.live[name]
-	return uid, live
 }
 
 // nodeHandler notices a Node that the controller manager gave up on, as it does when the host sleeps.
@@ -114,7 +107,7 @@ func (f *Fleet) nodeHandler() cache.ResourceEventHandler {
 
 func (f *Fleet) heartbeat(ctx context.Context, name string) error {
 	object, exists, err := f.nodes.GetStore().GetByKey(name)
-	uid, live := f.liveNode(name)
+	uid, live := f.live.Load(name)
 	if !live {
 		return nil
 	}
@@ -133,21 +126,12 @@ func (f *Fleet) heartbeat(ctx context.Context, name string) error {
 	return err
 }
 
+// renewLease creates the Lease too, if there is none.
 func (f *Fleet) renewLease(ctx context.Context, node *corev1.Node) error {
-	leases := f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
-	now := metav1.NowMicro()
-	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.Format(metav1.RFC3339Micro))
-	_, err := leases.Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	if !apierrors.IsNotFound(err) {
-		return err
-	}
-	_, err = leases.Create(ctx, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:            node.Name,
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
-		},
-		Spec: coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: &now},
-	}, metav1.CreateOptions{})
+	owner := metaapply.OwnerReference().WithAPIVersion("v1").WithKind("Node").WithName(node.Name).WithUID(node.UID)
+	spec := coordinationapply.LeaseSpec().WithHolderIdentity(node.Name).WithLeaseDurationSeconds(leaseSeconds).WithRenewTime(metav1.NowMicro())
+	lease := coordinationapply.Lease(node.Name, corev1.NamespaceNodeLease).WithOwnerReferences(owner).WithSpec(spec)
+	_, err := f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Apply(ctx, lease, metav1.ApplyOptions{FieldManager: "fake-kubelet", Force: true})
 	return err
 }
 

@@ -38,9 +38,3 @@ func runningContainers(pod *corev1.Pod, since metav1.Time) []corev1.ContainerSta
 	}
 	return statuses
 }
-
-func podReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}

@@ -6,9 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/kubectl/pkg/util/podutils"
 )
 
 // The labels with which a pod scripts its own end, as in nodus.
@@ -27,7 +29,9 @@ const Tick = 2 * time.Second
 // average. Its scenarios count on that when they wait for no longer than the pod's run time.
 const early = 500 * time.Millisecond
 
+// sighting is when a pod was first seen in a phase.
 type sighting struct {
+	uid   types.UID
 	phase corev1.PodPhase
 	at    time.Time
 }
@@ -42,27 +46,22 @@ func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
 }
 
 func (f *Fleet) podHandler() cache.ResourceEventHandler {
-	enqueue := func(object any) { f.podQueue.Add(cache.MetaObjectToName(object.(*corev1.Pod)).String()) }
-	return cache.ResourceEventHandlerFuncs{
-		AddFunc:    enqueue,
-		UpdateFunc: func(_, object any) { enqueue(object) },
-		DeleteFunc: func(object any) {
-			if pod, known := object.(*corev1.Pod); known {
-				f.mu.Lock()
-				defer f.mu.Unlock()
-				delete(f.phases, pod.UID)
-			}
-		},
+	enqueue := func(object any) {
+		if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
+			f.podQueue.Add(key)
+		}
 	}
+	return cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, object any) { enqueue(object) }, DeleteFunc: enqueue}
 }
 
 func (f *Fleet) syncPod(ctx context.Context, key string) error {
 	object, exists, err := f.pods.GetStore().GetByKey(key)
 	if err != nil || !exists {
+		f.sightings.Delete(key)
 		return err
 	}
 	pod := object.(*corev1.Pod)
-	if _, live := f.liveNode(pod.Spec.NodeName); !live || f.options.Runs != nil && !f.options.Runs(pod) {
+	if !f.IsUp(pod.Spec.NodeName) || f.options.Runs != nil && !f.options.Runs(pod) {
 		return nil
 	}
 	if pod.DeletionTimestamp != nil {
@@ -70,7 +69,7 @@ func (f *Fleet) syncPod(ctx context.Context, key string) error {
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		})
 	}
-	since := f.inPhaseSince(pod)
+	since := f.inPhaseSince(key, pod)
 	next, after := f.options.next(pod)
 	if next == "" {
 		return nil
@@ -84,13 +83,14 @@ func (f *Fleet) syncPod(ctx context.Context, key string) error {
 	return SetPhase(ctx, f.client, pod, next)
 }
 
-func (f *Fleet) inPhaseSince(pod *corev1.Pod) time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.phases[pod.UID].phase != pod.Status.Phase {
-		f.phases[pod.UID] = sighting{pod.Status.Phase, time.Now()}
+func (f *Fleet) inPhaseSince(key string, pod *corev1.Pod) time.Time {
+	stored, _ := f.sightings.Load(key)
+	seen, _ := stored.(sighting)
+	if seen.uid != pod.UID || seen.phase != pod.Status.Phase {
+		seen = sighting{pod.UID, pod.Status.Phase, time.Now()}
+		f.sightings.Store(key, seen)
 	}
-	return f.phases[pod.UID].at
+	return seen.at
 }
 
 // next returns the phase that a pod takes after some time in its present one, or "" if it stays.
@@ -100,15 +100,16 @@ func (o Options) next(pod *corev1.Pod) (corev1.PodPhase, time.Duration) {
 		return corev1.PodRunning, o.StartDelay
 	case pod.Status.Phase != corev1.PodRunning:
 		return "", 0
-	case !podReady(pod):
+	case !podutils.IsPodReady(pod):
 		// The controller manager marks the pods of a Node that was not Ready.
 		return corev1.PodRunning, 0
 	}
 	runTime, err := time.ParseDuration(pod.Labels[RunDurationLabel])
 	if err != nil {
-		if runTime = o.DefaultRunTime; runTime == 0 {
+		if o.DefaultRunTime == 0 {
 			return "", 0
 		}
+		runTime = o.DefaultRunTime
 	}
 	runTime = max(Tick, (runTime+Tick-1).Truncate(Tick)) - early
 	if pod.Labels[TerminalPhaseLabel] == string(corev1.PodFailed) {
