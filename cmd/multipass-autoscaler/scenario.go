@@ -70,16 +70,17 @@ func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
 	if err := cmp.Or(prepareOutput("--junit", run.junit), prepareOutput("--report", run.report)); err != nil {
 		return err
 	}
-	cluster, err := run.connect(cmd, g)
-	if err != nil {
-		return err
+	withTarget := g.withScenarioCluster
+	if run.sandbox {
+		withTarget = g.withScenarioSandbox
 	}
-	defer cluster.Close()
-	result, err := script.Run(cmd.Context(), cluster, scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != ""})
-	if result == nil {
-		return err
-	}
-	return errors.Join(err, run.write(cmd, result))
+	return withTarget(cmd, func(cluster *scenario.Target) error {
+		result, err := script.Run(cmd.Context(), cluster, scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != ""})
+		if result == nil {
+			return err
+		}
+		return errors.Join(err, run.write(cmd, result))
+	})
 }
 
 // prepareOutput keeps a long run from ending in the news that its result has nowhere to go, and a
@@ -92,18 +93,6 @@ func prepareOutput(flag, path string) error {
 		return usageErrorf("%s takes the file to write, which is not YAML as %s is", flag, path)
 	}
 	return os.MkdirAll(filepath.Dir(path), 0o755)
-}
-
-func (run *scenarioRun) connect(cmd *cobra.Command, g *globals) (*scenario.Target, error) {
-	if !run.sandbox {
-		return connectScenario(cmd, g)
-	}
-	found, err := g.find(cmd, target.Simulate)
-	if err != nil {
-		return nil, err
-	}
-	cmd.PrintErrln("Starting a sandbox")
-	return scenario.Throwaway(cmd.Context(), *found.Config, os.Getenv(sandbox.AutoscalerVariable))
 }
 
 func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
@@ -121,18 +110,27 @@ func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
 	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML), run.output.print(cmd, result, result.WriteText))
 }
 
-func connectScenario(cmd *cobra.Command, g *globals) (*scenario.Target, error) {
+func (g *globals) withScenarioSandbox(cmd *cobra.Command, use func(*scenario.Target) error) error {
+	found, err := g.find(cmd, target.Simulate)
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrln("Starting a sandbox")
+	return scenario.WithSandbox(cmd.Context(), *found.Config, os.Getenv(sandbox.AutoscalerVariable), use)
+}
+
+func (g *globals) withScenarioCluster(cmd *cobra.Command, use func(*scenario.Target) error) error {
 	found, err := g.find(cmd, target.Use)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	access, err := found.Access()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if found.Dir != "" {
 		announce(cmd, found.Config.Cluster, found.Dir)
 	}
 	cmd.PrintErrln("Using the cluster at", access.Host)
-	return scenario.Connect(cmd.Context(), access, found.Dir)
+	return scenario.WithCluster(cmd.Context(), access, found.Dir, use)
 }

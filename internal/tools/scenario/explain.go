@@ -16,15 +16,13 @@ import (
 
 const maxClues = 8
 
-// explain returns the lines that may say why an assert failed, each after a line break.
+// explain says what a failed assert found, and adds the lines that may say why.
 func (r *runner) explain(ctx context.Context, failed assertCount, found *tally) string {
-	var text strings.Builder
+	lines := []string{found.String()}
 	for _, clues := range [][]string{r.eventClues(ctx, failed, found), r.providerClues(ctx)} {
-		for _, clue := range clues[max(0, len(clues)-maxClues):] {
-			text.WriteString("\n  " + clue)
-		}
+		lines = append(lines, clues[max(0, len(clues)-maxClues):]...)
 	}
-	return text.String()
+	return strings.Join(lines, "\n  ")
 }
 
 // eventClues prefers the events of the objects that were in the wrong state. Without any, such as
@@ -39,12 +37,12 @@ func (r *runner) eventClues(ctx context.Context, failed assertCount, found *tall
 	for _, event := range events.Items {
 		subject := event.InvolvedObject
 		// Most events are dated in whole seconds.
-		if lastSeen(event).Before(r.started.Truncate(time.Second)) || subject.Namespace != r.namespace && subject.Kind != "Node" {
+		if lastSeen(event).Before(r.started.Truncate(time.Second)) || subject.Namespace != r.Namespace && subject.Kind != "Node" {
 			continue
 		}
 		state, member := found.states[subject.Name]
 		switch {
-		case member && strings.EqualFold(subject.Kind, failed.kind) && (state != failed.state || found.count(state) > failed.count):
+		case member && strings.EqualFold(subject.Kind, failed.kind) && (state != failed.state || found.count(state) > failed.most):
 			direct = append(direct, event)
 		case event.Type == corev1.EventTypeWarning || event.Source.Component == "cluster-autoscaler":
 			general = append(general, event)
@@ -77,9 +75,6 @@ func lastSeen(event corev1.Event) time.Time {
 }
 
 func (r *runner) providerClues(ctx context.Context) []string {
-	if r.target.Admin == nil {
-		return nil
-	}
 	status, err := r.status(ctx)
 	if err != nil {
 		return []string{"cannot ask the provider: " + err.Error()}

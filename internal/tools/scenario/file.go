@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/yamlfile"
 )
 
@@ -25,8 +25,8 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileMiB<<20+1))
-	if len(data) > maxFileMiB<<20 {
+	data, err := bounded.ReadAll(file, maxFileMiB<<20)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileMiB)
 	}
 	return data, err
@@ -65,7 +65,7 @@ func normalize(node *yaml.Node) {
 
 // forEachClass decodes the items of the list under a key, in whatever case it is written.
 func forEachClass[Class any](path string, document *yaml.Node, key string, add func(Class) error) error {
-	var problems problemList
+	var problems []error
 	for pair := range slices.Chunk(document.Content, 2) {
 		list := pair[1]
 		if !strings.EqualFold(pair[0].Value, key) || list.Tag == "!!null" {
@@ -82,11 +82,11 @@ func forEachClass[Class any](path string, document *yaml.Node, key string, add f
 				err = add(class)
 			}
 			if err != nil {
-				problems.add(fmt.Errorf("%s: %w", place, err))
+				problems = append(problems, fmt.Errorf("%s: %w", place, err))
 			}
 		}
 	}
-	return problems.err()
+	return joinProblems(problems)
 }
 
 // decodeClass reads as Kubernetes does, which ignores the case of keys and takes true or 4 as text.

@@ -1,10 +1,12 @@
 package scenario
 
 import (
+	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/provider"
 )
 
@@ -62,10 +64,7 @@ func (w *words) assert() action {
 		return assertFailing{group, w.durationAfter("within")}
 	}
 	var a assertCount
-	if w.accept("at") {
-		a.bound = bound(w.oneOf(string(atLeast), string(atMost)))
-	}
-	a.count = w.count()
+	a.least, a.most = w.countRange()
 	if !w.isNoun(0, podKind, nodeKind) {
 		a.class = w.name("a class, pods or nodes")
 	}
@@ -78,6 +77,17 @@ func (w *words) assert() action {
 		w.expected(`"are STATE", "within DURATION" and "for DURATION" in that order, or the end of the step`)
 	}
 	return a
+}
+
+func (w *words) countRange() (least, most int) {
+	if !w.accept("at") {
+		exact := w.count()
+		return exact, exact
+	}
+	if w.oneOf("least", "most") == "least" {
+		return w.count(), math.MaxInt
+	}
+	return 0, w.count()
 }
 
 func (w *words) assertAPI() action {
@@ -132,9 +142,7 @@ func (w *words) change() action {
 	c.from = corev1.PodPhase(w.state(podKind))
 	w.oneOf("to")
 	c.to = corev1.PodPhase(w.state(podKind))
-	if c.from == c.to {
-		w.refuse("two different phases")
-	}
+	w.require(c.from != c.to, "two different phases")
 	return c
 }
 
@@ -165,26 +173,24 @@ func (w *words) scale() action {
 	return scaleGroup{inGroup(name), w.count(), w.accept("by", "force")}
 }
 
+// fault leaves the checks to the provider, except for a zero, which the provider would take as left out.
 func (w *words) fault() action {
 	if w.oneOf("add", "clear") == "clear" {
 		return clearFaults{w.group()}
 	}
-	f := addFault{inGroup: w.group()}
-	f.kind = w.oneOf(string(provider.FaultCapacity), string(provider.FaultSlow), string(provider.FaultJoin), string(provider.FaultPreempt))
-	if f.kind == string(provider.FaultSlow) {
+	f := addFault{Group: string(w.group()), Kind: w.oneOf(admin.FaultKinds()...)}
+	if f.Kind == string(provider.FaultSlow) {
 		w.oneOf("by")
-		if f.delay = w.duration(); f.delay == 0 {
-			w.refuse("a delay above zero")
-		}
+		f.Delay = w.duration()
+		w.require(f.Delay > 0, "a delay above zero")
 	}
 	if w.isNoun(1, "time") {
-		if f.count = w.count(); f.count == 0 {
-			w.refuse("at least 1 time")
-		}
+		f.Count = int32(w.count())
+		w.require(f.Count > 0, "at least 1 time")
 		w.noun("time")
 	}
-	f.lasts = w.durationAfter("for")
-	f.force = f.kind == string(provider.FaultPreempt) && w.accept("by", "force")
+	f.Lasts = w.durationAfter("for")
+	f.LoseData = f.Kind == string(provider.FaultPreempt) && w.accept("by", "force")
 	return f
 }
 

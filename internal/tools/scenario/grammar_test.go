@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"math"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -15,11 +16,11 @@ func everyField() cmp.Option { return cmp.Exporter(func(reflect.Type) bool { ret
 func validSteps() map[string]action {
 	return map[string]action{
 		"assert 0 pods":                              assertCount{kind: "pod"},
-		"assert 1 NODE within 900ms":                 assertCount{count: 1, kind: "node", within: 900 * time.Millisecond},
-		"assert 2 2-GPU pod is running within 1m30s": assertCount{count: 2, class: "2-gpu", kind: "pod", state: "Running", within: 90 * time.Second},
-		"  assert  3 small\tnodes are Ready ":        assertCount{count: 3, class: "small", kind: "node", state: "Ready"},
-		"assert at least 1 node for 5s":              assertCount{bound: atLeast, count: 1, kind: "node", hold: 5 * time.Second},
-		"assert at most 1 pod within 1s for 2s":      assertCount{bound: atMost, count: 1, kind: "pod", within: time.Second, hold: 2 * time.Second},
+		"assert 1 NODE within 900ms":                 assertCount{least: 1, most: 1, kind: "node", within: 900 * time.Millisecond},
+		"assert 2 2-GPU pod is running within 1m30s": assertCount{least: 2, most: 2, class: "2-gpu", kind: "pod", state: "Running", within: 90 * time.Second},
+		"  assert  3 small\tnodes are Ready ":        assertCount{least: 3, most: 3, class: "small", kind: "node", state: "Ready"},
+		"assert at least 1 node for 5s":              assertCount{least: 1, most: math.MaxInt, kind: "node", hold: 5 * time.Second},
+		"assert at most 1 pod within 1s for 2s":      assertCount{most: 1, kind: "pod", within: time.Second, hold: 2 * time.Second},
 		"assert api v1 Pod":                          assertAPI{version: "v1", kind: "pod"},
 		"assert api v1 Pod within 1s":                assertAPI{version: "v1", kind: "pod", within: time.Second},
 		"assert api v1 job Batch within 1s":          assertAPI{"v1", "job", "batch", time.Second},
@@ -38,10 +39,10 @@ func validSteps() map[string]action {
 		"scale group small to 0 by force":            scaleGroup{"small", 0, true},
 		"scale deployment web to 3":                  scaleDeployment{"web", 3},
 		"wait 2s":                                    pause(2 * time.Second),
-		"fault add spot capacity":                    addFault{inGroup: "spot", kind: "capacity"},
-		"fault add spot preempt 1 time":              addFault{inGroup: "spot", kind: "preempt", count: 1},
-		"fault add spot slow by 1s 2 times for 1m":   addFault{"spot", "slow", 2, time.Second, time.Minute, false},
-		"fault add spot preempt by force":            addFault{inGroup: "spot", kind: "preempt", force: true},
+		"fault add spot capacity":                    addFault{Group: "spot", Kind: "capacity"},
+		"fault add spot preempt 1 time":              addFault{Group: "spot", Kind: "preempt", Count: 1},
+		"fault add spot slow by 1s 2 times for 1m":   addFault{Group: "spot", Kind: "slow", Count: 2, Delay: time.Second, Lasts: time.Minute},
+		"fault add spot preempt by force":            addFault{Group: "spot", Kind: "preempt", LoseData: true},
 		"fault clear spot":                           clearFaults{"spot"},
 		"autoscaler adds 2 small nodes":              standIn{"small", true, 2},
 		"autoscaler removes 1 small node":            standIn{"small", false, 1},
@@ -94,6 +95,7 @@ func TestInvalidSteps(t *testing.T) {
 	}
 }
 
+// FuzzParseStep checks that spacing and case do not matter, that no word is ignored, and that an error says what was expected.
 func FuzzParseStep(f *testing.F) {
 	for text := range validSteps() {
 		f.Add(text)
@@ -118,6 +120,9 @@ func FuzzParseStep(f *testing.F) {
 		default:
 			if _, err := parseStep(text + " two more"); err == nil {
 				t.Fatal("two more words are ignored")
+			}
+			if lowered, err := parseStep(strings.ToLower(text)); !cmp.Equal(parsed, lowered, everyField()) {
+				t.Fatalf("got %#v, but in lower case %#v, %v", parsed, lowered, err)
 			}
 		}
 	})

@@ -10,9 +10,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )
@@ -25,22 +24,30 @@ type inGroup string
 func (g inGroup) group() string { return string(g) }
 
 // checkGroups reports every step that names a group which the provider lacks.
-func (s *Scenario) checkGroups(groups []string) error {
-	var problems problemList
+func (s *Scenario) checkGroups(status *adminpb.StatusResponse) error {
+	var groups []string
+	for _, group := range status.Groups {
+		groups = append(groups, group.Name)
+	}
+	problem := fmt.Errorf("expected one of the node groups %s; does it need another --config?", strings.Join(groups, ", "))
+	if len(groups) == 0 {
+		problem = errors.New("no provider runs for this cluster: start one, or pass --sandbox")
+	}
+	var problems []error
 	for _, step := range s.steps {
-		switch a, needsProvider := step.action.(groupAction); {
-		case !needsProvider || slices.Contains(groups, a.group()):
-		case len(groups) == 0:
-			problems.add(s.stepError(step, errors.New("no provider runs for this cluster: start one, or pass --sandbox")))
-		default:
-			problems.add(s.stepError(step, fmt.Errorf("expected one of the node groups %s; does it need another --config?", strings.Join(groups, ", "))))
+		if a, needsProvider := step.action.(groupAction); needsProvider && !slices.Contains(groups, a.group()) {
+			problems = append(problems, s.stepError(step, problem))
 		}
 	}
-	return problems.err()
+	return joinProblems(problems)
 }
 
+// status is empty if no provider runs.
 func (r *runner) status(ctx context.Context) (*adminpb.StatusResponse, error) {
-	return r.target.Admin.Status(ctx, &adminpb.StatusRequest{})
+	if r.admin == nil {
+		return &adminpb.StatusResponse{}, nil
+	}
+	return r.admin.Status(ctx, &adminpb.StatusRequest{})
 }
 
 // members returns the instances that count toward a group's size.
@@ -57,19 +64,19 @@ type scaleGroup struct {
 	force bool
 }
 
-func (s scaleGroup) run(ctx context.Context, r *runner) (string, error) {
+func (s scaleGroup) run(ctx context.Context, r *runner) error {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
-	scaled, err := r.target.Admin.Scale(ctx, &adminpb.ScaleRequest{Group: s.group(), Size: new(int32(s.size)), Force: s.force, OwnPods: r.owner.selector()})
+	scaled, err := r.admin.Scale(ctx, &adminpb.ScaleRequest{Group: s.group(), Size: new(int32(s.size)), Force: s.force, OwnPods: r.owner.selector()})
 	if err == nil {
 		r.removeLater(s.group(), int(scaled.From), scaled.Added)
 	}
-	return "", err
+	return err
 }
 
 // expendable leaves out the instances that hold data which the scenario did not make, and describes those.
 func (r *runner) expendable(ctx context.Context, instances []*adminpb.Instance) (free []*adminpb.Instance, held []string, err error) {
-	data, err := r.target.Admin.LocalData(ctx, &adminpb.LocalDataRequest{OwnPods: r.owner.selector()})
+	data, err := r.admin.LocalData(ctx, &adminpb.LocalDataRequest{OwnPods: r.owner.selector()})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,45 +109,35 @@ func (r *runner) removeAdded(ctx context.Context, group string, added []string) 
 	free, held, err := r.expendable(ctx, members)
 	for _, instance := range free[:min(surplus, len(free))] {
 		// The provider may have removed a failed one meanwhile.
-		if _, failure := r.target.Admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id}); grpcstatus.Code(failure) != codes.NotFound {
+		if _, failure := r.admin.DeleteNode(ctx, &adminpb.DeleteNodeRequest{Name: instance.Id}); grpcstatus.Code(failure) != codes.NotFound {
 			err = errors.Join(err, failure)
 		}
 	}
 	if len(free) < surplus && len(held) > 0 {
-		fmt.Fprintf(r.progress, "Nodes that the scenario added stay: %s\n", strings.Join(held, "; "))
+		fmt.Fprintf(r.Progress, "Nodes that the scenario added stay: %s\n", strings.Join(held, "; "))
 	}
 	return err
 }
 
-type addFault struct {
-	inGroup
-	kind         string
-	count        int
-	delay, lasts time.Duration
-	force        bool
-}
+type addFault admin.Fault
 
-func (a addFault) run(ctx context.Context, r *runner) (string, error) {
-	fault := &adminpb.Fault{Group: a.group(), Kind: a.kind, Count: int32(a.count), LoseData: a.force, OwnPods: r.owner.selector()}
-	if a.delay > 0 {
-		fault.Delay = durationpb.New(a.delay)
-	}
-	if a.lasts > 0 {
-		fault.Until = timestamppb.New(time.Now().Add(a.lasts))
-	}
+func (a addFault) group() string { return a.Group }
+
+func (a addFault) run(ctx context.Context, r *runner) error {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
-	added, err := r.target.Admin.AddFault(ctx, &adminpb.AddFaultRequest{Fault: fault})
+	a.OwnPods = r.owner.selector()
+	added, err := r.admin.StartFault(ctx, admin.Fault(a))
 	if err == nil {
-		r.faults = append(r.faults, added.Fault)
+		r.faults = append(r.faults, added)
 	}
-	return "", err
+	return err
 }
 
 type clearFaults struct{ inGroup }
 
-func (c clearFaults) run(ctx context.Context, r *runner) (string, error) {
-	return "", r.clearFaults(ctx, c.group())
+func (c clearFaults) run(ctx context.Context, r *runner) error {
+	return r.clearFaults(ctx, c.group())
 }
 
 // clearFaults ends the faults that the scenario gave a group, or all groups for "".
@@ -149,7 +146,7 @@ func (r *runner) clearFaults(ctx context.Context, group string) error {
 		if group != "" && fault.Group != group {
 			continue
 		}
-		if _, err := r.target.Admin.ClearFaults(ctx, &adminpb.ClearFaultsRequest{Id: fault.Id}); err != nil {
+		if _, err := r.admin.ClearFaults(ctx, &adminpb.ClearFaultsRequest{Id: fault.Id}); err != nil {
 			return err
 		}
 	}
@@ -162,27 +159,22 @@ type assertFailing struct {
 	within time.Duration
 }
 
-func (a assertFailing) run(ctx context.Context, r *runner) (string, error) {
+func (a assertFailing) run(ctx context.Context, r *runner) error {
 	patience, cancel := context.WithTimeout(ctx, a.within)
 	defer cancel()
-	var cause string
 	err := r.followStatus(ctx, patience, func(status *adminpb.StatusResponse) bool {
-		for _, group := range status.Groups {
-			if group.Name == a.group() {
-				cause = group.LastError
-			}
-		}
-		return cause != ""
+		r.step.Note = admin.FindGroup(status, a.group()).GetLastError()
+		return r.step.Note != ""
 	})
-	if err == nil && cause == "" {
-		err = errors.New("found no failed launch")
+	if err == nil && r.step.Note == "" {
+		return errors.New("found no failed launch")
 	}
-	return cause, err
+	return err
 }
 
 // followStatus shows done each status until it is content, and a last one when patience ends.
 func (r *runner) followStatus(ctx, patience context.Context, done func(*adminpb.StatusResponse) bool) error {
-	if r.target.Admin.Watch(patience, func(status *adminpb.StatusResponse) (bool, error) { return done(status), nil }) == nil {
+	if r.admin.Watch(patience, func(status *adminpb.StatusResponse) (bool, error) { return done(status), nil }) == nil {
 		return nil
 	}
 	status, err := r.status(ctx)

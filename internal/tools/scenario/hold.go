@@ -13,53 +13,49 @@ import (
 )
 
 // Held is a file's fake nodes, to be kept up outside a scenario.
-type Held struct{ classes classes }
+type Held []nodeClass
 
 // LoadHeld reads a file of node classes, which must ask for at least one node.
-func LoadHeld(nodesFile string) (*Held, error) {
-	h := &Held{}
-	if _, err := h.classes.load(nodesFile); err != nil {
+func LoadHeld(nodesFile string) (Held, error) {
+	var all classes
+	if _, err := all.load(nodesFile); err != nil {
 		return nil, err
 	}
-	for _, class := range h.classes.nodes {
-		if class.Count > 0 {
-			return h, nil
+	var held Held
+	for _, name := range slices.Sorted(maps.Keys(all.nodes)) {
+		if class := all.nodes[name]; class.Count > 0 {
+			held = append(held, class)
 		}
 	}
-	return nil, fmt.Errorf(`%s: expected "nodeClasses", with a class whose count is at least 1`, nodesFile)
+	if len(held) == 0 {
+		return nil, fmt.Errorf(`%s: expected "nodeClasses", with a class whose count is at least 1`, nodesFile)
+	}
+	return held, nil
 }
 
 // Hold calls up once the nodes exist, and keeps them until ctx ends. It then fails their live pods,
 // and deletes them.
-func (h *Held) Hold(ctx context.Context, target *Target, up func(names []string)) error {
-	client, err := kubernetes.NewForConfig(target.Access)
-	if err != nil {
-		return err
-	}
+func (h Held) Hold(ctx context.Context, target *Target, up func(names []string)) (err error) {
 	// Without this, a cluster that is down would be waited for in silence.
-	if _, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	if _, err := target.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return err
 	}
-	nodes, err := startFakeNodes(ctx, client, heldOwner())
+	nodes, err := startFakeNodes(ctx, target.client, heldOwner())
 	if err != nil {
 		return err
 	}
-	if err = h.create(ctx, nodes); err == nil {
-		up(nodes.names(""))
-		<-ctx.Done()
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
-	defer cancel()
-	return errors.Join(err, nodes.close(ctx), failLivePods(ctx, client, nodes))
-}
-
-func (h *Held) create(ctx context.Context, nodes *fakeNodes) error {
-	for _, name := range slices.Sorted(maps.Keys(h.classes.nodes)) {
-		class := h.classes.nodes[name]
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		defer cancel()
+		err = errors.Join(err, nodes.close(ctx), failLivePods(ctx, target.client, nodes))
+	}()
+	for _, class := range h {
 		if err := nodes.create(ctx, class, class.Count); err != nil {
 			return err
 		}
 	}
+	up(nodes.names(""))
+	<-ctx.Done()
 	return nil
 }
 

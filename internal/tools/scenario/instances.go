@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"multipass-autoscaler/internal/base/manifest"
@@ -25,15 +24,14 @@ type instances map[int][]created
 
 // created is an object that the scenario made.
 type created struct {
+	manifest.Object
 	resource dynamic.ResourceInterface
-	name     string
-	uid      types.UID
 }
 
 func (c created) delete(ctx context.Context, propagation metav1.DeletionPropagation) error {
-	options := metav1.NewPreconditionDeleteOptions(string(c.uid))
+	options := metav1.NewPreconditionDeleteOptions(string(c.GetUID()))
 	options.PropagationPolicy = &propagation
-	return ignoreGone(c.resource.Delete(ctx, c.name, *options))
+	return ignoreGone(c.resource.Delete(ctx, c.GetName(), *options))
 }
 
 // ignoreGone also ignores a conflict, which is how a deletion finds another object under the name.
@@ -44,36 +42,41 @@ func ignoreGone(err error) error {
 	return err
 }
 
-type createInstances struct {
+// copies is what a step says of a manifest.
+type copies struct {
 	count int
 	path  string
 }
 
-func (c createInstances) run(ctx context.Context, r *runner) (string, error) {
+type createInstances copies
+
+func (c createInstances) run(ctx context.Context, r *runner) error {
 	if r.instances[c.path] == nil {
 		r.instances[c.path] = instances{}
 	}
-	copies := r.instances[c.path]
-	for number, want := 0, len(copies)+c.count; len(copies) < want; number++ {
-		if copies[number] != nil {
+	existing := r.instances[c.path]
+	for number, want := 0, len(existing)+c.count; len(existing) < want; number++ {
+		if existing[number] != nil {
 			continue
 		}
-		for _, object := range r.scenario.manifests[c.path] {
-			made, err := r.createObject(ctx, object.DeepCopy(), number)
-			if err != nil {
-				return "", fmt.Errorf("creating %s %s: %w", object.GetKind(), object.GetName(), err)
+		for _, original := range r.scenario.manifests[c.path] {
+			object := original.DeepCopy()
+			object.SetNamespace(r.Namespace)
+			if number > 0 && object.GetName() != "" {
+				object.SetName(fmt.Sprintf("%s-%d", object.GetName(), number))
 			}
-			copies[number] = append(copies[number], made)
+			made, err := r.createObject(ctx, object)
+			if err != nil {
+				return fmt.Errorf("creating %s %s: %w", original.GetKind(), original.GetName(), err)
+			}
+			existing[number] = append(existing[number], made)
 		}
 	}
-	return "", nil
+	return nil
 }
 
-func (r *runner) createObject(ctx context.Context, object manifest.Object, number int) (created, error) {
-	object.SetNamespace(r.namespace)
-	if number > 0 && object.GetName() != "" {
-		object.SetName(fmt.Sprintf("%s-%d", object.GetName(), number))
-	}
+// createObject creates an object of any kind, which the clean-up deletes.
+func (r *runner) createObject(ctx context.Context, object manifest.Object) (created, error) {
 	patience, cancel := context.WithTimeout(ctx, newKindPatience)
 	defer cancel()
 	resource, err := r.objects.Resource(patience, object)
@@ -82,39 +85,45 @@ func (r *runner) createObject(ctx context.Context, object manifest.Object, numbe
 	}
 	request, cancel := uninterrupted(ctx)
 	defer cancel()
-	if object, err = resource.Create(request, object, metav1.CreateOptions{}); err != nil {
+	object, err = resource.Create(request, object, metav1.CreateOptions{})
+	if err != nil {
 		return created{}, err
 	}
-	made := created{resource, object.GetName(), object.GetUID()}
-	r.made[made.uid] = true
-	r.onCleanup(func(ctx context.Context) error {
-		if object.GetKind() == "Namespace" {
-			if spared, err := r.sparesNamespace(ctx, made.name); spared {
-				return err
-			}
-		}
-		return made.delete(ctx, metav1.DeletePropagationBackground)
-	})
+	made := created{object, resource}
+	r.made[made.GetUID()] = true
+	r.onCleanup(func(ctx context.Context) error { return r.removeObject(ctx, made) })
 	return made, nil
 }
 
-type deleteInstances struct {
-	count int
-	path  string
+// removeObject spares a namespace that would take with it something that the scenario did not make.
+func (r *runner) removeObject(ctx context.Context, object created) error {
+	if object.GetKind() == "Namespace" {
+		foreign, err := r.findForeign(ctx, object.GetName())
+		if err != nil {
+			return err
+		}
+		if foreign != "" {
+			fmt.Fprintf(r.Progress, "The namespace %s stays, as the scenario did not make %s\n", object.GetName(), foreign)
+			return nil
+		}
+	}
+	return object.delete(ctx, metav1.DeletePropagationBackground)
 }
 
-func (d deleteInstances) run(ctx context.Context, r *runner) (string, error) {
-	copies := r.instances[d.path]
-	if len(copies) < d.count {
-		return "", fmt.Errorf("found only %d that this scenario created", len(copies))
+type deleteInstances copies
+
+func (d deleteInstances) run(ctx context.Context, r *runner) error {
+	existing := r.instances[d.path]
+	if len(existing) < d.count {
+		return fmt.Errorf(tooFew, len(existing))
 	}
-	for _, number := range slices.Sorted(maps.Keys(copies))[:d.count] {
-		for _, object := range slices.Backward(copies[number]) {
+	for _, number := range slices.Sorted(maps.Keys(existing))[:d.count] {
+		for _, object := range slices.Backward(existing[number]) {
 			if err := object.delete(ctx, metav1.DeletePropagationForeground); err != nil {
-				return "", err
+				return err
 			}
 		}
-		delete(copies, number)
+		delete(existing, number)
 	}
-	return "", nil
+	return nil
 }

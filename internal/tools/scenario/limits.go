@@ -20,11 +20,11 @@ const (
 
 // checkLimits finds what would make a later reader of the document slow, and keys that are repeated.
 func checkLimits(path string, document *yaml.Node) error {
-	var problems problemList
+	var problems []error
+	refuse := func(line int, format string, args ...any) {
+		problems = append(problems, fmt.Errorf("%s:%d: %s", path, line, fmt.Sprintf(format, args...)))
+	}
 	yamlfile.Walk(document, func(keys []string, value *yaml.Node) {
-		refuse := func(line int, format string, args ...any) {
-			problems.add(fmt.Errorf("%s:%d: %s", path, line, fmt.Sprintf(format, args...)))
-		}
 		var entries []yamlfile.Entry
 		if len(keys) == 0 || keys[len(keys)-1] != "<<" { // Its keys have been counted where they are merged.
 			entries, _ = yamlfile.Entries(value)
@@ -46,7 +46,7 @@ func checkLimits(path string, document *yaml.Node) error {
 			}
 		}
 	})
-	return problems.err()
+	return joinProblems(problems)
 }
 
 func holdsQuantity(keys []string) bool {
@@ -55,25 +55,11 @@ func holdsQuantity(keys []string) bool {
 	})
 }
 
-// problemList keeps the first problems, and counts the rest.
-type problemList struct {
-	shown  []error
-	hidden int
-}
-
-func (l *problemList) add(err error) {
-	switch {
-	case err == nil:
-	case len(l.shown) < maxProblemsShown:
-		l.shown = append(l.shown, err)
-	default:
-		l.hidden++
+// joinProblems is errors.Join that shows only the first problems, and counts the rest.
+func joinProblems(problems []error) error {
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	if hidden := len(problems) - maxProblemsShown; hidden > 0 {
+		problems = append(problems[:maxProblemsShown], fmt.Errorf("and %d more", hidden))
 	}
-}
-
-func (l *problemList) err() error {
-	if l.hidden > 0 {
-		return errors.Join(append(l.shown, fmt.Errorf("and %d more", l.hidden))...)
-	}
-	return errors.Join(l.shown...)
+	return errors.Join(problems...)
 }

@@ -11,7 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 )
 
 const namespacePatience = 2 * time.Minute
@@ -20,7 +22,7 @@ const namespacePatience = 2 * time.Minute
 func (r *runner) ensureNamespace(ctx context.Context) error {
 	var obstacle error
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, namespacePatience, true, func(ctx context.Context) (bool, error) {
-		namespace, err := r.client.CoreV1().Namespaces().Get(ctx, r.namespace, metav1.GetOptions{})
+		namespace, err := r.client.CoreV1().Namespaces().Get(ctx, r.Namespace, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
 			return false, r.createNamespace(ctx)
@@ -37,24 +39,14 @@ func (r *runner) ensureNamespace(ctx context.Context) error {
 		err = cmp.Or(obstacle, err)
 	}
 	if err != nil {
-		return fmt.Errorf("namespace %s: %w", r.namespace, err)
+		return fmt.Errorf("namespace %s: %w", r.Namespace, err)
 	}
 	return nil
 }
 
 func (r *runner) createNamespace(ctx context.Context) error {
-	ctx, cancel := uninterrupted(ctx)
-	defer cancel()
-	namespaces := r.client.CoreV1().Namespaces()
-	namespace, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, metav1.CreateOptions{})
-	if err == nil {
-		r.onCleanup(func(ctx context.Context) error {
-			if spared, err := r.sparesNamespace(ctx, namespace.Name); spared {
-				return err
-			}
-			return ignoreGone(namespaces.Delete(ctx, namespace.Name, *metav1.NewPreconditionDeleteOptions(string(namespace.UID))))
-		})
-	}
+	namespace := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": r.Namespace}}
+	_, err := r.createObject(ctx, &unstructured.Unstructured{Object: namespace})
 	return err
 }
 
@@ -65,9 +57,44 @@ func (r *runner) lacksServiceAccount(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "probe"}}},
 	}
-	_, err := r.client.CoreV1().Pods(r.namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err := r.client.CoreV1().Pods(r.Namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "looking up service account") {
 		return err
 	}
 	return nil
+}
+
+// findForeign names an object in a namespace that the scenario did not make, or returns "".
+func (r *runner) findForeign(ctx context.Context, namespace string) (string, error) {
+	// An API that is down hides its objects, but then the namespace could not be emptied of them either.
+	served, err := discovery.ServerPreferredNamespacedResources(r.client.Discovery())
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return "", err
+	}
+	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, served))
+	if err != nil {
+		return "", err
+	}
+	for resource := range resources {
+		if resource.Resource == "events" || resource.Resource == "endpoints" {
+			continue
+		}
+		list, err := r.metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return "", err
+		}
+		for _, object := range list.Items {
+			if name := resource.Resource + "/" + object.Name; r.isForeign(name, object.ObjectMeta) {
+				return name, nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// isForeign is false for what has an owner, as that owner is judged by itself, and for what every namespace has.
+func (r *runner) isForeign(name string, object metav1.ObjectMeta) bool {
+	return object.DeletionTimestamp == nil && len(object.OwnerReferences) == 0 &&
+		object.Labels[r.owner.Key] != r.owner.Value && !r.made[object.UID] &&
+		name != "serviceaccounts/default" && name != "configmaps/kube-root-ca.crt"
 }

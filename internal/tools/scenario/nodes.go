@@ -24,9 +24,7 @@ type fakeNodes struct {
 	guard guard
 	// created counts the nodes of each class, deleted ones included.
 	created map[string]int
-
-	mu sync.Mutex
-	// classOf holds every node that was made, and "" once it is deleted.
+	// classOf holds the class of every node that was made, by its name.
 	classOf map[string]string
 }
 
@@ -57,6 +55,7 @@ func startFakeNodes(ctx context.Context, client kubernetes.Interface, owner owne
 func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) error {
 	first := f.created[class.Name]
 	f.created[class.Name] += count
+	var mu sync.Mutex
 	return forEach(ctx, count, func(ctx context.Context, i int) error {
 		node := class.node(first + i)
 		node.Labels[f.owner.Key], node.Labels[guardLabel] = f.owner.Value, f.guard.name
@@ -68,41 +67,26 @@ func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) erro
 		if err != nil {
 			return err
 		}
-		f.mu.Lock()
-		defer f.mu.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		f.classOf[node.Name] = strings.ToLower(class.Name)
 		return nil
 	})
 }
 
-// names returns the nodes of a class, or all for "", in order.
+// names returns the nodes of a class, or all for "", in order. It leaves out the deleted ones.
 func (f *fakeNodes) names(class string) []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.classOf)), func(name string) bool {
-		return f.classOf[name] == "" || class != "" && f.classOf[name] != class
+		return !f.fleet.IsUp(name) || class != "" && f.classOf[name] != class
 	})
 }
 
 func (f *fakeNodes) delete(ctx context.Context, names []string) error {
-	return forEach(ctx, len(names), func(ctx context.Context, i int) error {
-		if err := f.fleet.Delete(ctx, names[i]); err != nil {
-			return err
-		}
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.classOf[names[i]] = ""
-		return nil
-	})
+	return forEach(ctx, len(names), func(ctx context.Context, i int) error { return f.fleet.Delete(ctx, names[i]) })
 }
 
 // made reports whether a node is one of these, or was until it was deleted.
-func (f *fakeNodes) made(name string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	_, made := f.classOf[name]
-	return made
-}
+func (f *fakeNodes) made(name string) bool { return f.classOf[name] != "" }
 
 func (f *fakeNodes) close(ctx context.Context) error {
 	// No heartbeat may be under way, or it could make a Lease after its Node is gone.
@@ -113,24 +97,18 @@ func (f *fakeNodes) close(ctx context.Context) error {
 	return errors.Join(f.fleet.Delete(ctx, f.guard.name), f.guard.deletePod(ctx))
 }
 
-type createNodes struct {
-	count int
-	class string
+type createNodes batch
+
+func (c createNodes) run(ctx context.Context, r *runner) error {
+	return r.nodes.create(ctx, r.scenario.classes.nodes[c.class], c.count)
 }
 
-func (c createNodes) run(ctx context.Context, r *runner) (string, error) {
-	return "", r.nodes.create(ctx, r.scenario.classes.nodes[c.class], c.count)
-}
+type deleteNodes batch
 
-type deleteNodes struct {
-	count int
-	class string
-}
-
-func (d deleteNodes) run(ctx context.Context, r *runner) (string, error) {
+func (d deleteNodes) run(ctx context.Context, r *runner) error {
 	names := r.nodes.names(d.class)
 	if len(names) < d.count {
-		return "", fmt.Errorf("found only %d that this scenario created", len(names))
+		return fmt.Errorf(tooFew, len(names))
 	}
-	return "", r.nodes.delete(ctx, names[:d.count])
+	return r.nodes.delete(ctx, names[:d.count])
 }

@@ -40,14 +40,11 @@ func (o owner) owns(spec *corev1.PodSpec) bool {
 // selector matches the label of the owner's pods.
 func (o owner) selector() string { return o.Key + "=" + o.Value }
 
-func (o owner) toleration() corev1.Toleration {
-	return corev1.Toleration{Key: o.Key, Operator: corev1.TolerationOpEqual, Value: o.Value, Effect: o.Effect}
-}
-
 // claim marks a pod as the scenario's, and admits it to fake nodes.
 func (r *runner) claim(pod *corev1.Pod) {
 	for _, o := range []owner{r.owner, heldOwner()} {
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations, o.toleration())
+		toleration := corev1.Toleration{Key: o.Key, Operator: corev1.TolerationOpEqual, Value: o.Value, Effect: o.Effect}
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
 		pod.Labels = labels.Merge(pod.Labels, labels.Set{o.Key: o.Value})
 	}
 	if r.fakeNodesOnly {
@@ -63,10 +60,9 @@ func (r *runner) claimTemplates(value any) error {
 	case []any:
 		children = value
 	case map[string]any:
-		if spec, isMap := value["spec"].(map[string]any); isMap {
-			if _, isPod := spec["containers"].([]any); isPod {
-				return r.claimUnstructured(value, spec)
-			}
+		spec, _ := value["spec"].(map[string]any)
+		if _, isPod := spec["containers"].([]any); isPod {
+			return r.claimUnstructured(value, spec)
 		}
 		r.narrowSelector(value)
 		children = slices.Collect(maps.Values(value))
@@ -87,22 +83,26 @@ func (r *runner) narrowSelector(spec map[string]any) {
 		return
 	}
 	_, hasLabels := selector["matchLabels"]
-	if _, hasExpressions := selector["matchExpressions"]; !hasLabels && !hasExpressions {
-		selector[r.owner.Key] = r.owner.Value // As in a ReplicationController.
-	} else if matchLabels, _ := selector["matchLabels"].(map[string]any); matchLabels != nil {
-		matchLabels[r.owner.Key] = r.owner.Value
-	} else {
-		selector["matchLabels"] = map[string]any{r.owner.Key: r.owner.Value}
+	_, hasExpressions := selector["matchExpressions"]
+	if hasLabels || hasExpressions { // That of a ReplicationController has neither: it is the labels.
+		selector = ensureMap(selector, "matchLabels")
 	}
+	selector[r.owner.Key] = r.owner.Value
+}
+
+// ensureMap returns the map under a key, which it makes if need be.
+func ensureMap(parent map[string]any, key string) map[string]any {
+	child, _ := parent[key].(map[string]any)
+	if child == nil {
+		child = map[string]any{}
+		parent[key] = child
+	}
+	return child
 }
 
 // claimUnstructured touches only the fields that claim sets, so that unknown ones survive.
 func (r *runner) claimUnstructured(template, spec map[string]any) error {
-	metadata, _ := template["metadata"].(map[string]any)
-	if metadata == nil {
-		metadata = map[string]any{}
-		template["metadata"] = metadata
-	}
+	metadata := ensureMap(template, "metadata")
 	before := map[string]any{
 		"metadata": map[string]any{"labels": metadata["labels"]},
 		"spec":     map[string]any{"tolerations": spec["tolerations"], "nodeSelector": spec["nodeSelector"]},

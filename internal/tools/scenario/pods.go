@@ -15,22 +15,19 @@ import (
 	"multipass-autoscaler/internal/tools/fakenode"
 )
 
-type createPods struct {
-	count int
-	class string
-}
+type createPods batch
 
-func (c createPods) run(ctx context.Context, r *runner) (string, error) {
+func (c createPods) run(ctx context.Context, r *runner) error {
 	if r.nodes != nil {
 		// The API server takes the whole burst first, and then the pods' starts.
 		defer r.nodes.fleet.Pause()()
 	}
 	first := r.createdPods[c.class]
 	r.createdPods[c.class] += c.count
-	return "", forEach(ctx, c.count, func(ctx context.Context, i int) error {
+	return forEach(ctx, c.count, func(ctx context.Context, i int) error {
 		pod := r.scenario.classes.pods[c.class].pod(first + i)
 		r.claim(pod)
-		_, err := r.client.CoreV1().Pods(r.namespace).Create(ctx, pod, metav1.CreateOptions{})
+		_, err := r.client.CoreV1().Pods(r.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})
 }
@@ -41,12 +38,12 @@ type changePods struct {
 	from, to corev1.PodPhase
 }
 
-func (c changePods) run(ctx context.Context, r *runner) (string, error) {
+func (c changePods) run(ctx context.Context, r *runner) error {
 	pods, err := r.pickPods(ctx, c.count, c.class, c.from)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return "", setPhases(ctx, r.client, pods, c.to)
+	return setPhases(ctx, r.client, pods, c.to)
 }
 
 func setPhases(ctx context.Context, client kubernetes.Interface, pods []corev1.Pod, phase corev1.PodPhase) error {
@@ -61,17 +58,14 @@ func setPhases(ctx context.Context, client kubernetes.Interface, pods []corev1.P
 	})
 }
 
-type deletePods struct {
-	count int
-	class string
-}
+type deletePods batch
 
-func (d deletePods) run(ctx context.Context, r *runner) (string, error) {
+func (d deletePods) run(ctx context.Context, r *runner) error {
 	pods, err := r.pickPods(ctx, d.count, d.class, "")
 	if err != nil {
-		return "", err
+		return err
 	}
-	return "", r.deletePods(ctx, pods)
+	return r.deletePods(ctx, pods)
 }
 
 // pickPods returns the first of the scenario's pods in a class and, unless it is "", a phase.
@@ -84,14 +78,14 @@ func (r *runner) pickPods(ctx context.Context, count int, class string, phase co
 		return !inClass(class)(&pod) || pod.DeletionTimestamp != nil || phase != "" && pod.Status.Phase != phase
 	})
 	if len(pods) < count {
-		return nil, fmt.Errorf("found only %d that this scenario created", len(pods))
+		return nil, fmt.Errorf(tooFew, len(pods))
 	}
 	return pods[:count], nil
 }
 
 // ownPods returns the scenario's pods in the order of their names.
 func (r *runner) ownPods(ctx context.Context) ([]corev1.Pod, error) {
-	list, err := r.client.CoreV1().Pods(r.namespace).List(ctx, metav1.ListOptions{})
+	list, err := r.client.CoreV1().Pods(r.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +98,7 @@ func (r *runner) deletePods(ctx context.Context, pods []corev1.Pod) error {
 		if r.nodes != nil && r.nodes.made(pods[i].Spec.NodeName) {
 			options.GracePeriodSeconds = new(int64(0))
 		}
-		return ignoreGone(r.client.CoreV1().Pods(r.namespace).Delete(ctx, pods[i].Name, options))
+		return ignoreGone(r.client.CoreV1().Pods(r.Namespace).Delete(ctx, pods[i].Name, options))
 	})
 }
 
@@ -131,8 +125,8 @@ type scaleDeployment struct {
 	replicas int
 }
 
-func (s scaleDeployment) run(ctx context.Context, r *runner) (string, error) {
-	deployments := r.client.AppsV1().Deployments(r.namespace)
+func (s scaleDeployment) run(ctx context.Context, r *runner) error {
+	deployments := r.client.AppsV1().Deployments(r.Namespace)
 	scale := func(ctx context.Context, replicas int) error {
 		patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
 		_, err := deployments.Patch(ctx, s.name, types.MergePatchType, patch, metav1.PatchOptions{}, "scale")
@@ -140,10 +134,10 @@ func (s scaleDeployment) run(ctx context.Context, r *runner) (string, error) {
 	}
 	before, err := deployments.Get(ctx, s.name, metav1.GetOptions{})
 	if err != nil {
-		return "", err
+		return err
 	}
 	if !r.owner.owns(&before.Spec.Template.Spec) {
 		r.onCleanup(func(ctx context.Context) error { return ignoreGone(scale(ctx, int(*before.Spec.Replicas))) })
 	}
-	return "", scale(ctx, s.replicas)
+	return scale(ctx, s.replicas)
 }

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
-	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/base/terminal"
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/tools/scenario/report"
@@ -31,43 +29,46 @@ type Options struct {
 
 // runner is the state of one run.
 type runner struct {
-	scenario  *Scenario
-	target    *Target
-	client    kubernetes.Interface
-	objects   *manifest.Client
-	namespace string
-	started   time.Time
-	progress  io.Writer
+	*Target
+	Options
+	scenario *Scenario
+	owner    owner
+	started  time.Time
+	// step is the record of the step under way, whose action may leave a note there.
+	step *report.Step
 
-	owner          owner
 	autoscalerRuns bool
 	// fakeNodesOnly keeps the pods of a plain scheduling test off any real nodes.
 	fakeNodesOnly bool
 
 	// nodes is nil unless the scenario creates some.
-	nodes       *fakeNodes
+	nodes *fakeNodes
+	// createdPods counts the pods of each class, deleted ones included.
 	createdPods map[string]int
-	instances   map[string]instances
-	made        map[types.UID]bool
-	firstSizes  map[string]int
-	faults      []*adminpb.Fault
-	cleanups    []func(context.Context) error
+	// instances holds the copies of each manifest, by its path.
+	instances map[string]instances
+	// made holds every object that createObject has made.
+	made map[types.UID]bool
+	// firstSizes holds the size of each group before a step first changed it.
+	firstSizes map[string]int
+	faults     []*adminpb.Fault
+	cleanups   []func(context.Context) error
 }
 
 // Run takes the steps in order up to the first that fails, and then removes what they created, even
 // if ctx has ended. The result is nil only if no step could be tried.
 func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*report.Result, error) {
 	options.Progress = terminal.Plain(options.Progress)
-	r, err := s.newRunner(target, options)
-	if err != nil {
-		return nil, err
+	r := &runner{
+		Target: target, Options: options, scenario: s, owner: newScenarioOwner(),
+		fakeNodesOnly: has[createNodes](s) && !has[groupAction](s),
+		createdPods:   map[string]int{}, instances: map[string]instances{}, made: map[types.UID]bool{}, firstSizes: map[string]int{},
 	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, errors.Join(err, r.cleanUp(ctx))
 	}
-	result := r.newResult()
-	err = r.runSteps(ctx, result, options)
-	fmt.Fprintln(options.Progress, "Cleaning up")
+	result, err := r.runSteps(ctx)
+	fmt.Fprintln(r.Progress, "Cleaning up")
 	if failure := r.cleanUp(ctx); failure != nil {
 		result.CleanupFailure = failure.Error()
 		err = errors.Join(err, failure)
@@ -76,41 +77,21 @@ func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*r
 	return result, err
 }
 
-func (s *Scenario) newRunner(target *Target, options Options) (*runner, error) {
-	client, err := kubernetes.NewForConfig(target.Access)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := manifest.NewClient(target.Access)
-	return &runner{
-		scenario: s, target: target, client: client, objects: objects, namespace: options.Namespace, progress: options.Progress,
-		owner: newScenarioOwner(), made: map[types.UID]bool{},
-		fakeNodesOnly: has[createNodes](s) && !has[groupAction](s),
-		createdPods:   map[string]int{}, instances: map[string]instances{}, firstSizes: map[string]int{},
-	}, err
-}
-
 func (r *runner) prepare(ctx context.Context) error {
-	var groups []string
-	if r.target.Admin != nil {
-		status, err := r.status(ctx)
-		if err != nil {
-			return err
-		}
-		for _, group := range status.Groups {
-			groups = append(groups, group.Name)
-		}
-		r.autoscalerRuns = admin.AutoscalerRuns(status, time.Now())
+	status, err := r.status(ctx)
+	if err != nil {
+		return err
 	}
-	if err := r.scenario.checkGroups(groups); err != nil {
+	r.autoscalerRuns = admin.AutoscalerRuns(status, time.Now())
+	if err := r.scenario.checkGroups(status); err != nil {
 		return err
 	}
 	if err := r.ensureNamespace(ctx); err != nil {
 		return err
 	}
 	if has[createNodes](r.scenario) {
-		var err error
-		if r.nodes, err = startFakeNodes(ctx, r.client, r.owner); err != nil {
+		r.nodes, err = startFakeNodes(ctx, r.client, r.owner)
+		if err != nil {
 			return err
 		}
 		r.onCleanup(r.nodes.close)

@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/base/logging"
@@ -40,8 +41,11 @@ type stage struct {
 func newStage(t *testing.T) *stage {
 	t.Helper()
 	cluster := plane.Get(t)
-	s := &stage{t, cluster.Client, &Target{Access: cluster.Config}, strings.ToLower(rand.Text())}
-	must.Succeed(t, (&runner{client: s.client, namespace: s.namespace}).ensureNamespace(t.Context()))
+	target, err := newTarget(cluster.Config)
+	must.Succeed(t, err)
+	s := &stage{t, cluster.Client, target, strings.ToLower(rand.Text())}
+	maker := &runner{Target: target, Options: Options{Namespace: s.namespace}, made: map[types.UID]bool{}}
+	must.Succeed(t, maker.ensureNamespace(t.Context()))
 	return s
 }
 

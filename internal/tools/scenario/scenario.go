@@ -36,10 +36,19 @@ type step struct {
 	action action
 }
 
-// action is what a step does. It may return a note for the reader.
+// action is what a step does.
 type action interface {
-	run(context.Context, *runner) (note string, err error)
+	run(context.Context, *runner) error
 }
+
+// batch is what a step says of some pods or nodes.
+type batch struct {
+	count int
+	class string
+}
+
+// tooFew is for a step that would change or delete more than the scenario has.
+const tooFew = "found only %d that this scenario created"
 
 // Load reads a scenario, and reports every step that is wrong.
 func Load(files Files) (*Scenario, error) {
@@ -59,11 +68,11 @@ func Load(files Files) (*Scenario, error) {
 		return nil, fmt.Errorf(`%s:%d: expected "steps", with a list of at least one step`, s.file, max(1, content.Steps.Line))
 	}
 	s.name = cmp.Or(content.Name, filepath.Base(s.file))
-	var problems problemList
+	var problems []error
 	for _, item := range content.Steps.Content {
-		problems.add(s.addStep(item))
+		problems = append(problems, s.addStep(item))
 	}
-	return s, problems.err()
+	return s, joinProblems(problems)
 }
 
 func (s *Scenario) addStep(item *yaml.Node) error {
@@ -72,7 +81,8 @@ func (s *Scenario) addStep(item *yaml.Node) error {
 		return fmt.Errorf(`%s:%d: expected one line of text, such as "assert 2 pods"; put a step that has a colon in quotes`, s.file, item.Line)
 	}
 	var err error
-	if next.action, err = parseStep(next.text); err == nil {
+	next.action, err = parseStep(next.text)
+	if err == nil {
 		err = s.resolve(next.action)
 	}
 	if err != nil {

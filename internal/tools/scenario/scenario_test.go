@@ -93,8 +93,16 @@ func TestNodeOfAClass(t *testing.T) {
 		t.Error(diff)
 	}
 	capacity, allocatable := node.Status.Capacity, node.Status.Allocatable
-	got := []string{capacity.Cpu().String(), capacity.Memory().String(), allocatable.Cpu().String(), allocatable.Memory().String(), allocatable.Pods().String()}
-	if diff := cmp.Diff([]string{"4", "8Gi", "3500m", "128Gi", "110"}, got); diff != "" {
-		t.Errorf("allocatable starts from the defaults, not from the capacity: %s", diff)
+	for name, test := range map[string]struct{ got, want string }{
+		"the capacity's CPUs":   {capacity.Cpu().String(), "4"},
+		"the capacity's memory": {capacity.Memory().String(), "8Gi"},
+		"allocatable CPUs":      {allocatable.Cpu().String(), "3500m"},
+		// Allocatable starts from the defaults, not from the capacity.
+		"allocatable memory": {allocatable.Memory().String(), "128Gi"},
+		"allocatable pods":   {allocatable.Pods().String(), "110"},
+	} {
+		if test.got != test.want {
+			t.Errorf("%s: got %s, want %s", name, test.got, test.want)
+		}
 	}
 }

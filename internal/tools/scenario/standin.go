@@ -20,25 +20,28 @@ type standIn struct {
 	count int
 }
 
-func (s standIn) run(ctx context.Context, r *runner) (string, error) {
+func (s standIn) run(ctx context.Context, r *runner) error {
 	if r.autoscalerRuns {
-		return "left to the autoscaler", nil
+		r.step.Note = "left to the autoscaler"
+		return nil
 	}
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 	members, err := r.members(ctx, s.group())
 	if err != nil || s.count == 0 {
-		return "", err
+		return err
 	}
 	if s.adds {
-		return "no autoscaler runs: the scenario sent NodeGroupIncreaseSize over gRPC", s.add(ctx, r, members)
+		r.step.Note = "no autoscaler runs: the scenario sent NodeGroupIncreaseSize over gRPC"
+		return s.add(ctx, r, members)
 	}
-	return "no autoscaler runs: the scenario sent NodeGroupDeleteNodes over gRPC, and the provider drains", s.remove(ctx, r, members)
+	r.step.Note = "no autoscaler runs: the scenario sent NodeGroupDeleteNodes over gRPC, and the provider drains"
+	return s.remove(ctx, r, members)
 }
 
 func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance) error {
 	request := &externalgrpc.NodeGroupIncreaseSizeRequest{Id: s.group(), Delta: int32(s.count)}
-	if _, err := r.target.CloudProvider.NodeGroupIncreaseSize(ctx, request); err != nil {
+	if _, err := r.cloudProvider.NodeGroupIncreaseSize(ctx, request); err != nil {
 		return err
 	}
 	after, err := r.members(ctx, s.group())
@@ -69,6 +72,6 @@ func (s standIn) remove(ctx context.Context, r *runner, members []*adminpb.Insta
 	for _, instance := range members[:s.count] {
 		request.Nodes = append(request.Nodes, &externalgrpc.ExternalGrpcNode{ProviderID: instance.Id, Name: instance.Name})
 	}
-	_, err = r.target.CloudProvider.NodeGroupDeleteNodes(ctx, request)
+	_, err = r.cloudProvider.NodeGroupDeleteNodes(ctx, request)
 	return err
 }

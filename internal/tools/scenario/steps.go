@@ -1,9 +1,9 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"multipass-autoscaler/internal/tools/scenario/report"
@@ -13,15 +13,15 @@ import (
 const slowStep = 3 * time.Second
 
 func (r *runner) newResult() *report.Result {
-	result := &report.Result{Name: r.scenario.name, File: r.scenario.file, Real: []string{"the cluster at " + r.target.Access.Host}}
+	result := &report.Result{Name: r.scenario.name, File: r.scenario.file, Started: r.started, Real: []string{"the cluster at " + r.host}}
 	for _, step := range r.scenario.steps {
 		result.Steps = append(result.Steps, report.Step{Line: step.line, Text: step.text, Outcome: report.Skipped})
 	}
-	if r.target.isSandbox {
+	if r.isSandbox {
 		result.Real = []string{"etcd", "the API server", "the scheduler", "the controller manager"}
 		result.Simulated = []string{"the VMs and their kubelets", "the containers"}
 	}
-	if r.target.Admin != nil {
+	if r.admin != nil {
 		result.Real = append(result.Real, "the provider and its gRPC server")
 	}
 	if r.autoscalerRuns {
@@ -35,49 +35,46 @@ func (r *runner) newResult() *report.Result {
 	return result
 }
 
-func (r *runner) runSteps(ctx context.Context, result *report.Result, options Options) error {
+func (r *runner) runSteps(ctx context.Context) (*report.Result, error) {
 	r.started = time.Now()
-	result.Started = r.started
-	if options.Timeline {
+	result := r.newResult()
+	if r.Timeline {
 		stop := r.record(ctx, &result.Timeline)
 		defer stop()
 	}
 	defer func() { result.Seconds = r.elapsed() }()
 	for i, step := range r.scenario.steps {
-		if err := r.runStep(ctx, step, &result.Steps[i], options.Progress); err != nil {
-			return r.scenario.stepError(step, err)
+		r.step = &result.Steps[i]
+		if err := r.runStep(ctx, step.action); err != nil {
+			return result, r.scenario.stepError(step, err)
 		}
 	}
-	return nil
+	return result, nil
 }
 
-func (r *runner) runStep(ctx context.Context, step step, outcome *report.Step, progress io.Writer) error {
+func (r *runner) runStep(ctx context.Context, action action) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	step := r.step
+	step.Start = r.elapsed()
+	done := make(chan error)
+	go func() { done <- action.run(ctx, r) }()
 	var err error
-	outcome.Start = r.elapsed()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		outcome.Note, err = step.action.run(ctx, r)
-	}()
 	select {
-	case <-done:
+	case err = <-done:
 	case <-time.After(slowStep):
-		fmt.Fprintf(progress, "%-14s %s\n", "...", step.text)
-		<-done
+		fmt.Fprintf(r.Progress, "%-14s %s\n", "...", step.Text)
+		err = <-done
 	}
-	outcome.Outcome, outcome.Seconds = report.Passed, r.elapsed()-outcome.Start
+	step.Outcome, step.Seconds = report.Passed, r.elapsed()-step.Start
 	if err != nil {
-		if ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		outcome.Outcome, outcome.Note, outcome.Failure = report.Failed, "", err.Error()
+		err = cmp.Or(ctx.Err(), err)
+		step.Outcome, step.Note, step.Failure = report.Failed, "", err.Error()
 	}
-	fmt.Fprintf(progress, "%-6s %6.1fs %s\n", outcome.Outcome, outcome.Seconds, step.text)
-	if outcome.Note != "" {
-		fmt.Fprintf(progress, "%-14s (%s)\n", "", outcome.Note)
+	fmt.Fprintf(r.Progress, "%-6s %6.1fs %s\n", step.Outcome, step.Seconds, step.Text)
+	if step.Note != "" {
+		fmt.Fprintf(r.Progress, "%-14s (%s)\n", "", step.Note)
 	}
 	return err
 }

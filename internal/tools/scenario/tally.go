@@ -30,7 +30,7 @@ type tally struct {
 }
 
 func (r *runner) newTally(kind string, member func(metav1.Object) bool) *tally {
-	namespace := r.namespace
+	namespace := r.Namespace
 	if kind == nodeKind {
 		namespace = metav1.NamespaceNone
 	}

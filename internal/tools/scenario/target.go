@@ -1,15 +1,19 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/golang/glog"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/service/server"
@@ -19,76 +23,73 @@ import (
 
 // Target is the cluster that a scenario runs against.
 type Target struct {
-	Access *rest.Config
-	// Admin and CloudProvider are nil unless a provider runs for this cluster.
-	Admin         *admin.Client
-	CloudProvider externalgrpc.CloudProviderClient
-
+	host      string
 	isSandbox bool
-	closers   []func() error
+	client    kubernetes.Interface
+	metadata  metadata.Interface
+	objects   *manifest.Client
+	// admin and cloudProvider are nil unless a provider runs for this cluster.
+	admin         *admin.Client
+	cloudProvider externalgrpc.CloudProviderClient
 }
 
-// Close hangs up, and ends a throwaway sandbox.
-func (t *Target) Close() {
-	for _, end := range slices.Backward(t.closers) {
-		_ = end()
+func newTarget(access *rest.Config) (*Target, error) {
+	client, clientErr := kubernetes.NewForConfig(access)
+	lister, listerErr := metadata.NewForConfig(access)
+	objects, objectsErr := manifest.NewClient(access)
+	return &Target{host: access.Host, client: client, metadata: lister, objects: objects}, cmp.Or(clientErr, listerErr, objectsErr)
+}
+
+// WithCluster calls use with a cluster, and with its provider if one runs in stateDir, which may be "".
+func WithCluster(ctx context.Context, access *rest.Config, stateDir string, use func(*Target) error) error {
+	t, err := newTarget(access)
+	if err != nil {
+		return err
 	}
+	if stateDir == "" {
+		return use(t)
+	}
+	t.admin, err = server.Dial(ctx, stateDir)
+	if errors.Is(err, server.ErrNotRunning) {
+		return use(t)
+	}
+	if err != nil {
+		return err
+	}
+	defer t.admin.Close()
+	connection, err := server.DialAutoscaler(stateDir)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	t.cloudProvider = externalgrpc.NewCloudProviderClient(connection)
+	t.isSandbox = statedir.IsSandbox(stateDir)
+	return use(t)
 }
 
-// Throwaway starts a sandbox that only this target uses, with the autoscaler program if one is named.
-func Throwaway(ctx context.Context, cfg config.Config, autoscaler string) (*Target, error) {
+// WithSandbox calls use with a throwaway sandbox, which runs the autoscaler program if one is named.
+func WithSandbox(ctx context.Context, cfg config.Config, autoscaler string, use func(*Target) error) error {
 	dir, err := os.MkdirTemp("", "scenario-")
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer os.RemoveAll(dir)
 	// The config's ports may be taken by the provider that it was written for.
 	cfg.Listen, cfg.Metrics.Listen = "127.0.0.1:0", ""
 	box, err := sandbox.Start(ctx, sandbox.Options{Config: &cfg, StateDir: dir, Autoscaler: autoscaler})
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return err
 	}
-	t := &Target{closers: []func() error{func() error {
-		box.Stop()
-		return os.RemoveAll(dir)
-	}}}
+	defer box.Stop()
 	go func() {
 		// A step would otherwise fail with no more than a refused connection.
 		if err := box.Wait(context.WithoutCancel(ctx)); err != nil {
 			glog.Errorf("The sandbox has failed: %v", err)
 		}
 	}()
-	if t.Access, err = nodes.RESTConfig(box.Kubeconfig, ""); err == nil {
-		err = t.dialProvider(ctx, dir)
-	}
-	if err != nil {
-		t.Close()
-		return nil, err
-	}
-	return t, nil
-}
-
-// Connect uses the provider of a state directory, if that is given and one runs there.
-func Connect(ctx context.Context, access *rest.Config, stateDir string) (*Target, error) {
-	t := &Target{Access: access}
-	if stateDir == "" {
-		return t, nil
-	}
-	if err := t.dialProvider(ctx, stateDir); !errors.Is(err, server.ErrNotRunning) {
-		return t, err
-	}
-	return t, nil
-}
-
-func (t *Target) dialProvider(ctx context.Context, stateDir string) (err error) {
-	if t.Admin, err = server.Dial(ctx, stateDir); err != nil {
-		return err
-	}
-	t.closers = append(t.closers, t.Admin.Close)
-	connection, err := server.DialAutoscaler(stateDir)
+	access, err := nodes.RESTConfig(box.Kubeconfig, "")
 	if err != nil {
 		return err
 	}
-	t.closers = append(t.closers, connection.Close)
-	t.CloudProvider, t.isSandbox = externalgrpc.NewCloudProviderClient(connection), sandbox.Has(stateDir)
-	return nil
+	return WithCluster(ctx, access, dir, use)
 }

@@ -3,10 +3,10 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"github.com/golang/glog"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/tools/scenario/report"
@@ -18,30 +18,21 @@ func (r *runner) record(ctx context.Context, timeline *report.Timeline) (stop fu
 	recording, cancel := context.WithCancel(ctx)
 	// An interrupted run still gets its last readings.
 	reading, cancelReading := context.WithCancel(context.WithoutCancel(ctx))
-	var recorders sync.WaitGroup
-	start := func(recorder func() error) {
-		recorders.Go(func() {
-			if err := recorder(); err != nil {
-				glog.Warningf("The report's timeline is incomplete: %v", err)
-			}
-		})
-	}
-	start(func() error {
-		return r.recordCounts(reading, recording, podKind, map[string]*report.Series{
-			string(corev1.PodPending): &timeline.Pending, string(corev1.PodRunning): &timeline.Running,
-		})
-	})
-	start(func() error {
-		return r.recordCounts(reading, recording, nodeKind, map[string]*report.Series{ready: &timeline.Nodes})
-	})
-	if r.target.Admin != nil {
-		start(func() error { return r.recordMachines(reading, recording, timeline) })
+	pods := map[string]*report.Series{string(corev1.PodPending): &timeline.Pending, string(corev1.PodRunning): &timeline.Running}
+	nodes := map[string]*report.Series{ready: &timeline.Nodes}
+	var recorders errgroup.Group
+	recorders.Go(func() error { return r.recordCounts(reading, recording, podKind, pods) })
+	recorders.Go(func() error { return r.recordCounts(reading, recording, nodeKind, nodes) })
+	if r.admin != nil {
+		recorders.Go(func() error { return r.recordMachines(reading, recording, timeline) })
 	}
 	return func() {
 		cancel()
+		defer cancelReading()
 		defer time.AfterFunc(requestTimeout, cancelReading).Stop()
-		recorders.Wait()
-		cancelReading()
+		if err := recorders.Wait(); err != nil {
+			glog.Warningf("The report's timeline is incomplete: %v", err)
+		}
 	}
 }
 
@@ -59,19 +50,16 @@ func (r *runner) recordCounts(ctx, recording context.Context, kind string, bySta
 func (r *runner) recordMachines(ctx, recording context.Context, timeline *report.Timeline) error {
 	machines := map[string]*report.Machine{}
 	return r.followStatus(ctx, recording, func(status *adminpb.StatusResponse) bool {
-		present := map[string]bool{}
+		// Describing a machine anew takes this back for those that are still there.
+		for _, machine := range machines {
+			machine.Gone = cmp.Or(machine.Gone, r.elapsed())
+		}
 		for _, instance := range status.Instances {
-			present[instance.Id] = true
 			if machines[instance.Id] == nil {
 				machines[instance.Id] = &report.Machine{}
 				timeline.Machines = append(timeline.Machines, machines[instance.Id])
 			}
 			*machines[instance.Id] = r.describeMachine(instance)
-		}
-		for id, machine := range machines {
-			if !present[id] && machine.Gone == 0 {
-				machine.Gone = r.elapsed()
-			}
 		}
 		return false
 	})

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -32,9 +31,11 @@ func (w *words) expected(what string) {
 	w.rest = nil
 }
 
-// refuse records that the words just taken are well formed, but make no sense.
-func (w *words) refuse(expected string) {
-	w.err, w.rest = cmp.Or(w.err, errors.New("expected "+expected)), nil
+// require is for words that are well formed, but may make no sense.
+func (w *words) require(met bool, expected string) {
+	if !met && w.err == nil {
+		w.err, w.rest = errors.New("expected "+expected), nil
+	}
 }
 
 // peek returns a word that is still to come, in lower case, or "".
