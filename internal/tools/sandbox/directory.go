@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/golang/glog"
-	"go.etcd.io/bbolt"
-	bbolterrors "go.etcd.io/bbolt/errors"
 
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/service/server"
@@ -32,29 +30,24 @@ const (
 // for a real cluster's. A plain marker would not do: it could outlive the files that it marks.
 type directory struct {
 	root string
-	lock *bbolt.DB
+	lock *flock.Flock
 }
-
-// Has reports whether the cluster in a state directory is a sandbox's.
-func Has(stateDir string) bool { return statedir.IsSandbox(stateDir) }
 
 // claim locks a state directory and removes what an earlier sandbox left.
 func claim(root string) (*directory, error) {
-	d := &directory{root: root}
+	d := &directory{root: root, lock: flock.New(filepath.Join(root, lockFile))}
 	if err := cmp.Or(d.refuseRealCluster(), server.CheckCloudConfig(root)); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
 	}
-	var err error
-	// bbolt's file lock works on every system, and ends with its process.
-	d.lock, err = bbolt.Open(d.path(lockFile), 0o600, &bbolt.Options{Timeout: time.Millisecond})
-	if errors.Is(err, bbolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("a sandbox already runs in %s: stop it, or pass another --state-dir", root)
-	}
+	locked, err := d.lock.TryLock()
 	if err != nil {
 		return nil, err
+	}
+	if !locked {
+		return nil, fmt.Errorf("a sandbox already runs in %s: stop it, or pass another --state-dir", root)
 	}
 	if err := d.discard(); err != nil {
 		return nil, errors.Join(err, d.lock.Close())

@@ -1,10 +1,15 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bbolterrors "go.etcd.io/bbolt/errors"
 
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/service/server"
@@ -69,5 +74,24 @@ func TestClaimRefusesADirectoryInUse(t *testing.T) {
 	defer first.release()
 	if _, err := claim(first.root); err == nil || !strings.Contains(err.Error(), "already runs") {
 		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+// An earlier release locked the directory by opening a bbolt database there.
+func TestClaimRespectsAndThenTakesOverAnEarlierReleasesLock(t *testing.T) {
+	root := t.TempDir()
+	earlier, err := bbolt.Open(filepath.Join(root, lockFile), 0o600, nil)
+	must.Succeed(t, err)
+	if _, err := claim(root); err == nil || !strings.Contains(err.Error(), "already runs") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	must.Succeed(t, earlier.Close())
+
+	dir, err := claim(root)
+	must.Succeed(t, err)
+	defer dir.release()
+	_, err = bbolt.Open(filepath.Join(root, lockFile), 0o600, &bbolt.Options{Timeout: time.Millisecond})
+	if !errors.Is(err, bbolterrors.ErrTimeout) {
+		t.Errorf("the earlier release gets %v, want it to find the directory locked", err)
 	}
 }

@@ -61,13 +61,16 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 		return nil, err
 	}
 	c := &ControlPlane{dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, kubeconfigFile)}
-	if c.Config, err = writeCredentials(options.Dir, address); err != nil {
+	c.Config, err = writeCredentials(options.Dir, address)
+	if err != nil {
 		return nil, fmt.Errorf("making the control plane's credentials: %w", err)
 	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.Client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return nil, err
 	}
-	if c.Group, err = process.NewGroup(options.Dir); err != nil {
+	c.Group, err = process.NewGroup(options.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.start(ctx, programs, address, options.Controllers); err != nil {

@@ -50,7 +50,8 @@ func findPrograms(options Options) (map[string]string, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s is not installed: %s", name, advice)
 		}
-		if paths[name], err = filepath.Abs(path); err != nil {
+		paths[name], err = filepath.Abs(path)
+		if err != nil {
 			return nil, err
 		}
 	}

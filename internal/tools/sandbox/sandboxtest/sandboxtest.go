@@ -48,7 +48,8 @@ func (s *Shared) Get(t testing.TB) *controlplane.ControlPlane {
 	t.Helper()
 	programs := Tools(t)
 	s.once.Do(func() {
-		if s.dir, s.err = os.MkdirTemp("", "control-plane-"); s.err != nil {
+		s.dir, s.err = os.MkdirTemp("", "control-plane-")
+		if s.err != nil {
 			return
 		}
 		options := controlplane.Options{Dir: filepath.Join(s.dir, "run"), Programs: programs, Controllers: s.Controllers}
