@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"os"
-	"regexp"
 	"text/template"
 
 	"al.essio.dev/pkg/shellescape"
@@ -50,21 +49,13 @@ cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C
 }
 
 func printSandboxWelcome(cmd *cobra.Command, options sandbox.Options, box *sandbox.Sandbox) error {
-	self := shellWord(os.Args[0]) + " --state-dir " + shellWord(options.StateDir)
+	self := shellescape.QuoteCommand([]string{os.Args[0], "--state-dir", options.StateDir})
 	group := options.Config.NodeGroups[0]
-	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(sandboxWelcome))
+	welcome := template.Must(template.New("").Funcs(template.FuncMap{"quote": shellescape.Quote}).Parse(sandboxWelcome))
 	// One write, or the provider's log could land in the middle of a command.
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	err := welcome.Execute(out, map[string]any{
 		"Self": self, "Sandbox": box, "Autoscaler": options.Autoscaler, "Group": group, "Size": min(group.Min+1, group.Max),
 	})
 	return errors.Join(err, out.Flush())
-}
-
-// shellWord quotes only where it must, as a person is to read the command.
-func shellWord(text string) string {
-	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(text) {
-		return text
-	}
-	return shellescape.Quote(text)
 }
