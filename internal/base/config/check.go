@@ -1,24 +1,15 @@
 package config
 
 import (
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"multipass-autoscaler/internal/base/secret"
-	"multipass-autoscaler/internal/base/yamlfile"
 )
 
 // oldestMinor is the first Kubernetes release whose kubeadm takes the v1beta4 configuration.
 const oldestMinor = 31
-
-var (
-	versionPattern   = regexp.MustCompile(`^1\.([1-9]\d{0,2})(\.\d{1,3})?$`)
-	caHashPattern    = regexp.MustCompile(`^sha256:[0-9a-fA-F]{64}$`)
-	patchNamePattern = regexp.MustCompile(`^(` + strings.Join(patchTargets(), "|") + `)[\w.-]*(\+(strategic|merge|json))?\.(yaml|json)$`)
-)
 
 // kubeadm passes over a patch for kubeProxyTarget, without a word, before kubeProxyTargetMinor.
 const (
@@ -26,57 +17,39 @@ const (
 	kubeProxyTargetMinor = 37
 )
 
-func patchTargets() []string {
-	return []string{"kubeletconfiguration", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "corednsdeployment", kubeProxyTarget}
-}
+var versionPattern = regexp.MustCompile(`^1\.([1-9]\d{0,2})(\.\d{1,3})?$`)
 
 // check reports every value that is out of range or at odds with another.
 func (p *problems) check(c *Config) {
-	p.checkClusterName(c.Cluster)
-	p.checkAddresses(c)
-	p.checkVersion(c.KubernetesVersion)
-	p.checkImage("image", c.Image)
+	p.checkVersion(c)
 	p.checkBudget(c.Budget)
 	// kubeadm's preflight checks refuse a smaller control plane.
 	p.checkShape("controlPlane", c.ControlPlane, Shape{CPUs: 2, Memory: 1800 * MiB, Disk: minDisk})
 	p.checkGroups(c)
-	p.checkKubeadm(c.Kubeadm)
-	p.checkPatches(c)
-	p.checkDownloads(c)
 	p.checkChoice("cni", c.CNI, []string{CNIFlannel, CNINone})
-	if c.Autoscaler.Image != "" {
-		p.checkContainerImage("autoscaler.image", c.Autoscaler.Image)
+	p.checkRange("multipass.parallelism", c.Multipass.Parallelism, 1, maxParallelism)
+	p.checkDuration("multipass.timeouts.launch", c.Multipass.Timeouts.Launch, time.Second)
+	p.checkDuration("multipass.timeouts.command", c.Multipass.Timeouts.Command, time.Second)
+	p.checkDuration("endpoints.resync", c.Endpoints.Resync, MinResync)
+	if c.Endpoints.Preset != "" {
+		p.checkChoice("endpoints.preset", c.Endpoints.Preset, []string{PresetLokomotive})
 	}
-	p.checkFlags("autoscaler.flags", sortedKeys(c.Autoscaler.Flags))
-	p.checkMultipass(c.Multipass)
-	p.checkEndpoints(c.Endpoints)
+	p.checkRuleNames("endpoints.rules", c.Endpoints.Rules)
 }
 
-func (p *problems) checkAddresses(c *Config) {
-	isSocket := strings.HasPrefix(c.Listen, unixPrefix) && c.Listen != unixPrefix
-	if c.Listen != "" && !isSocket && !isListenAddress(c.Listen) {
-		p.addf("listen", "%s is not an address; write host:port, such as 127.0.0.1:8086, or unix:PATH", quote(c.Listen))
-	}
-	if address := c.AdvertiseAddress; address != "" && !isHost(address) && !isHostPort(address) {
-		p.addf("advertiseAddress", "%s is not an address; write a host name or an IP address, with or without :port", quote(address))
-	}
-	if !isListenAddress(c.Metrics.Listen) {
-		p.addf("metrics.listen", "%s is not an address; write host:port, such as 127.0.0.1:9090", quote(c.Metrics.Listen))
-	}
-}
-
-func (p *problems) checkVersion(version string) {
-	if minorOf(version) < oldestMinor {
-		p.addf("kubernetesVersion", "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(version), oldestMinor)
-	}
-}
-
-// minorOf is 0 for what is no version.
-func minorOf(version string) (minor int) {
-	if match := versionPattern.FindStringSubmatch(version); match != nil {
+func (p *problems) checkVersion(c *Config) {
+	minor := 0
+	if match := versionPattern.FindStringSubmatch(c.KubernetesVersion); match != nil {
 		minor, _ = strconv.Atoi(match[1])
 	}
-	return minor
+	if minor < oldestMinor {
+		p.addf("kubernetesVersion", "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(c.KubernetesVersion), oldestMinor)
+	}
+	for name := range c.Kubeadm.Patches {
+		if strings.HasPrefix(name, kubeProxyTarget) && c.Kubeconfig == "" && minor < kubeProxyTargetMinor {
+			p.addf(child("kubeadm.patches", name), "needs a kubernetesVersion of 1.%d or newer", kubeProxyTargetMinor)
+		}
+	}
 }
 
 func (p *problems) checkBudget(b Budget) {
@@ -91,91 +64,29 @@ func (p *problems) checkBudget(b Budget) {
 	}
 }
 
-func (p *problems) checkKubeadm(k Kubeadm) {
-	if k.Endpoint != "" && !isHostPort(k.Endpoint) {
-		p.addf("kubeadm.endpoint", "%s is not an address; write host:port, such as 192.168.252.2:6443", quote(k.Endpoint))
-	}
-	if secret.HasToken(filepath.Base(k.TokenFile)) {
-		p.addf("kubeadm.tokenFile", "is a token; put the token in a file that only you can read, and give that file's path")
-	}
-	if k.CACertHash != "" && !caHashPattern.MatchString(k.CACertHash) {
-		p.addf("kubeadm.caCertHash", "is not a hash; write sha256: and 64 hexadecimal digits, as `kubeadm token create --print-join-command` prints it")
-	}
-	p.checkKubeadmArgs("kubeadm.initArgs", k.InitArgs)
-	p.checkKubeadmArgs("kubeadm.joinArgs", k.JoinArgs)
-	p.checkFlags("kubeadm.kubeletArgs", sortedKeys(k.KubeletArgs))
-	for _, flag := range []string{"provider-id", "node-labels", "register-with-taints", "hostname-override"} {
-		if _, set := k.KubeletArgs[flag]; set {
-			p.addf(child("kubeadm.kubeletArgs", flag), "is set for each node from its group; remove it, and use the group's labels and taints")
-		}
-	}
-	p.checkEmbeddedYAML("kubeadm.config", k.Config)
-}
-
-func (p *problems) checkPatches(c *Config) {
-	for _, name := range sortedKeys(c.Kubeadm.Patches) {
-		key := child("kubeadm.patches", name)
-		p.checkEmbeddedYAML(key, c.Kubeadm.Patches[name])
-		switch {
-		case !patchNamePattern.MatchString(name):
-			p.addf(key, "is not a name that kubeadm reads; write TARGET[SUFFIX][+strategic|+merge|+json].yaml, where TARGET is %s", oneOf(patchTargets()))
-		case strings.HasPrefix(name, kubeProxyTarget) && c.Kubeconfig == "" && minorOf(c.KubernetesVersion) < kubeProxyTargetMinor:
-			p.addf(key, "needs a kubernetesVersion of 1.%d or newer", kubeProxyTargetMinor)
-		}
+func (p *problems) checkRange(key string, value, least, most int) {
+	if value < least || value > most {
+		p.addf(key, "%d is out of range; use %d to %d", value, least, most)
 	}
 }
 
-// checkEmbeddedYAML finds now the syntax errors that kubeadm would find minutes later, in a guest.
-func (p *problems) checkEmbeddedYAML(key, text string) {
-	if _, err := yamlfile.Parse([]byte(text)); err != nil {
-		p.addf(key, "in its text: %v", err)
+func (p *problems) checkDuration(key string, value, least time.Duration) {
+	if value < least {
+		p.addf(key, "%s is too short; use %s or more", value, least)
 	}
 }
 
-func (p *problems) checkKubeadmArgs(key string, args []string) {
-	for i, arg := range args {
-		if secret.HasToken(arg) {
-			p.addf(item(key, i), "holds a token, which would show on a command line; use kubeadm.tokenFile")
-		}
+func (p *problems) checkChoice(key, value string, choices []string) {
+	if !slices.Contains(choices, value) {
+		p.addf(key, "%s is not allowed;%s use %s", quote(value), DidYouMean(value, choices), oneOf(choices))
 	}
 }
 
-func (p *problems) checkDownloads(c *Config) {
-	for i, image := range c.PreloadImages {
-		p.checkContainerImage(item("preloadImages", i), image)
-	}
-	if c.Mirrors.Ubuntu != "" {
-		p.checkMirror("mirrors.ubuntu", c.Mirrors.Ubuntu)
-	}
-	if c.Mirrors.Kubernetes != "" {
-		p.checkMirror("mirrors.kubernetes", c.Mirrors.Kubernetes)
-	}
-	for _, registry := range sortedKeys(c.Mirrors.Registries) {
-		key := child("mirrors.registries", registry)
-		if !isHost(registry) && !isHostPort(registry) {
-			p.addf(key, "is not a registry; write its host, such as docker.io or localhost:5000")
-		}
-		p.checkMirror(key, c.Mirrors.Registries[registry])
-	}
-	p.checkProxy("proxy.http", c.Proxy.HTTP)
-	p.checkProxy("proxy.https", c.Proxy.HTTPS)
-	for i, host := range c.Proxy.NoProxy {
-		if !noProxyPattern.MatchString(host) {
-			p.addf(item("proxy.noProxy", i), "%s is not allowed; write one host, .domain or address range in each item", quote(host))
+// checkFormat takes names from formats, with spaces between them.
+func (p *problems) checkFormat(key, text, names string) {
+	for name := range strings.FieldsSeq(names) {
+		if err := formats[name](text); err != nil {
+			p.addf(key, "%v", err)
 		}
 	}
-	for i, manifest := range c.Manifests {
-		if IsURL(manifest) || manifest == "" {
-			p.checkURL(item("manifests", i), manifest)
-		}
-	}
-}
-
-func (p *problems) checkMultipass(m Multipass) {
-	if m.Command == "" {
-		p.addf("multipass.command", "is empty; give the program's name or path, or leave it out")
-	}
-	p.checkRange("multipass.parallelism", m.Parallelism, 1, maxParallelism)
-	p.checkDuration("multipass.timeouts.launch", m.Timeouts.Launch, time.Second)
-	p.checkDuration("multipass.timeouts.command", m.Timeouts.Command, time.Second)
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -104,17 +103,8 @@ func isUsualCase(word string) bool {
 
 // checkCloudInit refuses what would not reach the guest as it was written.
 func (p *problems) checkCloudInit(key string, cloudInit CloudInit) {
-	_, err := userdata.Encode(cloudInit)
-	errs := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		errs = joined.Unwrap()
-	}
-	for _, err := range errs {
-		if retyped, ok := errors.AsType[*userdata.RetypedError](err); ok {
-			p.addf(key+"."+retyped.Key, "%s would not reach the guest as this text, because Multipass drops quotes; "+
-				"write a plain number or boolean if you mean one, or else set it through write_files or runcmd", quote(retyped.Value))
-		} else if err != nil {
-			p.addf(key, "%v", err)
-		}
+	for _, text := range userdata.Retyped(cloudInit) {
+		p.addf(key+"."+text.Key, "%s would not reach the guest as this text, because Multipass drops quotes; "+
+			"write a plain number or boolean if you mean one, or else set it through write_files or runcmd", quote(text.Value))
 	}
 }

@@ -7,13 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-
-	"multipass-autoscaler/internal/base/yamlfile"
 )
-
-// unixPrefix starts a Listen address that is the path of a Unix socket.
-const unixPrefix = "unix:"
 
 // complete fills in the defaults that follow from other keys, and makes host paths absolute.
 func (p *problems) complete(c *Config, dir string) {
@@ -24,8 +18,8 @@ func (p *problems) complete(c *Config, dir string) {
 	}
 	c.Kubeconfig = p.hostPath("kubeconfig", c.Kubeconfig, dir)
 	c.Kubeadm.TokenFile = p.hostPath("kubeadm.tokenFile", c.Kubeadm.TokenFile, dir)
-	if socket, ok := strings.CutPrefix(c.Listen, unixPrefix); ok {
-		c.Listen = unixPrefix + p.hostPath("listen", strings.TrimPrefix(socket, "//"), dir)
+	if socket := socketPath(c.Listen); socket != "" {
+		c.Listen = "unix:" + p.hostPath("listen", socket, dir)
 	}
 	// A bare name is looked up on PATH.
 	if command := c.Multipass.Command; command != "" && filepath.Base(command) != command {
@@ -65,7 +59,9 @@ func (p *problems) hostPath(key, path, dir string) string {
 	if path == "" {
 		return ""
 	}
-	p.rejectEscapes(key, path)
+	if err := checkEscapes(path); err != nil {
+		p.rejectf(key, "%v", err)
+	}
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
 		home, err := os.UserHomeDir()
 		if err != nil {
@@ -82,15 +78,5 @@ func (p *problems) hostPath(key, path, dir string) string {
 	}
 	return path
 }
-
-// rejectEscapes refuses a path such as "C:\temp", in which YAML has read a tab.
-func (p *problems) rejectEscapes(key, path string) {
-	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) }) {
-		p.rejectf(key, "%s holds a control character; %s", quote(path), yamlfile.BackslashAdvice)
-	}
-}
-
-// IsURL tells a manifest or an image that is fetched from a path or a name.
-func IsURL(text string) bool { return strings.Contains(text, "://") }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

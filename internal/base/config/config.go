@@ -4,24 +4,27 @@ package config
 import "time"
 
 // Config is a checked configuration with every default filled in and every host path absolute.
+//
+// The tag format names the formats that a field's text must have, or each text in its list or mapping.
+// The tag keys does the same for a mapping's keys. A text with omitempty may also be empty.
 type Config struct {
 	// Cluster is the prefix of every VM name.
-	Cluster           string      `yaml:"cluster"`
+	Cluster           string      `yaml:"cluster" format:"clusterName"`
 	Kubeconfig        string      `yaml:"kubeconfig,omitempty"`
 	Context           string      `yaml:"context,omitempty"`
-	Listen            string      `yaml:"listen,omitempty"`
-	AdvertiseAddress  string      `yaml:"advertiseAddress,omitempty"`
+	Listen            string      `yaml:"listen,omitempty" format:"providerAddress"`
+	AdvertiseAddress  string      `yaml:"advertiseAddress,omitempty" format:"host"`
 	KubernetesVersion string      `yaml:"kubernetesVersion"`
-	Image             string      `yaml:"image"`
+	Image             string      `yaml:"image" format:"vmImage"`
 	Budget            Budget      `yaml:"budget,omitempty"`
 	ControlPlane      Shape       `yaml:"controlPlane"`
 	NodeGroups        []NodeGroup `yaml:"nodeGroups"`
 	Kubeadm           Kubeadm     `yaml:"kubeadm,omitempty"`
-	PreloadImages     []string    `yaml:"preloadImages,omitempty"`
+	PreloadImages     []string    `yaml:"preloadImages,omitempty" format:"containerImage"`
 	Mirrors           Mirrors     `yaml:"mirrors,omitempty"`
 	Proxy             Proxy       `yaml:"proxy,omitempty"`
 	CNI               string      `yaml:"cni"`
-	Manifests         []string    `yaml:"manifests,omitempty"`
+	Manifests         []string    `yaml:"manifests,omitempty" format:"pathOrURL"`
 	Autoscaler        Autoscaler  `yaml:"autoscaler"`
 	Multipass         Multipass   `yaml:"multipass"`
 	Endpoints         Endpoints   `yaml:"endpoints,omitempty"`
@@ -56,10 +59,10 @@ type NodeGroup struct {
 	Min   int    `yaml:"min"`
 	Max   int    `yaml:"max"`
 	Shape `yaml:",inline"`
-	Image string `yaml:"image"`
+	Image string `yaml:"image,omitempty" format:"vmImage"`
 	// Join is false for an image that joins the cluster by itself.
 	Join         bool              `yaml:"join"`
-	Labels       map[string]string `yaml:"labels,omitempty"`
+	Labels       map[string]string `yaml:"labels,omitempty" keys:"labelKey nodeLabel" format:"labelValue"`
 	Taints       Taints            `yaml:"taints,omitempty"`
 	PricePerHour float64           `yaml:"pricePerHour,omitempty"`
 	Standby      Standby           `yaml:"standby"`
@@ -86,47 +89,47 @@ type Autoscaling struct {
 // Kubeadm adjusts how nodes run kubeadm.
 type Kubeadm struct {
 	// Endpoint, TokenFile and CACertHash each replace what is otherwise discovered or issued.
-	Endpoint   string   `yaml:"endpoint,omitempty"`
-	TokenFile  string   `yaml:"tokenFile,omitempty"`
-	CACertHash string   `yaml:"caCertHash,omitempty"`
-	InitArgs   []string `yaml:"initArgs,omitempty"`
-	JoinArgs   []string `yaml:"joinArgs,omitempty"`
+	Endpoint   string   `yaml:"endpoint,omitempty" format:"apiAddress"`
+	TokenFile  string   `yaml:"tokenFile,omitempty" format:"tokenFile"`
+	CACertHash string   `yaml:"caCertHash,omitempty" format:"caHash"`
+	InitArgs   []string `yaml:"initArgs,omitempty" format:"kubeadmArg"`
+	JoinArgs   []string `yaml:"joinArgs,omitempty" format:"kubeadmArg"`
 	// KubeletArgs maps flag names, without dashes, to values.
-	KubeletArgs map[string]string `yaml:"kubeletArgs,omitempty"`
+	KubeletArgs map[string]string `yaml:"kubeletArgs,omitempty" keys:"flag kubeletFlag"`
 	// Patches maps the file names of a kubeadm patches directory to their content.
-	Patches map[string]string `yaml:"patches,omitempty"`
+	Patches map[string]string `yaml:"patches,omitempty" keys:"patchName" format:"yaml"`
 	// Config holds further YAML documents for kubeadm init, such as a KubeProxyConfiguration.
-	Config string `yaml:"config,omitempty"`
+	Config string `yaml:"config,omitempty" format:"yaml"`
 }
 
 // Mirrors redirects what guests download.
 type Mirrors struct {
 	// Ubuntu replaces the distribution's package archive.
-	Ubuntu string `yaml:"ubuntu,omitempty"`
+	Ubuntu string `yaml:"ubuntu,omitempty" format:"url mirror"`
 	// Kubernetes replaces https://pkgs.k8s.io.
-	Kubernetes string `yaml:"kubernetes,omitempty"`
+	Kubernetes string `yaml:"kubernetes,omitempty" format:"url mirror"`
 	// Registries maps a registry's host to the URL of its mirror.
-	Registries map[string]string `yaml:"registries,omitempty"`
+	Registries map[string]string `yaml:"registries,omitempty" keys:"registry" format:"url mirror"`
 }
 
 // Proxy is the HTTP proxy through which guests download.
 type Proxy struct {
-	HTTP    string   `yaml:"http,omitempty"`
-	HTTPS   string   `yaml:"https,omitempty"`
-	NoProxy []string `yaml:"noProxy,omitempty"`
+	HTTP    string   `yaml:"http,omitempty" format:"url proxy"`
+	HTTPS   string   `yaml:"https,omitempty" format:"url proxy"`
+	NoProxy []string `yaml:"noProxy,omitempty" format:"noProxy"`
 }
 
 // Autoscaler describes the cluster-autoscaler's Deployment.
 type Autoscaler struct {
 	Deploy bool `yaml:"deploy"`
 	// Image is empty for the release that matches the cluster.
-	Image string `yaml:"image,omitempty"`
-	Flags Flags  `yaml:"flags,omitempty"`
+	Image string `yaml:"image,omitempty" format:"containerImage"`
+	Flags Flags  `yaml:"flags,omitempty" keys:"flag"`
 }
 
 // Multipass says how the multipass program is run.
 type Multipass struct {
-	Command string `yaml:"command"`
+	Command string `yaml:"command" format:"command"`
 	// Parallelism limits the VMs that boot, install or join at once.
 	Parallelism int `yaml:"parallelism"`
 	// Clone is false to launch and install every VM even where Multipass can clone.
@@ -136,5 +139,5 @@ type Multipass struct {
 
 // Metrics configures the Prometheus endpoint.
 type Metrics struct {
-	Listen string `yaml:"listen"`
+	Listen string `yaml:"listen" format:"listenAddress"`
 }

@@ -4,22 +4,18 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	yaml "go.yaml.in/yaml/v3"
-	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/yamlfile"
 )
 
 // decode sets out from n, guided by the yaml tags. Unlike yaml.Unmarshal, it reports problems by key and carries on.
 func (p *problems) decode(key string, n *yaml.Node, out reflect.Value) {
-	switch out.Interface().(type) {
-	case string, bool, int, float64, Size, time.Duration, corev1.Taint:
-		p.decodeScalar(key, n, out)
-		return
-	}
+	scalar, isScalar := scalars[out.Type()]
 	switch {
+	case isScalar:
+		p.decodeScalar(key, n, out, scalar)
 	case yamlfile.IsNull(n):
 	case out.Type() == reflect.TypeFor[Flags]():
 		out.Set(reflect.ValueOf(p.decodeFlags(key, n)))
@@ -43,7 +39,7 @@ func decodeAs[T any](p *problems, key string, n *yaml.Node) (value T) {
 }
 
 // decodeScalar reads the text as the type that its key calls for, so that 24.10 stays "24.10".
-func (p *problems) decodeScalar(key string, n *yaml.Node, out reflect.Value) {
+func (p *problems) decodeScalar(key string, n *yaml.Node, out reflect.Value, scalar scalar) {
 	switch {
 	case yamlfile.IsNull(n):
 		// Were a lost value to mean the default, "cluster:" would name another cluster.
@@ -52,9 +48,9 @@ func (p *problems) decodeScalar(key string, n *yaml.Node, out reflect.Value) {
 		}
 	case p.rejectTag(key, n):
 	case n.Kind != yaml.ScalarNode:
-		p.rejectf(key, "is %s; write a single value, such as %s", describe(n), example(out.Interface()))
+		p.rejectf(key, "is %s; write a single value, such as %s", describe(n), scalar.example)
 	default:
-		if value, err := parseScalar(n.Value, out.Interface()); err != nil {
+		if value, err := scalar.parse(n.Value); err != nil {
 			p.rejectf(key, "%v", err)
 		} else {
 			out.Set(reflect.ValueOf(value))
@@ -118,9 +114,30 @@ func (p *problems) decodeStruct(key string, n *yaml.Node, out reflect.Value) {
 	for _, entry := range p.mapping(key, n) {
 		key := child(key, entry.Key.Value)
 		if i := slices.Index(names, entry.Key.Value); i >= 0 {
-			p.decode(key, entry.Value, out.FieldByIndex(fields[i].Index))
+			value := out.FieldByIndex(fields[i].Index)
+			p.decode(key, entry.Value, value)
+			p.checkTags(key, value, fields[i].Tag)
 		} else {
 			p.rejectf(key, "unknown key;%s the keys here are %s", DidYouMean(entry.Key.Value, names), strings.Join(names, ", "))
+		}
+	}
+}
+
+// checkTags holds the texts of a field to the formats that its tags name.
+func (p *problems) checkTags(key string, value reflect.Value, tag reflect.StructTag) {
+	switch value.Kind() {
+	case reflect.String:
+		if !value.IsZero() || !strings.HasSuffix(tag.Get("yaml"), ",omitempty") {
+			p.checkFormat(key, value.String(), tag.Get("format"))
+		}
+	case reflect.Slice:
+		for i := range value.Len() {
+			p.checkFormat(item(key, i), value.Index(i).String(), tag.Get("format"))
+		}
+	case reflect.Map:
+		for name, text := range value.Seq2() {
+			p.checkFormat(child(key, name.String()), name.String(), tag.Get("keys"))
+			p.checkFormat(child(key, name.String()), text.String(), tag.Get("format"))
 		}
 	}
 }
@@ -167,7 +184,8 @@ func (p *problems) mapping(key string, n *yaml.Node) (unique []yamlfile.Entry) {
 			entry.Key = &yaml.Node{Line: entry.Key.Line}
 		}
 		key := child(key, entry.Key.Value)
-		if p.lines[key] = entry.Key.Line; entry.Repeats != nil {
+		p.lines[key] = entry.Key.Line
+		if entry.Repeats != nil {
 			p.rejectf(key, "is already set on line %d; keep one of the two", entry.Repeats.Line)
 		} else {
 			unique = append(unique, entry)

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"regexp"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -26,8 +24,6 @@ const (
 	CalicoOwnerLabel = "projectcalico.org/created-by"
 )
 
-var interfacePattern = regexp.MustCompile(`^(\*|[\w.-]{1,15})$`)
-
 // Endpoints says which nodes get which Calico host endpoints.
 type Endpoints struct {
 	// Configured is true if the file has the key.
@@ -36,7 +32,7 @@ type Endpoints struct {
 	Enabled *bool `yaml:"enabled,omitempty"`
 	// Sidecar moves the loop from the provider's process into the autoscaler's pod.
 	Sidecar bool           `yaml:"sidecar,omitempty"`
-	Image   string         `yaml:"image"`
+	Image   string         `yaml:"image" format:"containerImage"`
 	Resync  time.Duration  `yaml:"resync"`
 	Preset  string         `yaml:"preset,omitempty"`
 	Rules   []EndpointRule `yaml:"rules,omitempty"`
@@ -48,13 +44,13 @@ func (e Endpoints) IsZero() bool { return !e.Configured }
 // EndpointRule gives each node that it selects one endpoint, named <node>-<rule>.
 type EndpointRule struct {
 	Name         string `yaml:"name"`
-	NodeSelector string `yaml:"nodeSelector"`
+	NodeSelector string `yaml:"nodeSelector" format:"selector"`
 	// Interface may be empty with Address, to mean the interface that holds the node's address.
-	Interface string `yaml:"interface,omitempty"`
+	Interface string `yaml:"interface,omitempty" format:"interface"`
 	// Address puts the node's internal addresses in the endpoint. AllInterfaces implies it.
 	Address  bool              `yaml:"address,omitempty"`
-	Labels   map[string]string `yaml:"labels,omitempty"`
-	Profiles []string          `yaml:"profiles"`
+	Labels   map[string]string `yaml:"labels,omitempty" keys:"labelKey endpointLabel" format:"labelValue"`
+	Profiles []string          `yaml:"profiles" format:"profile"`
 }
 
 func defaultEndpointRule() EndpointRule {
@@ -70,7 +66,7 @@ func ParseEndpointRules(data []byte) ([]EndpointRule, error) {
 	p := newProblems()
 	rules := decodeAs[[]EndpointRule](p, "rules", root)
 	completeEndpointRules(rules)
-	p.checkEndpointRules("rules", rules)
+	p.checkRuleNames("rules", rules)
 	return rules, p.err()
 }
 
@@ -82,38 +78,9 @@ func completeEndpointRules(rules []EndpointRule) {
 	}
 }
 
-func (p *problems) checkEndpoints(e Endpoints) {
-	p.checkContainerImage("endpoints.image", e.Image)
-	p.checkDuration("endpoints.resync", e.Resync, MinResync)
-	if e.Preset != "" {
-		p.checkChoice("endpoints.preset", e.Preset, []string{PresetLokomotive})
-	}
-	p.checkEndpointRules("endpoints.rules", e.Rules)
-}
-
-func (p *problems) checkEndpointRules(key string, rules []EndpointRule) {
+func (p *problems) checkRuleNames(key string, rules []EndpointRule) {
 	taken := map[string]string{}
 	for i, rule := range rules {
-		key := item(key, i)
-		p.checkName(key, rule.Name, validation.DNS1123LabelMaxLength, taken)
-		p.checkEndpointRule(key, rule)
-	}
-}
-
-func (p *problems) checkEndpointRule(key string, rule EndpointRule) {
-	if _, err := labels.Parse(rule.NodeSelector); err != nil {
-		p.addf(key+".nodeSelector", `%s is not a selector; write it as for kubectl --selector, such as "tier=batch,!gpu"`, quote(rule.NodeSelector))
-	}
-	if rule.Interface != "" && !interfacePattern.MatchString(rule.Interface) {
-		p.addf(key+".interface", `%s is not an interface; use "*" or a name of at most 15 letters, digits, "_", "." and "-"`, quote(rule.Interface))
-	}
-	p.checkLabels(key+".labels", rule.Labels)
-	if _, set := rule.Labels[CalicoOwnerLabel]; set {
-		p.addf(child(key+".labels", CalicoOwnerLabel), "makes Calico delete the endpoint; remove it")
-	}
-	for i, profile := range rule.Profiles {
-		if len(validation.IsDNS1123Subdomain(profile)) > 0 {
-			p.addf(item(key+".profiles", i), "%s is not a profile's name; use one such as %s", quote(profile), AllowProfile)
-		}
+		p.checkName(item(key, i), rule.Name, validation.DNS1123LabelMaxLength, taken)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 )
@@ -16,19 +15,12 @@ const (
 	// These stand in the place of the group in the names of VMs that belong to none.
 	controlPlaneName = "control-plane"
 	templateName     = "template"
+	maxClusterName   = maxClusterAndGroup - len(controlPlaneName)
 
 	// Multipass refuses less memory than this, and a smaller disk cannot hold Ubuntu and Kubernetes.
 	minMemory = 512 * MiB
 	minDisk   = 5 * GiB
 )
-
-func (p *problems) checkClusterName(name string) {
-	limit := maxClusterAndGroup - len(controlPlaneName)
-	if len(name) > limit || len(validation.IsDNS1035Label(name)) > 0 {
-		p.addf("cluster", "%s cannot start a host name; use at most %d lower-case letters, digits and hyphens, with a letter first and no hyphen last",
-			quote(name), limit)
-	}
-}
 
 func (p *problems) checkGroups(c *Config) {
 	if len(c.NodeGroups) == 0 {
@@ -44,9 +36,6 @@ func (p *problems) checkGroups(c *Config) {
 	for i, group := range c.NodeGroups {
 		key := item("nodeGroups", i)
 		p.checkName(key, group.Name, nameLimit, taken)
-		if group.Image != c.Image {
-			p.checkImage(key+".image", group.Image)
-		}
 		p.checkGroup(key, group)
 	}
 }
@@ -73,7 +62,6 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 		p.addf(key+".min", "%d is above max; use 0 to %d, or raise max", g.Min, g.Max)
 	}
 	p.checkShape(key, g.Shape, Shape{CPUs: 1, Memory: minMemory, Disk: minDisk})
-	p.checkNodeLabels(key+".labels", g.Labels)
 	p.checkTaints(key+".taints", g.Taints)
 	if g.PricePerHour < 0 {
 		p.addf(key+".pricePerHour", "%v is negative; use 0 or more", g.PricePerHour)
@@ -97,15 +85,6 @@ func (p *problems) checkShape(key string, shape, least Shape) {
 	}
 	if shape.Disk < least.Disk {
 		p.addf(key+".disk", "%s is too little; use %s or more", shape.Disk, least.Disk)
-	}
-}
-
-func (p *problems) checkNodeLabels(key string, labels map[string]string) {
-	p.checkLabels(key, labels)
-	for _, name := range []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"} {
-		if _, set := labels[name]; set {
-			p.addf(child(key, name), "is set by the kubelet; remove it")
-		}
 	}
 }
 

@@ -1,14 +1,15 @@
 package config
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/secret"
 	"multipass-autoscaler/internal/base/yamlfile"
 )
@@ -32,20 +33,23 @@ func (s Source) Sets(key string) bool {
 // Load reads the file at path.
 func Load(path string) (*Config, error) {
 	data, err := readLimited(path)
-	if err != nil {
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return nil, fmt.Errorf("%s: %w", path, errFileTooLarge)
+	} else if err != nil {
 		return nil, fmt.Errorf("read the config: %w; check --config, or write a file with `multipass-autoscaler config init`", err)
 	}
 	return ParseFile(path, data)
 }
 
-// readLimited reads just enough of an oversized file for Parse to refuse it.
+var errFileTooLarge = fmt.Errorf("the file is larger than the limit of %s; check that it is the right one", MaxFileSize)
+
 func readLimited(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, int64(MaxFileSize)+1))
+	return bounded.ReadAll(file, int64(MaxFileSize))
 }
 
 // ParseFile reads what the file at path holds, or once held.
@@ -85,7 +89,7 @@ func Parse(data []byte, dir string) (*Config, error) {
 // parseDocument returns the root of the one document in data, which is null if there is none.
 func parseDocument(data []byte) (*yaml.Node, error) {
 	if Size(len(data)) > MaxFileSize {
-		return nil, fmt.Errorf("the file is larger than the limit of %s; check that it is the right one", MaxFileSize)
+		return nil, errFileTooLarge
 	}
 	switch documents, err := yamlfile.Parse(data); {
 	case err != nil:

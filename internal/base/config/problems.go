@@ -90,7 +90,8 @@ func parent(key string) string { return key[:max(0, strings.LastIndexAny(key, ".
 // quote shows a user's text on one line, cut to a readable length.
 func quote(text string) string {
 	const limit = 100
-	if text = secret.In(text).Hide(text); len(text) > limit {
+	text = secret.Set{}.Hide(text)
+	if len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "..."
 	}
 	return strconv.Quote(text)

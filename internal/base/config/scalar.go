@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -10,33 +11,35 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// parseScalar reads text as a value of like's type, whether or not the file quotes it.
-func parseScalar(text string, like any) (value any, err error) {
-	var kind string
-	trimmed := strings.TrimSpace(text)
-	switch like.(type) {
-	case Size:
-		return parseSize(trimmed)
-	case corev1.Taint:
-		return parseTaint(trimmed)
-	case bool:
-		return parseBool(trimmed)
-	case int:
-		kind = "a whole number"
-		value, err = strconv.Atoi(trimmed)
-	case float64:
-		kind = "a number"
-		value, err = parseFinite(trimmed)
-	case time.Duration:
-		kind = "a duration with a unit (s, m or h)"
-		value, err = time.ParseDuration(trimmed)
-	default:
-		return text, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is not %s, such as %s", quote(text), kind, example(like))
-	}
-	return value, nil
+// scalar reads a text as one type, whether or not the file quotes it.
+type scalar struct {
+	parse   func(text string) (any, error)
+	example string
+}
+
+var scalars = map[reflect.Type]scalar{
+	reflect.TypeFor[string]():        {func(text string) (any, error) { return text, nil }, `"text in quotes"`},
+	reflect.TypeFor[bool]():          trimmed(parseBool, "true"),
+	reflect.TypeFor[Size]():          trimmed(parseSize, "4Gi"),
+	reflect.TypeFor[corev1.Taint]():  trimmed(parseTaint, `"dedicated=batch:NoSchedule"`),
+	reflect.TypeFor[int]():           number(strconv.Atoi, "a whole number", "2"),
+	reflect.TypeFor[float64]():       number(parseFinite, "a number", "0.5"),
+	reflect.TypeFor[time.Duration](): number(time.ParseDuration, "a duration with a unit (s, m or h)", "90s"),
+}
+
+func trimmed[T any](parse func(string) (T, error), example string) scalar {
+	return scalar{func(text string) (any, error) { return parse(strings.TrimSpace(text)) }, example}
+}
+
+// number replaces the errors of the standard library, which are not written for users.
+func number[T any](parse func(string) (T, error), kind, example string) scalar {
+	return trimmed(func(text string) (T, error) {
+		value, err := parse(text)
+		if err != nil {
+			return value, fmt.Errorf("%s is not %s, such as %s", quote(text), kind, example)
+		}
+		return value, nil
+	}, example)
 }
 
 func parseBool(text string) (bool, error) {
@@ -50,27 +53,9 @@ func parseBool(text string) (bool, error) {
 }
 
 func parseFinite(text string) (float64, error) {
-	number, err := strconv.ParseFloat(text, 64)
-	if math.IsNaN(number) || math.IsInf(number, 0) {
+	value, err := strconv.ParseFloat(text, 64)
+	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return 0, strconv.ErrRange
 	}
-	return number, err
-}
-
-func example(like any) string {
-	switch like.(type) {
-	case Size:
-		return "4Gi"
-	case corev1.Taint:
-		return `"dedicated=batch:NoSchedule"`
-	case bool:
-		return "true"
-	case int:
-		return "2"
-	case float64:
-		return "0.5"
-	case time.Duration:
-		return "90s"
-	}
-	return `"text in quotes"`
+	return value, err
 }

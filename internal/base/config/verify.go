@@ -3,8 +3,6 @@ package config
 import (
 	"fmt"
 	"net/url"
-
-	"github.com/distribution/reference"
 )
 
 // Report takes a problem with a key.
@@ -33,17 +31,6 @@ func GroupKey(index int, key string) string { return item("nodeGroups", index) +
 
 // CheckGuests is for the commands that make real VMs.
 func CheckGuests(c *Config, report Report) {
-	checkReference := func(key, image string) {
-		if _, err := reference.ParseDockerRef(image); err != nil && image != "" {
-			report(key, "%s is not a container image: %v", quote(image), err)
-		}
-	}
-	for i, image := range c.PreloadImages {
-		checkReference(item("preloadImages", i), image)
-	}
-	checkReference("autoscaler.image", c.Autoscaler.Image)
-	checkReference("endpoints.image", c.Endpoints.Image)
-
 	checkImageURL("image", c.Image, report)
 	for i, group := range c.NodeGroups {
 		if group.Image != c.Image {

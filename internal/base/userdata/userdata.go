@@ -22,7 +22,7 @@ type RetypedError struct {
 	Value string
 }
 
-func (e *RetypedError) Error() string {
+func (e RetypedError) Error() string {
 	return fmt.Sprintf("%s: Multipass drops the quotes around %q, so the guest would not read it as text; set it through write_files or runcmd", e.Key, e.Value)
 }
 
@@ -34,28 +34,54 @@ func Encode(cloudConfig map[string]any) ([]byte, error) {
 	if len(cloudConfig) == 0 {
 		return nil, nil
 	}
-	safe := maps.Clone(cloudConfig)
-	for key, protect := range map[string]func(any) any{
-		"write_files": protectFile, "runcmd": protectCommand, "bootcmd": protectCommand,
-		"mounts": protectMount, "mount_default_fields": protectField,
-	} {
-		if items, ok := safe[key].([]any); ok {
-			items = slices.Clone(items)
-			for i := range items {
-				items[i] = protect(items[i])
-			}
-			safe[key] = items
-		}
-	}
 	var problems []error
-	for key, value := range safe {
-		problems = append(problems, findRetyped(key, value)...)
+	for _, text := range Retyped(cloudConfig) {
+		problems = append(problems, text)
 	}
 	if len(problems) > 0 {
-		slices.SortFunc(problems, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 		return nil, errors.Join(problems...)
 	}
-	return yaml.Marshal(safe)
+	return yaml.Marshal(protect(cloudConfig))
+}
+
+// Retyped lists the strings that Encode has no way to protect, by key.
+func Retyped(cloudConfig map[string]any) []RetypedError {
+	var found []RetypedError
+	for key, value := range protect(cloudConfig) {
+		found = append(found, findRetyped(key, value)...)
+	}
+	slices.SortFunc(found, func(a, b RetypedError) int { return strings.Compare(a.Error(), b.Error()) })
+	return found
+}
+
+func protect(cloudConfig map[string]any) map[string]any {
+	safe := maps.Clone(cloudConfig)
+	for key, value := range safe {
+		switch key {
+		case "write_files":
+			safe[key] = eachItem(value, protectFile)
+		case "runcmd", "bootcmd":
+			safe[key] = eachItem(value, protectCommand)
+		case "mounts":
+			safe[key] = eachItem(value, protectMount)
+		case "mount_default_fields":
+			safe[key] = protectMount(value)
+		}
+	}
+	return safe
+}
+
+// eachItem returns a changed copy of a list, and any other value as it is.
+func eachItem(list any, change func(any) any) any {
+	items, ok := list.([]any)
+	if !ok {
+		return list
+	}
+	changed := make([]any, len(items))
+	for i, item := range items {
+		changed[i] = change(item)
+	}
+	return changed
 }
 
 var octal = regexp.MustCompile(`^[0-7]+$`)
@@ -78,17 +104,7 @@ func protectFile(item any) any {
 	return file
 }
 
-func protectMount(item any) any {
-	fields, ok := item.([]any)
-	if !ok {
-		return item
-	}
-	fields = slices.Clone(fields)
-	for i := range fields {
-		fields[i] = protectField(fields[i])
-	}
-	return fields
-}
+func protectMount(fields any) any { return eachItem(fields, protectField) }
 
 // protectField makes a number of a field of fstab such as "0", which cloud-init turns into the same text again.
 func protectField(field any) any {
@@ -118,12 +134,12 @@ func protectCommand(item any) any {
 	return item
 }
 
-func findRetyped(key string, value any) []error {
-	var problems []error
+func findRetyped(key string, value any) []RetypedError {
+	var problems []RetypedError
 	switch value := value.(type) {
 	case string:
 		if retyped(value) {
-			problems = append(problems, &RetypedError{Key: key, Value: value})
+			problems = append(problems, RetypedError{Key: key, Value: value})
 		}
 	case []any:
 		for i, item := range value {

@@ -56,7 +56,8 @@ func (e *expansion) resolve(node *yaml.Node, depth int) (size, error) {
 		if err != nil {
 			return size{}, err
 		}
-		if total = total.plus(part); child.Kind == yaml.AliasNode {
+		total = total.plus(part)
+		if child.Kind == yaml.AliasNode {
 			node.Content[i] = child.Alias
 		}
 	}
@@ -71,7 +72,8 @@ func (e *expansion) count(alias *yaml.Node) (size, error) {
 	if !complete {
 		return size{}, fmt.Errorf("line %d: the value that this alias stands for contains itself", alias.Line)
 	}
-	if e.aliased = e.aliased.plus(anchored); e.aliased.values > maxAliasedValues || e.aliased.bytes > maxAliasedMiB<<20 {
+	e.aliased = e.aliased.plus(anchored)
+	if e.aliased.values > maxAliasedValues || e.aliased.bytes > maxAliasedMiB<<20 {
 		return size{}, fmt.Errorf("line %d: %w: its aliases stand for more than the limit of %d values or %d MiB",
 			alias.Line, ErrTooLarge, maxAliasedValues, maxAliasedMiB)
 	}
