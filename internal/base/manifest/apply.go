@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -60,20 +59,15 @@ func Apply(ctx context.Context, config *rest.Config, documents []byte) error {
 // definition of its kind. One that needs a namespace and names none goes into the default one.
 func (c *Client) Apply(ctx context.Context, objects ...Object) error {
 	for _, object := range objects {
-		if err := c.apply(ctx, object); err != nil {
+		resource, err := c.Resource(ctx, object)
+		if err == nil {
+			_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+		}
+		if err != nil {
 			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
 	return nil
-}
-
-func (c *Client) apply(ctx context.Context, object Object) error {
-	resource, err := c.Resource(ctx, object)
-	if err != nil {
-		return err
-	}
-	_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
-	return err
 }
 
 // Delete removes those of the objects that exist.
@@ -92,20 +86,15 @@ func (c *Client) Delete(ctx context.Context, objects ...Object) error {
 
 // Resource returns the client for an object's kind and namespace. It waits for a new kind to be served.
 func (c *Client) Resource(ctx context.Context, object Object) (dynamic.ResourceInterface, error) {
-	c.awaitKind(ctx, object.GroupVersionKind())
-	return c.resource(object)
-}
-
-// awaitKind returns no error, because the lookup that follows it gives a better one.
-func (c *Client) awaitKind(ctx context.Context, kind schema.GroupVersionKind) {
+	// The lookup that follows gives a better error than a timeout.
 	_ = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, newKindTimeout, true, func(context.Context) (bool, error) {
-		_, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		if !meta.IsNoMatchError(err) {
+		if _, err := c.resource(object); !meta.IsNoMatchError(err) {
 			return true, nil
 		}
 		c.mapper.Reset()
 		return false, nil
 	})
+	return c.resource(object)
 }
 
 func (c *Client) resource(object Object) (dynamic.ResourceInterface, error) {

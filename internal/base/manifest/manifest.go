@@ -68,18 +68,28 @@ func parseNext(decoder *utilyaml.YAMLOrJSONDecoder) ([]Object, error) {
 	}
 	object := &unstructured.Unstructured{}
 	// The decoder's own error quotes the document, which may be a Secret.
-	if object.UnmarshalJSON(document.Raw) != nil || object.GetAPIVersion() == "" {
-		return nil, errors.New("not a Kubernetes object: it needs an apiVersion and a kind")
+	if object.UnmarshalJSON(document.Raw) != nil {
+		return nil, errNotAnObject
+	}
+	return unpack(object)
+}
+
+var errNotAnObject = errors.New("not a Kubernetes object: it needs an apiVersion and a kind")
+
+func unpack(object Object) ([]Object, error) {
+	if object.GetAPIVersion() == "" || object.GroupVersionKind().Kind == "" {
+		return nil, errNotAnObject
 	}
 	if !object.IsList() {
 		return []Object{object}, nil
 	}
-	var items []Object
+	var objects []Object
 	err := object.EachListItem(func(item runtime.Object) error {
-		items = append(items, item.(Object))
-		return nil
+		found, err := unpack(item.(Object))
+		objects = append(objects, found...)
+		return err
 	})
-	return items, err
+	return objects, err
 }
 
 // Write prints objects as YAML documents.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
@@ -66,4 +67,33 @@ func TestParseNamesABadDocumentWithoutQuotingIt(t *testing.T) {
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
+}
+
+func TestAnItemOfAListMustBeAnObjectToo(t *testing.T) {
+	if _, err := Parse([]byte("{apiVersion: v1, kind: List, items: [{metadata: {name: a}}]}")); !errors.Is(err, errNotAnObject) {
+		t.Errorf("got %v, want %v", err, errNotAnObject)
+	}
+}
+
+// FuzzParse checks that accepted objects are written as documents that name the same objects.
+func FuzzParse(f *testing.F) {
+	f.Add(twoObjects)
+	f.Add(`{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"Pod","spec":{"a":[1,"2"]}}]}`)
+	f.Add("apiVersion: &v v1\r\nkind: A\r\nb: [*v, *v]")
+	f.Fuzz(func(t *testing.T, text string) {
+		objects, err := Parse([]byte(text))
+		var written bytes.Buffer
+		if err != nil || Write(&written, objects) != nil {
+			return
+		}
+		again := mustParse(t, written.String())
+		if len(again) != len(objects) {
+			t.Fatalf("%d objects are read back as %d", len(objects), len(again))
+		}
+		for i, object := range objects {
+			if again[i].GroupVersionKind() != object.GroupVersionKind() || again[i].GetName() != object.GetName() {
+				t.Errorf("%v is read back as %v", object, again[i])
+			}
+		}
+	})
 }
