@@ -13,7 +13,8 @@ const maxQuantityLength = 64
 // ErrQuantityLimit is for a quantity that Kubernetes' parser could work on for minutes.
 var ErrQuantityLimit = errors.New("the limit is 64 characters, and an exponent of two digits")
 
-var longExponent = regexp.MustCompile(`[\d.][eE][-+]?\d{3}`)
+// longExponent also matches an exponent without a number, which Kubernetes takes for zero.
+var longExponent = regexp.MustCompile(`([\d.]|^[-+]?)[eE][-+]?\d{3}`)
 
 // ParseQuantity reads a Kubernetes quantity, such as 500m or 8Gi.
 func ParseQuantity(text string) (resource.Quantity, error) {
