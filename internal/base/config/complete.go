@@ -34,24 +34,8 @@ func (p *problems) complete(c *Config, dir string) {
 	for i := range c.NodeGroups {
 		group := &c.NodeGroups[i]
 		group.Image = cmp.Or(group.Image, c.Image)
-		group.Mounts = p.completeMounts(item("nodeGroups", i)+".mounts", group.Mounts, dir)
+		group.Mounts = p.resolveMounts(GroupKey(i, "mounts"), group.Mounts, dir)
 	}
-}
-
-func (p *problems) completeMounts(key string, mounts map[string]string, dir string) map[string]string {
-	if len(mounts) == 0 {
-		return nil
-	}
-	absolute := map[string]string{}
-	for _, host := range sortedKeys(mounts) {
-		path := p.hostPath(child(key, host), host, dir)
-		if _, repeated := absolute[path]; repeated {
-			p.addf(child(key, host), "%s is mounted twice; keep one of the two", quote(path))
-		}
-		absolute[path] = mounts[host]
-		p.lines[child(key, path)] = p.lines[child(key, host)]
-	}
-	return absolute
 }
 
 // hostPath resolves ~ against the home directory and a relative path against dir. An empty path stays empty.

@@ -1,10 +1,6 @@
 package config
 
 import (
-	"path"
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 )
@@ -71,7 +67,6 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 	if !g.Join && g.Standby != (Standby{}) {
 		p.addf(key+".standby", "cannot be used with join: false, as such a VM joins when it boots; remove one of the two")
 	}
-	p.checkMounts(key+".mounts", g.Mounts)
 	p.checkCloudInit(key+".cloudInit", g.CloudInit)
 	if g.Autoscaling != nil {
 		p.checkAutoscaling(key+".autoscaling", *g.Autoscaling)
@@ -85,22 +80,6 @@ func (p *problems) checkShape(key string, shape, least Shape) {
 	}
 	if shape.Disk < least.Disk {
 		p.addf(key+".disk", "%s is too little; use %s or more", shape.Disk, least.Disk)
-	}
-}
-
-func (p *problems) checkMounts(key string, mounts map[string]string) {
-	var targets []string
-	for _, host := range sortedKeys(mounts) {
-		key, target := child(key, host), path.Clean(mounts[host])
-		switch {
-		case host == "":
-			p.addf(key, `names no host directory; write HOST: GUEST, and put "~" in quotes`)
-		case !path.IsAbs(target) || target == "/" || strings.ContainsRune(target, 0):
-			p.addf(key, "%s is not a directory in the guest; write an absolute path other than /, such as /src", quote(mounts[host]))
-		case slices.Contains(targets, target):
-			p.addf(key, "%s is the target of another mount; choose another directory", quote(target))
-		}
-		targets = append(targets, target)
 	}
 }
 

@@ -70,8 +70,13 @@ func isSecretValue(keys []string, value *yaml.Node) bool {
 	if len(keys) == 0 || value.Kind != yaml.ScalarNode || value.Value == "" || slices.Contains(keys, "labels") {
 		return false
 	}
-	_, notSwitch := parseBool(value.Value) // Such as lock_passwd.
-	return notSwitch != nil && secretKey.MatchString(keys[len(keys)-1])
+	return isSecret(keys[len(keys)-1], value.Value)
+}
+
+// isSecret passes over switches, such as lock_passwd: true.
+func isSecret(name, value string) bool {
+	_, err := parseBool(value)
+	return err != nil && secretKey.MatchString(name)
 }
 
 // gzipStart marks a file that is hidden whole, as it is not looked into.
@@ -82,7 +87,7 @@ var assignment = regexp.MustCompile(`([\w-]+)"? *[=:] *["']?([^\s"'$/][^\s"']*)`
 // secretAssignments finds NAME=VALUE and NAME: VALUE in a file or a script.
 func secretAssignments(text string) (found secret.Set) {
 	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
-		if _, notSwitch := parseBool(match[2]); notSwitch != nil && secretKey.MatchString(match[1]) {
+		if isSecret(match[1], match[2]) {
 			found = append(found, match[2])
 		}
 	}

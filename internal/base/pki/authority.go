@@ -75,7 +75,8 @@ func (a *Authority) load(path string) error {
 	if err != nil {
 		return fmt.Errorf("reading the certificate authority: %w", err)
 	}
-	if a.signer, err = tls.X509KeyPair(data, data); err != nil {
+	a.signer, err = tls.X509KeyPair(data, data)
+	if err != nil {
 		return fmt.Errorf("%s is damaged (%w); delete it to get new certificates, and give those to the autoscaler", path, err)
 	}
 	a.certPEM = encodeCertificate(a.signer.Leaf.Raw)

@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	certutil "k8s.io/client-go/util/cert"
+
 	"multipass-autoscaler/internal/base/statedir"
 )
 
@@ -68,7 +70,8 @@ func (a *Authority) issue(id Identity, c *Credentials) error {
 	paths := a.Paths(id)
 	key, err := parseKey(c.Key)
 	if err != nil {
-		if key, c.Key, err = newKey(); err != nil {
+		key, c.Key, err = newKey()
+		if err != nil {
 			return err
 		}
 		if err := statedir.WriteFile(paths.Key, c.Key); err != nil {
@@ -93,13 +96,9 @@ func ClientTLS(paths Paths) (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the client certificate: %w", err)
 	}
-	ca, err := os.ReadFile(paths.CA)
+	roots, err := certutil.NewPool(paths.CA)
 	if err != nil {
 		return nil, fmt.Errorf("reading the certificate authority: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca) {
-		return nil, fmt.Errorf("%s holds no certificate", paths.CA)
 	}
 	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, Certificates: []tls.Certificate{pair}}, nil
 }

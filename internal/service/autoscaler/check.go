@@ -1,40 +1,16 @@
 package autoscaler
 
 import (
-	_ "embed"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
 )
-
-// NewestKnown is the last minor release whose flags are in known-flags.txt.
-const NewestKnown = 36
-
-//go:embed known-flags.txt
-var knownFlags string
-
-//go:embed flag-releases.txt
-var flagReleases string
-
-// flagKinds maps each known flag to the kind of value that it takes.
-var flagKinds = sync.OnceValue(func() map[string]string {
-	kinds := map[string]string{}
-	for line := range strings.Lines(knownFlags) {
-		if words := strings.Fields(line); len(words) > 0 && words[0] != "#" {
-			for _, name := range words[1:] {
-				kinds[name] = words[0]
-			}
-		}
-	}
-	return kinds
-})
 
 const expanderNames = "random|most-pods|least-waste|least-nodes|price|priority|grpc"
 
@@ -56,28 +32,19 @@ func CheckFlags(cfg *config.Config, report config.Report) {
 // CheckFlagNames is for a minor release whose flags we know.
 func CheckFlagNames(cfg *config.Config, minor uint, report config.Report) {
 	for name, values := range cfg.Autoscaler.Flags {
-		switch first, last := releasesWith(name); {
-		case checkFlag(name, values) != nil:
-		case flagKinds()[name] == "":
+		switch flag, known := knownFlags()[name]; {
+		case checkFlag(name, values) != nil: // CheckFlags reports it.
+		case !known:
 			report("autoscaler.flags."+name, "is not a flag of cluster-autoscaler;%s for a build that has it, set autoscaler.image",
-				config.DidYouMean(name, slices.Sorted(maps.Keys(flagKinds()))))
-		case minor < first || minor > last:
-			report("autoscaler.flags."+name, "is a flag of cluster-autoscaler 1.%d to 1.%d, and this cluster gets 1.%d; remove it", first, last, minor)
+				config.DidYouMean(name, slices.Sorted(maps.Keys(knownFlags()))))
+		case minor < flag.first || minor > flag.last:
+			report("autoscaler.flags."+name, "is a flag of cluster-autoscaler 1.%d to 1.%d, and this cluster gets 1.%d; remove it", flag.first, flag.last, minor)
 		}
 	}
-}
-
-func releasesWith(name string) (first, last uint) {
-	for line := range strings.Lines(flagReleases) {
-		if _, err := fmt.Sscan(line, &first, &last); err == nil && slices.Contains(strings.Fields(line), name) {
-			return first, last
-		}
-	}
-	return 0, NewestKnown
 }
 
 func checkFlag(name string, values []string) error {
-	switch kind := flagKinds()[name]; {
+	switch kind := knownFlags()[name].kind; {
 	case name == "cloud-config", name == "cloud-provider" && !slices.Equal(values, []string{cloudProvider}):
 		return fmt.Errorf("is what leads the autoscaler to this provider, as %s; remove it", cloudProvider)
 	case name == "nodes", name == "node-group-auto-discovery":

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"multipass-autoscaler/internal/base/config"
 )
 
@@ -46,7 +48,7 @@ func TestTheFlagsOfARealAutoscalerAreKnown(t *testing.T) {
 	help, _ := exec.CommandContext(t.Context(), program, "--help").CombinedOutput()
 	flags := regexp.MustCompile(`(?m)^ +(?:-\w, )?--([a-z-]+) `).FindAllSubmatch(help, -1)
 	for _, flag := range flags {
-		if name := string(flag[1]); flagKinds()[name] == "" && checkFlag(name, nil) == nil {
+		if name := string(flag[1]); knownFlags()[name].kind == "" && checkFlag(name, nil) == nil {
 			t.Errorf("--%s is missing", name)
 		}
 	}
@@ -66,4 +68,56 @@ func TestStalls(t *testing.T) {
 			t.Errorf("%s: got %s", status, got)
 		}
 	}
+}
+
+func TestAFlagIsKnownForItsReleasesAlone(t *testing.T) {
+	for _, test := range []struct {
+		flag  string
+		minor uint
+		want  string
+	}{
+		{"force-ds", 31, ""},
+		{"force-ds", NewestKnown, ""},
+		{"parallel-drain", 32, "1.31 to 1.31, and this cluster gets 1.32"},
+		{"salvo-scale-up", 35, "1.36 to 1.36, and this cluster gets 1.35"},
+		{"froce-ds", 35, `did you mean "force-ds"?`},
+	} {
+		got := ""
+		cfg := &config.Config{Autoscaler: config.Autoscaler{Flags: config.Flags{test.flag: nil}}}
+		CheckFlagNames(cfg, test.minor, func(_, format string, args ...any) { got = fmt.Sprintf(format, args...) })
+		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%s in 1.%d: got %q, want %q", test.flag, test.minor, got, test.want)
+		}
+	}
+}
+
+// FuzzCheckFlag checks that a value is accepted exactly if the autoscaler's own flag library takes it.
+func FuzzCheckFlag(f *testing.F) {
+	for _, value := range []string{"true", "90s", "0x10", "1e3", ""} {
+		f.Add(value)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		flags.Bool("force-ds", false, "")
+		flags.Duration("scan-interval", 0, "")
+		flags.Int("max-nodes-total", 0, "")
+		flags.Float64("kube-client-qps", 0, "")
+		flags.VisitAll(func(flag *pflag.Flag) {
+			if ours, theirs := checkFlag(flag.Name, []string{value}), flag.Value.Set(value); (ours == nil) != (theirs == nil) {
+				t.Errorf("--%s=%q: we say %v, and pflag says %v", flag.Name, value, ours, theirs)
+			}
+		})
+	})
+}
+
+// FuzzStalls checks that no stall is reported unless the status names its state.
+func FuzzStalls(f *testing.F) {
+	f.Add("{autoscalerStatus: Initializing, message: a, clusterWide: {health: {status: Healthy}}}")
+	f.Add("nodeGroups: [{name: a, scaleUp: {status: Backoff}}, {name: b, health: {status: Unhealthy}}]")
+	states := regexp.MustCompile(`Initializing|Unhealthy|Backoff|\\|!!binary`) // Escapes can spell any word.
+	f.Fuzz(func(t *testing.T, status string) {
+		if stalls := Stalls(map[string]string{"status": status}); len(stalls) > 0 && !states.MatchString(status) {
+			t.Errorf("got %q", stalls)
+		}
+	})
 }

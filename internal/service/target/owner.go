@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -76,27 +77,26 @@ func (s search) recall(applied *config.Applied) (*config.Config, error) {
 	if applied.File == "" && applied.Text == nil {
 		return config.Default(), nil
 	}
-	var cause error
-	if s.purpose == Apply || applied.Text == nil {
-		cfg, err := config.Load(applied.File)
-		switch cause = err; {
-		case err == nil && (applied.Cluster == "" || cfg.Cluster == applied.Cluster):
-			return cfg, nil
-		case err == nil:
-			cause = fmt.Errorf("%s now names the cluster %s", applied.File, cfg.Cluster)
-		case !errors.Is(err, fs.ErrNotExist) && s.purpose == Apply:
-			return nil, err
-		}
+	hasCopy := applied.Text != nil
+	if hasCopy && s.purpose != Apply {
+		return config.ParseFile(applied.File, applied.Text)
 	}
-	if applied.Text != nil {
+	cfg, err := config.Load(applied.File)
+	switch {
+	case err == nil && (applied.Cluster == "" || cfg.Cluster == applied.Cluster):
+		return cfg, nil
+	case err == nil:
+		err = fmt.Errorf("%s now names the cluster %s", applied.File, cfg.Cluster)
+	case !errors.Is(err, fs.ErrNotExist) && s.purpose == Apply:
+		return nil, err
+	}
+	if hasCopy {
 		return config.ParseFile(applied.File, applied.Text)
 	}
 	if s.purpose == Apply || s.purpose == Resume {
-		return nil, fmt.Errorf("the cluster's config is not where it was; name it with --config (%w)", cause)
+		return nil, fmt.Errorf("the cluster's config is not where it was; name it with --config (%w)", err)
 	}
-	cfg := config.Default()
-	if applied.Cluster != "" {
-		cfg.Cluster = applied.Cluster
-	}
+	cfg = config.Default()
+	cfg.Cluster = cmp.Or(applied.Cluster, cfg.Cluster)
 	return cfg, nil
 }
