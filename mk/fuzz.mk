@@ -5,3 +5,4 @@ FUZZSEED ?= 1
 
 fuzz: tools ## Give each Fuzz function a short, seeded run; FUZZTIME=1m FUZZSEED=2 looks further
 	tools/fuzz.sh $(FUZZTIME) $(FUZZSEED) $(PACKAGES)
+	cd tools && ./fuzz.sh $(FUZZTIME) $(FUZZSEED) ./...

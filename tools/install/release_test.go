@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"unicode"
 )
 
 const program = "#!/bin/sh\n"
@@ -64,4 +65,17 @@ func TestReleaseInstall(t *testing.T) {
 			}
 		})
 	}
+}
+
+// FuzzChecksumOf checks that a file's checksum is found among those of other files.
+func FuzzChecksumOf(f *testing.F) {
+	f.Add("buf-Linux-x86_64", "buf-Linux-x86_64.tar.gz")
+	f.Fuzz(func(t *testing.T, file, other string) {
+		if file == "" || file == other || strings.ContainsFunc(file+other, unicode.IsSpace) {
+			return
+		}
+		if got, _ := checksumOf(file, "aa  "+other+"\nbb  "+file+"\ncc  "+other+"\n"); got != "bb" {
+			t.Errorf("got %q, want bb", got)
+		}
+	})
 }

@@ -1,6 +1,10 @@
 package secret
 
-import "testing"
+import (
+	"net/url"
+	"strings"
+	"testing"
+)
 
 func TestHide(t *testing.T) {
 	known := In("http://bob@corp.example:p%40ssw0rd@proxy:3128")
@@ -19,4 +23,18 @@ func TestHide(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+// FuzzHide checks that a token and the password of a URL are hidden, whatever surrounds them.
+func FuzzHide(f *testing.F) {
+	const password, token = "Zq7uW2xK9vLp", "0123456789abcdef"
+	f.Add("via", "p@ss", "https://host/a@b")
+	f.Add("-----BEGIN PRIVATE KEY-----", "%40", "\n")
+	f.Fuzz(func(t *testing.T, before, start, after string) {
+		link := url.URL{Scheme: "http", User: url.UserPassword("me", start+password), Host: "proxy:3128"}
+		got := Set{}.Hide(before + " " + link.String() + " abcdef." + token + " " + after)
+		if strings.Contains(got, password+"@proxy") || strings.Contains(got, token) {
+			t.Errorf("got %q", got)
+		}
+	})
 }

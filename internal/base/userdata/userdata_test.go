@@ -1,7 +1,9 @@
 package userdata
 
 import (
+	"encoding/base64"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"gopkg.in/yaml.v2"
@@ -47,4 +49,33 @@ func TestRetypedStringsAreRefusedByName(t *testing.T) {
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v\nwant %s", err, want)
 	}
+}
+
+// FuzzEncode checks that no word of a command and no file's content is refused, or left for Multipass to retype.
+func FuzzEncode(f *testing.F) {
+	for _, text := range []string{"true", "1.30", "it's", "2026-01-02", "\xff", "0o7"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cloudConfig := map[string]any{"write_files": []any{map[any]any{"content": text}}}
+		if utf8.ValidString(text) {
+			cloudConfig["runcmd"] = []any{text, []any{text}, []any{"echo", text}}
+		}
+		encoded, err := Encode(cloudConfig)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file := decode(t, string(encoded))["write_files"].([]any)[0].(map[any]any)
+		content, _ := file["content"].(string)
+		if retyped(content) {
+			t.Errorf("%q would be retyped", content)
+		}
+		if file["encoding"] == "b64" {
+			decoded, _ := base64.StdEncoding.DecodeString(content)
+			content = string(decoded)
+		}
+		if content != text {
+			t.Errorf("%q arrives as %q", text, content)
+		}
+	})
 }
