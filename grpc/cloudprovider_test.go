@@ -19,6 +19,8 @@ import (
 	"multipass-autoscaler/proto/adminpb"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 func TestEachPhaseHasTheStateOnWhichTheAutoscalerActsRightly(t *testing.T) {
@@ -38,7 +40,7 @@ func TestEachPhaseHasTheStateOnWhichTheAutoscalerActsRightly(t *testing.T) {
 
 func TestALogCutInsideACharacterFailsNoResponse(t *testing.T) {
 	const log = "\xa9chec du join"
-	failed := provider.InstanceState{ID: "a", Phase: provider.Failed, Failure: &provider.Failure{Code: provider.JoinFailed, Message: log}}
+	failed := provider.InstanceState{ID: "a", Phase: provider.Failed, Failure: &lifecycle.Failure{Code: lifecycle.JoinFailed, Message: log}}
 	p := newFakeProvider()
 	p.instances = []provider.InstanceState{failed}
 	p.status = provider.Status{
@@ -129,7 +131,7 @@ func TestNodePrices(t *testing.T) {
 		"nothing for a foreign node":     {groups: mixed},
 		"not backwards in time":          {groups: mixed, label: "small", period: -time.Hour, code: codes.InvalidArgument},
 	} {
-		request := &pb.PricingNodePriceRequest{Node: &pb.ExternalGrpcNode{Labels: map[string]string{provider.GroupLabel: test.label}}}
+		request := &pb.PricingNodePriceRequest{Node: &pb.ExternalGrpcNode{Labels: map[string]string{marks.GroupLabel: test.label}}}
 		if test.period != 0 {
 			request.StartTimestamp, request.EndTimestamp = timestamppb.New(noon), timestamppb.New(noon.Add(test.period))
 		}
@@ -154,7 +156,7 @@ func TestAPodThatFillsHalfANodeCostsHalfAsMuch(t *testing.T) {
 
 func TestAStartingNodeOfAGroupWithOptionsIsOfNoGroupYet(t *testing.T) {
 	tuned, plain := provider.Group{NodeGroup: config.NodeGroup{Autoscaling: &config.Autoscaling{}}}, provider.Group{}
-	labels, started := map[string]string{"kubernetes.io/os": "linux"}, map[string]string{provider.StartedAnnotation: "true"}
+	labels, started := map[string]string{"kubernetes.io/os": "linux"}, map[string]string{marks.StartedAnnotation: "true"}
 	for name, test := range map[string]struct {
 		group  provider.Group
 		node   *pb.ExternalGrpcNode

@@ -80,9 +80,9 @@ func (p *fakeProvider) DeleteInstances(group string, ids []string) error {
 
 type fakeHost struct{ Host }
 
-func (fakeHost) Addresses() []string { return nil }
-func (fakeHost) MetricsURL() string  { return "" }
-func (fakeHost) Problems() []string  { return nil }
+func (fakeHost) Address() string    { return "" }
+func (fakeHost) MetricsURL() string { return "" }
+func (fakeHost) Problems() []string { return nil }
 
 // serve returns a mutual TLS connection to the services over a provider.
 func serve(t *testing.T, p Provider, id pki.Identity) *grpc.ClientConn {

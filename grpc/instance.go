@@ -3,6 +3,7 @@ package grpc
 import (
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // The autoscaler's classes of error.
@@ -19,7 +20,7 @@ func cloudInstance(instance provider.InstanceState) *pb.Instance {
 			ErrorMessage:       ValidText(failure.Message),
 			InstanceErrorClass: classOther,
 		}
-		if failure.Code == provider.OutOfResources {
+		if failure.Code == lifecycle.OutOfResources {
 			status.ErrorInfo.InstanceErrorClass = classOutOfResources
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
@@ -38,7 +39,7 @@ func takesOptionsSafely(defaults *pb.NodeGroupAutoscalingOptions) bool {
 // request, so that it is as old as the autoscaler's view of the Node.
 func hiddenWhileStarting(group provider.Group, node *pb.ExternalGrpcNode) bool {
 	registered := len(node.GetLabels()) > 0
-	return group.Autoscaling != nil && registered && node.GetAnnotations()[provider.StartedAnnotation] == ""
+	return group.Autoscaling != nil && registered && node.GetAnnotations()[marks.StartedAnnotation] == ""
 }
 
 // override fills in every field, because a missing duration crashes the autoscaler.

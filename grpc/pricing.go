@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	pb "multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 func (c *cloudProvider) PricingNodePrice(_ context.Context, request *pb.PricingNodePriceRequest) (*pb.PricingNodePriceResponse, error) {
@@ -25,7 +25,7 @@ func (c *cloudProvider) PricingNodePrice(_ context.Context, request *pb.PricingN
 	group, ours := c.provider.GroupOf(node.GetProviderID())
 	if !ours {
 		// The autoscaler prices copies of templates, which only their label gives away.
-		group, err = c.provider.Group(node.GetLabels()[provider.GroupLabel])
+		group, err = c.provider.Group(node.GetLabels()[marks.GroupLabel])
 		ours = err == nil
 	}
 	if !ours {

@@ -26,6 +26,7 @@ import (
 	"multipass-autoscaler/internal/base/pki"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // sample is a call that a real cluster-autoscaler made, and an answer that it accepted.
@@ -141,8 +142,8 @@ func configured(group *pb.NodeGroup) config.NodeGroup {
 
 func recordedInstance(instance *pb.Instance) provider.InstanceState {
 	if info := instance.GetStatus().GetErrorInfo(); info != nil {
-		info.ErrorCode = string(provider.OutOfResources)
-		failure := &provider.Failure{Code: provider.OutOfResources, Message: info.GetErrorMessage()}
+		info.ErrorCode = string(lifecycle.OutOfResources)
+		failure := &lifecycle.Failure{Code: lifecycle.OutOfResources, Message: info.GetErrorMessage()}
 		return provider.InstanceState{ID: instance.GetId(), Phase: provider.Failed, Failure: failure}
 	}
 	phases := []provider.Phase{1: provider.Running, 2: provider.Joining, 3: provider.Draining}

@@ -27,8 +27,8 @@ type Provider interface {
 
 // Host is the process around the provider.
 type Host interface {
-	// Addresses lists where it listens for the autoscaler.
-	Addresses() []string
+	// Address is where it listens for the autoscaler.
+	Address() string
 	// MetricsURL is where Prometheus finds its metrics.
 	MetricsURL() string
 	// Problems lists what is wrong with it.

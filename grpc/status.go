@@ -20,7 +20,7 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 	status := a.provider.Status()
 	return &adminpb.StatusResponse{
 		Cluster:          status.Cluster,
-		Addresses:        a.host.Addresses(),
+		Addresses:        []string{a.host.Address()},
 		MetricsUrl:       a.host.MetricsURL(),
 		LastRefresh:      timestamp(a.activity.LastRefresh()),
 		FailedHandshakes: adminHandshakes(a.activity.FailedHandshakes()),
@@ -87,9 +87,9 @@ func adminMachine(machine provider.MachineStatus) *adminpb.Machine {
 		Role:      string(machine.Role),
 		Group:     machine.Group,
 		Shape:     resources(machine.Shape),
-		Power:     string(machine.Power),
+		Power:     machine.Power.String(),
 		Activity:  ValidText(machine.Activity),
-		Parked:    machine.Parked,
+		Parked:    machine.Parked(),
 		Created:   timestamp(machine.Created),
 		LastError: ValidText(machine.LastError),
 	}

@@ -9,16 +9,18 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/retry"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/tools/operation"
 )
 
 // addOns returns the pod network, unless the user brings one, and metrics-server.
-func (c Cluster) addOns(subnets ranges) ([]manifest.Object, error) {
+func (c Cluster) addOns(subnets kubeadm.Ranges) ([]manifest.Object, error) {
 	metrics, err := manifest.Parse(metricsServerManifest)
 	if err != nil || c.Config.CNI == config.CNINone {
 		return metrics, err
 	}
-	flannel, err := render(flannelTemplate, map[string]string{"Image": flannelImage, "Pods": subnets.Pods, "Endpoint": c.endpoint()})
+	flannel, err := manifest.Render(flannelTemplate, map[string]string{"Image": flannelImage, "Pods": subnets.Pods, "Endpoint": kubeadm.EndpointName(c.Config)})
 	return append(flannel, metrics...), err
 }
 
@@ -40,12 +42,9 @@ func (s *setup) applyManifests(ctx context.Context) (remark string, err error) {
 	}
 	for _, object := range s.manifests {
 		s.Report.Working(object.GetKind() + " " + object.GetName())
-		err := retry(ctx, s.timeouts().Launch, func(ctx context.Context) error {
+		err := retry.For(ctx, s.timeouts().Launch, func(ctx context.Context) error {
 			err := s.objects.Apply(ctx, object)
-			if err != nil && !apierrors.IsServiceUnavailable(err) && !isWebhookDown(err) {
-				return permanentError{err}
-			}
-			return err
+			return retry.HopelessIf(!apierrors.IsServiceUnavailable(err) && !isWebhookDown(err), err)
 		})
 		if err != nil {
 			return "", err

@@ -78,5 +78,5 @@ func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials)
 	if cfg.Endpoints.Sidecar {
 		values["Sidecar"], values["SidecarRules"] = endpoints.Sidecar(cfg.Endpoints)
 	}
-	return render(autoscalerTemplate, values)
+	return manifest.Render(autoscalerTemplate, values)
 }

@@ -9,9 +9,9 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/autoscaler"
-	"multipass-autoscaler/internal/service/server"
 )
 
 // Check refuses a config that up or start could not apply. It makes nothing, and asks neither Multipass nor the network.
@@ -20,7 +20,7 @@ func (c Cluster) Check(ctx context.Context, mode Mode) error {
 	if err != nil && !errors.Is(err, errNoCluster) {
 		return err
 	}
-	checks := []config.Check{checkOwnCluster, config.CheckGuests, nodes.CheckKubelet, server.CheckReachable}
+	checks := []config.Check{checkOwnCluster, config.CheckGuests, kubeadm.CheckKubelet}
 	if c.Config.Autoscaler.Deploy {
 		checks = append(checks, checkAutoscaler)
 	}
@@ -28,10 +28,10 @@ func (c Cluster) Check(ctx context.Context, mode Mode) error {
 		checks = append(checks, func(cfg *config.Config, report config.Report) { checkManifests(ctx, cfg, report) })
 	}
 	// A control plane that exists has read these, and they cannot be changed any more.
-	if r == nil || !r.Address.IsValid() {
-		checks = append(checks, checkInitArgs, checkDocuments, c.checkRoom)
+	if !r.initialized() {
+		checks = append(checks, kubeadm.CheckInit, c.checkRoom)
 	}
-	if err := c.Config.Verify(append(checks, CheckJoinArgs)...); err != nil || r == nil {
+	if err := c.Config.Verify(append(checks, kubeadm.CheckJoinArgs)...); err != nil || r == nil {
 		return err
 	}
 	return r.allows(c.Config)
@@ -46,6 +46,9 @@ func checkOwnCluster(cfg *config.Config, report config.Report) {
 }
 
 func checkAutoscaler(cfg *config.Config, report config.Report) {
+	if cfg.AdvertiseAddress != "" && cfg.Listen == "" {
+		report("advertiseAddress", "nothing would listen there; remove the key, as the autoscaler reaches the provider through SSH, or set listen too")
+	}
 	autoscaler.CheckFlags(cfg, report)
 	if release, err := version.ParseGeneric(cfg.KubernetesVersion); err == nil && release.Minor() <= autoscaler.NewestKnown && cfg.Autoscaler.Image == "" {
 		autoscaler.CheckFlagNames(cfg, release.Minor(), report)

@@ -8,10 +8,11 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/statedir"
-	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/masterkube/progress"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // The files that this package keeps in the state directory.
@@ -46,32 +47,22 @@ func (c Cluster) inUsersDir() bool {
 	return err == nil && !c.inDefaultDir()
 }
 
-// endpoint is the API server's name. It stays the same when the address moves.
-func (c Cluster) endpoint() string { return "control-plane." + c.Config.Cluster + ".internal" }
-
-func (c Cluster) machines() (*kubeadm.Machines, error) {
-	documents, _ := userDocuments(c.Config) // Check reports the error, which must not keep a cluster from being removed.
-	options := kubeadm.Options{Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion, ImageRepository: imageRepository(documents)}
+// drivers are those of a control plane that has, or is to have, these ranges. The caller closes their Guests.
+func (c Cluster) drivers(ranges kubeadm.Ranges) (driver.Set, error) {
+	options := kubeadm.Options{
+		Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion, ImageRepository: kubeadm.ImageRepository(c.Config), Ranges: ranges,
+	}
 	if c.Config.CNI == config.CNIFlannel {
 		options.BridgeNetwork, options.Images = true, []string{flannelImage}
 	}
-	return kubeadm.NewMachines(options)
-}
-
-// openProvider gives access to the VMs while no provider serves.
-func (c Cluster) openProvider() (*provider.Provider, error) {
-	machines, err := c.machines()
-	if err != nil {
-		return nil, err
-	}
-	return provider.Open(provider.Options{Config: c.Config, StateDir: c.Dir, Machines: machines, Neighbours: budget.Neighbours(c.Config, c.Dir)})
+	return driver.New(options)
 }
 
 // nodeNames returns the VMs that are workers, or are becoming ones. A Node has its VM's name.
 func nodeNames(p *provider.Provider) []string {
 	var names []string
 	for _, machine := range p.Status().Machines {
-		if machine.Role == provider.RoleNode {
+		if machine.Role == lifecycle.RoleNode {
 			names = append(names, machine.Name)
 		}
 	}

@@ -2,62 +2,88 @@ package masterkube
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 
 	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/retry"
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
-	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
-func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go s.reportActivity(ctx)
+// startVMs waits for the VMs of a cluster that has any. One broken node must not keep the cluster down.
+func (s *setup) startVMs(ctx context.Context) (remark string, err error) {
+	if s.justBooted, err = s.provider.Start(ctx); err != nil {
+		return "", err
+	}
+	err = s.provider.AwaitStart(ctx)
+	switch controlPlane := s.machine(s.record.ControlPlane); {
+	case err == nil, ctx.Err() != nil:
+		return "", ctx.Err()
+	case controlPlane.Power == lifecycle.PowerAbsent:
+		return "", s.controlPlaneLost()
+	case controlPlane.Goal == lifecycle.GoalStart:
+		return "", err
+	}
+	s.Report.Warn("Could not start " + err.Error())
+	return "", nil
+}
 
-	vm, err := s.server.Provider().ControlPlane(ctx)
-	if err != nil {
-		return "", err
+// machine is zero for a VM that the store lacks.
+func (s *setup) machine(name string) provider.MachineStatus {
+	for _, machine := range s.provider.Status().Machines {
+		if machine.Name == name {
+			return machine
+		}
 	}
-	if vm != s.record.ControlPlane && s.record.Address.IsValid() {
-		return "", s.controlPlaneLost()
-	}
-	s.record.ControlPlane = vm
-	s.record.fix(machineSettings(s.Config))
-	s.noteDownloads()
-	if err := s.save(); err != nil {
-		return "", err
-	}
-	s.address, err = guestAddress(ctx, s, vm)
-	if errors.Is(err, multipass.ErrNotFound) {
-		return "", s.controlPlaneLost()
-	}
-	return vm + " at " + s.address.Addr().String(), err
+	return provider.MachineStatus{}
 }
 
 func (s *setup) controlPlaneLost() error {
 	return fmt.Errorf("the control plane's VM %s is gone from Multipass or from the store; run `multipass-autoscaler down` and then `up`", s.record.ControlPlane)
 }
 
+func (s *setup) prepareVM(ctx context.Context) (remark string, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.reportActivity(ctx)
+
+	vm, err := s.provider.AwaitControlPlane(ctx, false)
+	if err != nil {
+		return "", err
+	}
+	s.record.ControlPlane = vm.Name
+	s.record.fix(machineSettings(s.Config))
+	s.noteDownloads()
+	return vm.Name, s.save()
+}
+
 // reportActivity shows what the provider does, as the first VM takes minutes.
 func (s *setup) reportActivity(ctx context.Context) {
-	for p := s.server.Provider(); ctx.Err() == nil; {
-		changed := p.Changed()
-		for _, machine := range p.Status().Machines {
-			if machine.Activity != "" {
-				s.Report.Working(machine.Activity + " " + machine.Name)
-				break
-			}
+	s.follow(ctx, func() {
+		machines := s.provider.Status().Machines
+		if i := slices.IndexFunc(machines, func(m provider.MachineStatus) bool { return m.Activity != "" }); i >= 0 {
+			s.Report.Working(machines[i].Activity + " " + machines[i].Name)
 		}
+	})
+}
+
+// follow calls look now and after each change in the provider, until ctx ends.
+func (s *setup) follow(ctx context.Context, look func()) {
+	for ctx.Err() == nil {
+		changed := s.provider.Changed()
+		look()
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -65,29 +91,18 @@ func (s *setup) reportActivity(ctx context.Context) {
 	}
 }
 
-// Run runs a script as the one operation on a VM.
-func (s *setup) Run(ctx context.Context, vm string, script kubeadm.Script) (output []byte, err error) {
-	err = s.server.Provider().Use(ctx, vm, func(ctx context.Context) error {
-		output, err = s.guests.Run(ctx, vm, script)
-		return err
-	})
-	return output, err
-}
-
-// startKubernetes runs kubeadm init, or repairs a control plane whose address has moved.
+// startKubernetes waits for kubeadm init, or for the repair of a control plane whose address has moved.
 func (s *setup) startKubernetes(ctx context.Context) (remark string, err error) {
-	before, now := s.record.Address, s.address.Addr()
-	if err := s.prepareRecord(); err != nil {
+	vm, err := s.provider.AwaitControlPlane(ctx, true)
+	if err != nil {
 		return "", err
 	}
-	if err := s.runControlPlaneScript(ctx); err != nil {
-		return "", err
-	}
+	before := s.address
+	s.address = vm.Endpoint
 	digests, err := initSettings(s.Config)
 	if err != nil {
 		return "", err
 	}
-	s.record.Address = now
 	s.record.fix(digests)
 	if err := s.save(); err != nil {
 		return "", err
@@ -95,54 +110,10 @@ func (s *setup) startKubernetes(ctx context.Context) (remark string, err error) 
 	if err := s.connect(ctx); err != nil {
 		return "", err
 	}
-	if remark = s.nodes.Version(); before.IsValid() && before != now {
-		remark += fmt.Sprintf(", moved from %s to %s", before, now)
+	if before != "" && before != s.address {
+		return fmt.Sprintf("%s, moved from %s to %s", s.nodes.Version(), before, s.address), nil
 	}
-	return remark, nil
-}
-
-// prepareRecord notes, before the guest changes, what a later run could no longer find out.
-func (s *setup) prepareRecord() error {
-	switch {
-	case !s.record.Address.IsValid():
-		host, err := hostNetworks()
-		if err != nil {
-			return err
-		}
-		documents, err := userDocuments(s.Config)
-		if err != nil {
-			return err
-		}
-		if s.record.Ranges, err = chooseRanges(documents, s.address, host); err != nil {
-			return err
-		}
-	case s.record.Address != s.address.Addr():
-		s.record.Behind = nodeNames(s.server.Provider())
-	}
-	return s.save()
-}
-
-func (s *setup) runControlPlaneScript(ctx context.Context) (err error) {
-	vm, address := s.record.ControlPlane, s.address.Addr()
-	files := kubeadm.PatchFiles(s.Config.Kubeadm)
-	files["patches/corednsdeployment-placement+strategic.yaml"] = coreDNSPatch
-	files[restartScriptName] = restartScript
-	if files["kubeadm.yaml"], err = s.kubeadmConfig(vm, address, s.record.Ranges); err != nil {
-		return err
-	}
-	adminConf, err := s.Run(ctx, vm, kubeadm.Script{
-		Name: "control-plane", Body: controlPlaneScript, Args: s.Config.Kubeadm.InitArgs, Files: files,
-		Env: map[string]string{
-			"ENDPOINT": s.endpoint(), "ADDRESS": address.String(), "EXISTING": strconv.FormatBool(s.record.Address.IsValid()),
-		},
-	})
-	if err != nil {
-		return err
-	}
-	if s.admin, err = parseAccess(adminConf, address); err != nil {
-		return err
-	}
-	return writeKubeconfig(statedir.Kubeconfig(s.Dir), s.admin.kubeconfig(s.Config.Cluster))
+	return s.nodes.Version() + " at " + s.address, nil
 }
 
 // connect returns once the API server is ready.
@@ -152,6 +123,7 @@ func (s *setup) connect(ctx context.Context) (err error) {
 	}
 	// No proxy can reach a VM on this host.
 	s.api.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	s.api.ServerName, s.api.Dial = kubeadm.EndpointName(s.Config), s.dialAPIServer
 	if s.client, err = kubernetes.NewForConfig(s.api); err != nil {
 		return err
 	}
@@ -159,26 +131,37 @@ func (s *setup) connect(ctx context.Context) (err error) {
 		return err
 	}
 	s.Report.Working("waiting for the API server")
-	err = retry(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
+	err = retry.For(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
 		return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(s.timeouts().Answer()).Do(ctx).Error()
 	})
 	if err != nil {
 		return fmt.Errorf("the API server at %s is not ready: %w", s.api.Host, err)
 	}
-	s.nodes, err = nodes.Connect(ctx, s.api, nodes.Options{Kubeadm: s.Config.Kubeadm, Timeouts: s.timeouts(), EndpointAddress: s.address.Addr().String()})
+	s.nodes, err = kubeadm.Connect(ctx, s.api, s.Config.Kubeadm, s.timeouts())
 	return err
+}
+
+// dialAPIServer goes to wherever the control plane is now.
+func (s *setup) dialAPIServer(ctx context.Context, network, _ string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: s.timeouts().Answer() / 3}
+	// Before the first SSH connection there is only the stored address, and an empty one would mean this host.
+	address := s.drivers.Guests.Address(s.record.ControlPlane)
+	if address == "" {
+		address = s.provider.Endpoint()
+	}
+	return dialer.DialContext(ctx, network, net.JoinHostPort(address, kubeadm.APIServerPort))
 }
 
 // awaitControlPlane goes by the boot ID, because a Node stays Ready for as long as its own cluster is off.
 func (s *setup) awaitControlPlane(ctx context.Context) (remark string, err error) {
 	vm := s.record.ControlPlane
-	bootID, err := s.Run(ctx, vm, kubeadm.Script{Name: "boot-id", Body: "cat /proc/sys/kernel/random/boot_id"})
+	bootID, err := s.drivers.Guests.Run(ctx, vm, guest.Script{Name: "boot-id", Body: "cat /proc/sys/kernel/random/boot_id"})
 	if err != nil {
 		return "", err
 	}
-	return "Ready", retry(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
+	return "Ready", retry.For(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
 		node, err := s.nodes.Node(ctx, vm)
-		if err == nil && (!provider.NodeReady(node) || node.Status.NodeInfo.BootID != strings.TrimSpace(string(bootID))) {
+		if err == nil && (!marks.Ready(node) || node.Status.NodeInfo.BootID != strings.TrimSpace(string(bootID))) {
 			return fmt.Errorf("the Node %[1]s is not Ready; see `kubectl describe node %[1]s`, and with `cni: none` your pod network", vm)
 		}
 		return err

@@ -15,6 +15,8 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/internal/base/retry"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/masterkube/progress"
 )
 
@@ -39,7 +41,7 @@ type deployedAutoscaler struct {
 }
 
 func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error) {
-	address, err := s.expose()
+	address, err := s.providerAddress()
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +50,7 @@ func (s *setup) deployAutoscaler(ctx context.Context) (remark string, err error)
 		return "", err
 	}
 	deployed := &deployedAutoscaler{
-		config: s.Config, site: site{s.nodes.Version(), address, s.endpoint()}, server: s.server, client: s.client, objects: s.objects,
+		config: s.Config, site: site{s.nodes.Version(), address, kubeadm.EndpointName(s.Config)}, server: s.server, client: s.client, objects: s.objects,
 	}
 	if err := deployed.startOrRestore(ctx, s.patience(), s.Report); err != nil {
 		return "", err
@@ -123,7 +125,7 @@ func (a *deployedAutoscaler) start(ctx context.Context, patience time.Duration, 
 	if err := a.apply(ctx); err != nil {
 		return err
 	}
-	if err := retry(ctx, timeouts.Boot(), a.rolledOut); err != nil {
+	if err := retry.For(ctx, timeouts.Boot(), a.rolledOut); err != nil {
 		return fmt.Errorf("replacing the autoscaler's pod: %w", err)
 	}
 	since := time.Now()
@@ -132,7 +134,7 @@ func (a *deployedAutoscaler) start(ctx context.Context, patience time.Duration, 
 			return err
 		}
 	}
-	return retry(ctx, timeouts.Launch, func(ctx context.Context) error {
+	return retry.For(ctx, timeouts.Launch, func(ctx context.Context) error {
 		if a.calls(ctx, since, time.Second) {
 			return nil
 		}

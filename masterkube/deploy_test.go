@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
@@ -54,7 +55,7 @@ func newAutoscaler(t *testing.T, configText string) (*deployedAutoscaler, *fakeS
 	s := newSetup(t, configText)
 	server := &fakeServer{called: make(chan struct{}), cert: "first", renewed: make(chan struct{})}
 	return &deployedAutoscaler{
-		config: s.Config, site: site{"1.34.3", "10.1.1.1:8086", s.endpoint()}, server: server, client: s.client, objects: s.objects,
+		config: s.Config, site: site{"1.34.3", "10.1.1.1:8086", kubeadm.EndpointName(s.Config)}, server: server, client: s.client, objects: s.objects,
 	}, server
 }
 
@@ -67,7 +68,7 @@ func (a *deployedAutoscaler) deployment(t *testing.T) *appsv1.Deployment {
 
 func TestTheAPIServerAcceptsTheAddOns(t *testing.T) {
 	s := newSetup(t, "")
-	objects, err := s.addOns(ranges{Pods: "10.245.0.0/16"})
+	objects, err := s.addOns(kubeadm.Ranges{Pods: "10.245.0.0/16"})
 	must.Succeed(t, err)
 	// With nothing behind it, the last one would spoil discovery for the other tests.
 	if last := objects[len(objects)-1]; last.GetKind() != "APIService" {

@@ -14,6 +14,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/capacity"
 )
 
 // leastDisk is a rough need of the image, the template, the control plane and a node. Disks are sparse.
@@ -48,7 +49,7 @@ func checkBudget(cfg *config.Config, others config.Budget) Finding {
 	if others != (config.Budget{}) {
 		detail += fmt.Sprintf(", of which your other clusters take %s and %s", others.Memory, others.Disk)
 	}
-	if limit.Memory < others.Memory+plane.Memory || limit.Disk < others.Disk+plane.Disk || limit.CPUs > 0 && limit.CPUs < plane.CPUs {
+	if !hostBeside(config.Shape{}, cfg, others).Fits(capacity.Share(plane)) {
 		return fatal(check, fmt.Sprintf("it is too small for the control plane's %d CPUs, %s of memory and %s of disk: it has %s", plane.CPUs, plane.Memory, plane.Disk, detail), fix)
 	}
 	for _, group := range room(cfg, others) {

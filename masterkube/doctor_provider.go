@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/host"
 	"multipass-autoscaler/internal/service/server"
-	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // checkProvider asks the provider that runs, which may be denied what this process is allowed.
@@ -49,7 +49,7 @@ func (c Cluster) explainNoProvider(ctx context.Context) []Finding {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeouts().Answer())
 	defer cancel()
-	if states, _ := kubeadm.NewClient(c.Config).List(ctx); states[r.ControlPlane] == multipass.Stopped {
+	if powers, _ := host.New(c.Config).List(ctx); powers[r.ControlPlane] == lifecycle.PowerStopped {
 		return []Finding{{Check: check, Verdict: Skipped, Detail: "the cluster is stopped; `multipass-autoscaler start` resumes it"}}
 	}
 	return []Finding{problem(check, dead, "Run `multipass-autoscaler start`.")}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/multipass/multipasstest"
 	"multipass-autoscaler/test/must"
 )
@@ -43,11 +43,11 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 		return multipasstest.Replay(t, multipasstest.Recorded(t, name))
 	}
 	for want, program := range map[string]multipasstest.Program{
-		"is not installed":         "/nonexistent/multipass",
-		"daemon is not running":    recorded("nodaemon/never-ran-list"),
-		"multipass authenticate":   recorded("auth/second-client-list"),
-		"1.13.1+mac is too old":    healthy(t, "1.13.1+mac", "qemu", ""),
-		"virtualbox driver has no": healthy(t, "1.16.3+win", "virtualbox", ""),
+		"install it from":             "/nonexistent/multipass",
+		"start the Multipass service": recorded("nodaemon/never-ran-list"),
+		"multipass authenticate":      recorded("auth/second-client-list"),
+		"1.13.1+mac is too old":       healthy(t, "1.13.1+mac", "qemu", ""),
+		"virtualbox driver has no":    healthy(t, "1.16.3+win", "virtualbox", ""),
 	} {
 		c := newCluster(t, "")
 		c.Config.Multipass.Command = string(program)
@@ -60,7 +60,7 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 
 	c.Config.Multipass.Command = string(multipasstest.Script(t, "#!/bin/sh\nexec sleep 600"))
 	c.Config.Multipass.Timeouts.Command = 100 * time.Millisecond
-	wantFinding(t, c.checkMultipass(t.Context()), Problem, "has not answered")
+	wantFinding(t, c.checkMultipass(t.Context()), Problem, "timed out")
 }
 
 func TestDoctorWeighsMemoryAndDisk(t *testing.T) {
@@ -112,17 +112,17 @@ transfer) echo "transfer failed: ssh connection failed: 'No route to host'" >&2;
 // localShell runs a guest's script on this host.
 type localShell struct{}
 
-func (localShell) Run(ctx context.Context, _ string, script kubeadm.Script) ([]byte, error) {
+func (localShell) Reach(context.Context, string) (string, error) { return "127.0.0.1", nil }
+
+func (localShell) Run(ctx context.Context, _ string, script guest.Script) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "bash", append([]string{"-euo", "pipefail", "-c", script.Body, "script"}, script.Args...)...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	return cmd.Output()
 }
 
 func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
-	for _, program := range []string{"curl", "timeout"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip(err)
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer server.Close()
@@ -131,15 +131,12 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 	must.Succeed(t, err)
 	defer client.Close()
 
-	findings, err := reach(t.Context(), localShell{}, kubeadm.Script{}, "vm", []target{
+	findings, err := probe(t.Context(), localShell{}, guest.Script{}, "vm", []target{
 		{address: server.URL + "/v2/", fix: "fix"},
 		{address: "http://" + client.LocalAddr().String() + "/v2/", fix: "fix"},
-		{address: server.Listener.Addr().String(), fix: "fix"},
-		{address: client.LocalAddr().String(), fix: "fix"},
 	})
 	must.Succeed(t, err)
-	wantFinding(t, findings[0], Fine, "reaches")
-	wantFinding(t, findings[1], Problem, "Failed to connect")
-	wantFinding(t, findings[2], Fine, "reaches")
-	wantFinding(t, findings[3], Problem, "refused")
+	wantFinding(t, findings[0], Fine, "vm at 127.0.0.1")
+	wantFinding(t, findings[1], Fine, "reaches")
+	wantFinding(t, findings[2], Problem, "Failed to connect")
 }

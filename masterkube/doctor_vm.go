@@ -7,14 +7,17 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/statedir"
-	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/internal/driver"
+	"multipass-autoscaler/internal/driver/guest"
+	"multipass-autoscaler/internal/driver/host"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // probeName is the shape of the name of doctor's own VM.
@@ -22,9 +25,9 @@ var probeName = regexp.MustCompile(`^[a-z0-9-]+-doctor-[a-z2-7]{10}$`)
 
 // withGuest calls use with the control plane's VM if that runs, and otherwise with one of its own.
 // That one's name is on disk from before its launch until it is deleted, so that none can leak.
-func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use func(vm string) error) error {
+func (c Cluster) withGuest(ctx context.Context, drivers driver.Set, use func(vm string) error) error {
 	if r, err := c.readRecord(); err == nil {
-		if powers, err := machines.List(ctx); err == nil && powers[r.ControlPlane] == provider.PowerRunning {
+		if powers, err := drivers.Host.List(ctx); err == nil && powers[r.ControlPlane] == lifecycle.PowerRunning {
 			return use(r.ControlPlane)
 		}
 	}
@@ -39,7 +42,7 @@ func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use 
 		return err
 	}
 	small := config.NodeGroup{Image: c.Config.Image, Shape: config.Shape{CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB}}
-	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, machines.Launch(ctx, vm, small) })
+	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, drivers.Host.Launch(ctx, vm, small) })
 	switch {
 	case errors.Is(err, provider.ErrNameTaken):
 		return errors.Join(err, os.Remove(c.path(probeFile)))
@@ -48,7 +51,7 @@ func (c Cluster) withGuest(ctx context.Context, machines provider.Machines, use 
 		return ctx.Err()
 	case err == nil:
 		// For a group that does not join, this only waits for the first boot and checks it.
-		if err = machines.Install(ctx, vm, small); err == nil {
+		if err = drivers.Bootstrap.Install(ctx, vm, small); err == nil {
 			err = use(vm)
 		}
 	}
@@ -67,8 +70,15 @@ func (c Cluster) removeProbe(ctx context.Context) error {
 	if !probeName.Match(name) {
 		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", c.path(probeFile))
 	}
-	if err := kubeadm.NewClient(c.Config).Purge(ctx, string(name)); err != nil && !errors.Is(err, multipass.ErrNotFound) {
+	if err := host.New(c.Config).Delete(ctx, string(name)); err != nil && !errors.Is(err, provider.ErrNoSuchVM) {
 		return fmt.Errorf("deleting the VM %s: %w", name, err)
+	}
+	if err := guest.NewPool(c.Config, c.Dir, nil).Forget(string(name)); err != nil {
+		return err
+	}
+	if !provider.HasStore(c.Dir) {
+		os.Remove(c.path(guest.KeyFile))
+		statedir.RemoveIfEmpty(filepath.Dir(c.path(guest.KeyFile)))
 	}
 	return os.Remove(c.path(probeFile))
 }

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/provider"
 )
@@ -24,7 +25,7 @@ func (c Cluster) Stop(ctx context.Context) error {
 	if _, err := c.readRecord(); err != nil {
 		return err
 	}
-	return c.withProvider(ctx, "Stopping the VMs", func(p *provider.Provider) error { return p.Park(ctx) })
+	return c.withProvider(ctx, "Stopping the VMs", func(p *provider.Provider) error { return p.Stop(ctx) })
 }
 
 // Down removes all that we made, and reports whether there was anything. What proves that a thing
@@ -64,7 +65,12 @@ func (c Cluster) withProvider(ctx context.Context, title string, work func(*prov
 	if err := c.Report.Step("Stopping the provider", func() (string, error) { return "", server.Stop(ctx, c.Dir) }); err != nil {
 		return err
 	}
-	p, err := c.openProvider()
+	drivers, err := c.drivers(kubeadm.Ranges{})
+	if err != nil {
+		return err
+	}
+	defer drivers.Guests.Close()
+	p, err := provider.Open(drivers.Options)
 	if err != nil {
 		return err
 	}
@@ -76,7 +82,7 @@ func (c Cluster) withProvider(ctx context.Context, title string, work func(*prov
 func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined, force bool) error {
 	status := p.Status()
 	if !joined || len(status.Machines) == 0 {
-		return p.Destroy(ctx, nil)
+		return p.Destroy(ctx)
 	}
 	needsDrain := !force && slices.ContainsFunc(status.Instances, func(in provider.InstanceStatus) bool {
 		return in.Phase == provider.Running || in.Phase == provider.Draining
@@ -84,29 +90,36 @@ func (c Cluster) destroy(ctx context.Context, p *provider.Provider, joined, forc
 	if needsDrain && c.Config.Kubeconfig == "" {
 		return errors.New("the nodes cannot be drained, as this config has no kubeconfig; pass the --config that `serve` ran with")
 	}
-	cluster, err := c.connectJoined(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cluster, err := c.attachJoined(ctx, p)
 	if err != nil && needsDrain {
 		return fmt.Errorf("the nodes cannot be drained: %w\nIf that cluster is gone, add --force", err)
 	} else if err != nil {
 		if names := nodeNames(p); len(names) > 0 {
 			c.Report.Warn(fmt.Sprintf("The cluster is out of reach (%v). If it still exists, run: kubectl delete node --ignore-not-found %s", err, strings.Join(names, " ")))
 		}
-		return p.Destroy(ctx, nil)
+		return p.Destroy(ctx)
 	}
-	defer cluster.Close()
 	c.Report.Working("draining the nodes")
-	if err := p.Evacuate(ctx, cluster, force); err != nil && (needsDrain || ctx.Err() != nil) {
+	if err := cluster.Evacuate(ctx, nodeNames(p), force, c.timeouts()); err != nil && (needsDrain || ctx.Err() != nil) {
 		return fmt.Errorf("draining the nodes: %w\nNo VM has been deleted. Run `down` again, or `down --force` to override disruption budgets", err)
 	}
-	return p.Destroy(ctx, cluster)
+	return p.Destroy(ctx)
 }
 
-func (c Cluster) connectJoined(ctx context.Context) (*nodes.Cluster, error) {
+// attachJoined gives the provider the cluster of serve, until ctx ends.
+func (c Cluster) attachJoined(ctx context.Context, p *provider.Provider) (*kubeadm.Cluster, error) {
 	api, err := c.joinedCluster()
 	if err != nil {
 		return nil, err
 	}
-	return nodes.Connect(ctx, api, nodes.Options{Timeouts: c.timeouts()})
+	cluster, err := kubeadm.Connect(ctx, api, config.Kubeadm{}, c.timeouts())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, cluster.Close)
+	return cluster, p.Attach(ctx, cluster)
 }
 
 // removeFiles goes by name, and removes only empty directories: the user may keep other things there.
@@ -115,7 +128,7 @@ func (c Cluster) removeFiles(r *record) error {
 	if r != nil {
 		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, filepath.Base(statedir.Record(c.Dir))}
 	}
-	patterns = slices.Concat(patterns, server.Files(), kubeadm.Files(), provider.Files())
+	patterns = slices.Concat(patterns, server.Files(), guest.Files(), provider.Files())
 	for _, pattern := range patterns {
 		// A crash can leave the temporary file of a replacement.
 		for _, pattern := range []string{path.Join(path.Dir(pattern), "."+path.Base(pattern)+"-[0-9]*"), pattern} {

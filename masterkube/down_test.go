@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/test/must"
 )
@@ -14,9 +15,9 @@ import (
 func leaveProviderFiles(t *testing.T, c Cluster) {
 	t.Helper()
 	c.Config.Listen = "127.0.0.1:0"
-	machines, err := c.machines()
+	drivers, err := c.drivers(kubeadm.Ranges{})
 	must.Succeed(t, err)
-	s, err := server.Open(server.Options{Config: c.Config, StateDir: c.Dir, Machines: machines})
+	s, err := server.Open(server.Options{Options: drivers.Options})
 	must.Succeed(t, err)
 	must.Succeed(t, s.Close())
 }
@@ -32,7 +33,7 @@ func TestDownRemovesADirectoryThatIsAllOurs(t *testing.T) {
 	c := newCluster(t, "")
 	must.Succeed(t, c.claim())
 	leaveProviderFiles(t, c)
-	for _, file := range []string{"kubeconfig", ".kubeconfig-123", logFile} {
+	for _, file := range []string{"kubeconfig", ".kubeconfig-123", logFile, "ssh/key", "ssh/dev-small-44ap-ab2cd.json"} {
 		write(t, c.path(file), "")
 	}
 	down(t, c, true)
@@ -53,7 +54,7 @@ func TestDownLeavesAnEmptyDirectoryThatTheUserMade(t *testing.T) {
 }
 
 func TestDownLeavesTheUsersFiles(t *testing.T) {
-	common := []string{"guest-logs/notes.log", "images/2024.tar", "images/app.tar", "notes.txt", "pki/mine.crt"}
+	common := []string{"guest-logs/notes.log", "images/2024.tar", "images/app.tar", "notes.txt", "pki/mine.crt", "ssh/config"}
 	for name, test := range map[string]struct {
 		up, provider bool
 		theirs       []string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
@@ -45,15 +46,15 @@ func (c Cluster) describeRunning(ctx context.Context) (lines []string, err error
 }
 
 func (c Cluster) describeStored() (lines []string, err error) {
-	p, err := c.openProvider()
+	drivers, err := c.drivers(kubeadm.Ranges{})
 	if err != nil {
 		return nil, err
 	}
-	defer p.Close()
-	for _, machine := range p.Status().Machines {
+	machines, err := provider.Inventory(drivers.Options)
+	for _, machine := range machines {
 		lines = append(lines, describeVM(machine.Name, string(machine.Role), ""))
 	}
-	return lines, nil
+	return lines, err
 }
 
 func describeVM(name, role, data string) string {

@@ -93,7 +93,8 @@ func (p *Process) awaitSummary(messages io.Reader, report progress.Reporter) err
 		case m.Event != nil:
 			report(*m.Event)
 		case m.Summary != nil:
-			if p.Summary = *m.Summary; m.Error != "" {
+			p.Summary = *m.Summary
+			if m.Error != "" {
 				p.Unapplied = errors.New(m.Error)
 			}
 			return nil

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/provider"
 )
 
-const recordFormat = "multipass-autoscaler/v1"
+const (
+	recordFormat = "multipass-autoscaler/v2"
+	// firstFormat also had the control plane's address, which the store takes from it when that is migrated.
+	firstFormat = "multipass-autoscaler/v1"
+)
 
 // errNoCluster means that up has never run on the state directory.
 var errNoCluster = errors.New("`up` has made no cluster here")
@@ -29,13 +33,9 @@ type record struct {
 	// Downloads is a digest of the control plane's mirrors and proxy, which can hold passwords.
 	Downloads string `json:"downloads,omitempty"`
 	// Manifests names the user's objects, as of the last up.
-	Manifests []string `json:"manifests,omitempty"`
-	Ranges    ranges   `json:"ranges"`
-	// Address is the control plane's, and is set once kubeadm init has succeeded.
-	Address netip.Addr `json:"address"`
-	// Behind names the nodes that still know an earlier Address.
-	Behind  []string      `json:"behind,omitempty"`
-	Context *contextEntry `json:"context,omitempty"`
+	Manifests []string       `json:"manifests,omitempty"`
+	Ranges    kubeadm.Ranges `json:"ranges"`
+	Context   *contextEntry  `json:"context,omitempty"`
 	// Autoscaler is true if the cluster may hold our Deployment of it.
 	Autoscaler bool `json:"autoscaler,omitempty"`
 	// Endpoints is true if the cluster keeps the host endpoints that release 0.1.0 made by default. It is nil
@@ -55,13 +55,15 @@ func (c Cluster) readRecord() (*record, error) {
 		return nil, err
 	}
 	var r record
-	if json.Unmarshal(data, &r) != nil || r.Format != recordFormat {
+	if json.Unmarshal(data, &r) != nil || r.Format != recordFormat && r.Format != firstFormat {
 		return nil, fmt.Errorf("%s is damaged, or was not written by this release; check --state-dir, or remove the file and run `multipass-autoscaler down`", path)
 	}
 	return &r, nil
 }
 
+// writeRecord is for a cluster whose store has been opened, or that has none yet.
 func (c Cluster) writeRecord(r *record) error {
+	r.Format = recordFormat
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
@@ -79,5 +81,5 @@ func (c Cluster) claim() error {
 			return fmt.Errorf("%s is not ours, and would be overwritten; move it, or choose another --state-dir", path)
 		}
 	}
-	return c.writeRecord(&record{Format: recordFormat, ConfigFile: c.Config.Source.File, UsersDir: c.inUsersDir(), Endpoints: new(false)})
+	return c.writeRecord(&record{ConfigFile: c.Config.Source.File, UsersDir: c.inUsersDir(), Endpoints: new(false)})
 }

@@ -2,8 +2,8 @@ package masterkube
 
 import (
 	_ "embed"
-	"net/netip"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,15 +17,26 @@ import (
 //go:embed testdata/cluster-v1.json
 var recordV1 string
 
-func TestARecordOfVersion1OpensWhole(t *testing.T) {
-	c := newCluster(t, "")
-	write(t, statedir.Record(c.Dir), recordV1)
-	r, err := c.readRecord()
-	must.Succeed(t, err)
-	must.Succeed(t, c.writeRecord(r))
-	got, err := os.ReadFile(statedir.Record(c.Dir))
-	if diff := cmp.Diff(recordV1, string(got)); diff != "" || err != nil {
-		t.Errorf("%v\n%s", err, diff)
+// recordV2 is of the same cluster. Its address, and the nodes that lag behind that, are the store's to keep.
+//
+//go:embed testdata/cluster-v2.json
+var recordV2 string
+
+func TestARecordOfEitherVersionOpensWholeAndIsWrittenAsVersion2(t *testing.T) {
+	withEndpoints := strings.Replace(recordV2, `  "complete"`, `  "endpoints": true,`+"\n"+`  "complete"`, 1)
+	for stored, want := range map[string]string{recordV1: recordV2, recordV2: recordV2, withEndpoints: withEndpoints} {
+		c := newCluster(t, "")
+		write(t, statedir.Record(c.Dir), stored)
+		r, err := c.readRecord()
+		must.Succeed(t, err)
+		if !r.initialized() {
+			t.Error("kubeadm init would run again")
+		}
+		must.Succeed(t, c.writeRecord(r))
+		got, err := os.ReadFile(statedir.Record(c.Dir))
+		if diff := cmp.Diff(want, string(got)); diff != "" || err != nil {
+			t.Errorf("%v\n%s", err, diff)
+		}
 	}
 }
 
@@ -49,7 +60,7 @@ func TestAClusterThatExistsIsNotHeldToNewChecksOfWhatInitRead(t *testing.T) {
 	wantError(t, c.Check(t.Context(), Create), "no node would read")
 	digests, err := initSettings(c.Config)
 	must.Succeed(t, err)
-	must.Succeed(t, c.writeRecord(&record{Format: recordFormat, Fixed: digests, Address: netip.MustParseAddr("10.1.1.2")}))
+	must.Succeed(t, c.writeRecord(&record{Format: recordFormat, Fixed: digests}))
 	must.Succeed(t, c.Check(t.Context(), Create))
 
 	c.Config.Kubeadm.Patches = map[string]string{"kubeletconfiguration.yaml": "maxPods: 9"}

@@ -3,59 +3,60 @@ package masterkube
 import (
 	"context"
 	"fmt"
-	"net"
-	"net/netip"
 	"runtime"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"multipass-autoscaler/internal/service/server"
 )
 
-const routeCheckInterval = 20 * time.Second
+const (
+	// forwardedPort is where the control plane has the provider, on its own loopback.
+	forwardedPort      = "8086"
+	routeCheckInterval = 20 * time.Second
+)
 
-// expose returns the address at which the cluster calls the provider.
-func (s *setup) expose() (string, error) {
-	bridge, err := bridgeAddress(s.address)
-	if err != nil && s.Config.Listen == "" {
-		return "", err
+// providerAddress is what the deployed autoscaler dials.
+func (c Cluster) providerAddress() (string, error) {
+	if c.Config.AdvertiseAddress != "" {
+		return server.AdvertisedAddress(c.Config, c.Dir)
 	}
-	return s.server.Expose(bridge.String())
+	return "127.0.0.1:" + forwardedPort, nil
 }
 
-// tryWayBack finds a firewall before the minutes that a new cluster takes, not after them.
-func (s *setup) tryWayBack(ctx context.Context) (remark string, err error) {
-	address, err := s.expose()
-	if err != nil {
-		return "", err
-	}
-	// A firewall that asks its user needs a while.
-	return address, retry(ctx, s.timeouts().Answer(), func(ctx context.Context) error {
-		findings, err := reach(ctx, s, s.guests.Downloads(), s.record.ControlPlane, []target{providerAt(address)})
-		if err != nil {
-			return permanentError{err}
+// forward also keeps the connection to the control plane up, and so notices when that moves.
+func (s *setup) forward(ctx context.Context) {
+	s.drivers.Guests.Forward(ctx, s.record.ControlPlane, forwardedPort, s.server.LoopbackAddress(), func(err error) {
+		if !s.Config.Autoscaler.Deploy || s.Config.AdvertiseAddress != "" {
+			return // Nothing of ours calls through it.
 		}
-		if findings[0].Verdict == Problem {
-			return fmt.Errorf("%s\n%s", findings[0].Detail, findings[0].Fix)
-		}
-		return nil
+		s.server.SetProblem("forward", "the autoscaler cannot reach the provider, as the SSH forward to the control plane is down", err)
 	})
 }
 
 // watchRoute reports it when this process can no longer reach the guests. That takes a new connection:
 // macOS leaves the open ones alone when it withdraws its permission, as it may when a terminal closes.
 func (s *setup) watchRoute(ctx context.Context) {
-	address := netip.AddrPortFrom(s.address.Addr(), apiServerPort).String()
-	dialer := net.Dialer{Timeout: s.timeouts().Answer()}
-	for ctx.Err() == nil {
-		if conn, err := dialer.DialContext(ctx, "tcp", address); err != nil {
-			s.server.SetProblems("route", fmt.Sprintf("the provider cannot reach the control plane (%v). %s", err, lostRouteFix(runtime.GOOS)))
-		} else {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		conn, err := s.dialAPIServer(ctx, "tcp", "")
+		if err == nil {
 			conn.Close()
-			s.server.SetProblems("route")
+		} else {
+			err = fmt.Errorf("%w. %s", err, lostRouteFix(runtime.GOOS))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(routeCheckInterval):
+		s.server.SetProblem("route", "the provider cannot reach the control plane", err)
+	}, routeCheckInterval)
+}
+
+// followAddress keeps the user's context right when the control plane moves under a provider that runs.
+func (s *setup) followAddress(ctx context.Context) {
+	s.follow(ctx, func() {
+		if now := s.provider.Endpoint(); now != s.address && s.context != "" {
+			s.address = now
+			s.server.SetProblem("context", "your kubeconfig lacks the control plane's new address", s.mergeContext())
 		}
-	}
+	})
 }
 
 func lostRouteFix(system string) string {
@@ -66,24 +67,9 @@ func lostRouteFix(system string) string {
 }
 
 func noRouteFix(system string) string {
-	const vpn = "Disconnect any VPN, and let the firewall pass traffic on the Multipass network."
+	const vpn = "Disconnect any VPN, and let the firewall pass traffic to the Multipass network."
 	if system == "darwin" {
 		return "Allow your terminal under System Settings > Privacy & Security > Local Network, and restart it. " + vpn
 	}
 	return vpn
-}
-
-func firewallFix(system, address string) string {
-	host, port, _ := net.SplitHostPort(address)
-	fix := "Let the Multipass network reach TCP port " + port + " of this host. "
-	switch system {
-	case "windows":
-		// The Default Switch counts as a public network, and its subnet changes at each boot.
-		return fix + "In an administrator's PowerShell: New-NetFirewallRule -DisplayName multipass-autoscaler " +
-			"-InterfaceAlias 'vEthernet (Default Switch)' -Protocol TCP -LocalPort " + port
-	case "darwin":
-		return fix + "Allow multipass-autoscaler under System Settings > Network > Firewall > Options."
-	default:
-		return fix + "With ufw: sudo ufw allow to " + host + " port " + port + " proto tcp"
-	}
 }

@@ -1,16 +1,15 @@
 package masterkube
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
-func TestEachSystemGetsItsOwnFirewallFix(t *testing.T) {
-	for system, want := range map[string]string{
-		"linux": "sudo ufw allow to 10.1.1.1 port 8086", "windows": "-Protocol TCP -LocalPort 8086", "darwin": "System Settings",
+func TestTheAutoscalerDialsTheForwardUnlessAnAddressIsAdvertised(t *testing.T) {
+	for config, want := range map[string]string{
+		"":                    "127.0.0.1:8086",
+		"listen: 127.0.0.1:9": "127.0.0.1:8086",
+		"{advertiseAddress: laptop.example, listen: ':9'}": "laptop.example:9",
 	} {
-		if got := firewallFix(system, "10.1.1.1:8086"); !strings.Contains(got, want) {
-			t.Errorf("%s: %s", system, got)
+		if got, err := newCluster(t, config).providerAddress(); got != want || err != nil {
+			t.Errorf("%q: got %s, %v; want %s", config, got, err, want)
 		}
 	}
 }

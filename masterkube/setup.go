@@ -4,21 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver"
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/endpoints"
+	"multipass-autoscaler/provider"
 )
 
 // setup brings a cluster up from any state. Each step is safe to repeat, and leaves in these
@@ -27,20 +28,20 @@ type setup struct {
 	Cluster
 	mode      Mode
 	server    *server.Server
-	guests    *kubeadm.Machines
+	provider  *provider.Provider
+	drivers   driver.Set
 	inspect   func(context.Context, *rest.Config) error
 	record    *record
 	manifests []manifest.Object
 
 	// justBooted is true if the control plane was not running when we began.
 	justBooted bool
-	// address is the control plane's, with the length of its subnet.
-	address    netip.Prefix
-	admin      access
+	// address is the control plane's, as we last knew it.
+	address    string
 	api        *rest.Config
 	client     kubernetes.Interface
 	objects    *manifest.Client
-	nodes      *nodes.Cluster
+	nodes      *kubeadm.Cluster
 	autoscaler *deployedAutoscaler
 	// context stays empty if the user's kubeconfig cannot take it.
 	context string
@@ -57,10 +58,9 @@ func always() bool { return true }
 // essentials lead to a provider that makes nodes.
 func (s *setup) essentials() []step {
 	return []step{
+		{"Starting the VMs", s.startVMs, func() bool { return len(s.provider.Status().Machines) > 0 }},
 		{"Preparing the control plane's VM", s.prepareVM, always},
-		{"Trying the way to the provider", s.tryWayBack, func() bool { return s.Config.Autoscaler.Deploy && !s.record.Complete }},
 		{"Starting Kubernetes", s.startKubernetes, always},
-		{"Telling the nodes the new address", s.updateNodes, func() bool { return len(s.record.Behind) > 0 }},
 		{"Installing add-ons", s.installAddOns, always},
 		{"Starting the provider", s.attach, always},
 	}
@@ -96,7 +96,7 @@ func (s *setup) bringUp(ctx context.Context) (unapplied, err error) {
 		if err := s.take(ctx, step); err != nil && (!s.record.Complete || ctx.Err() != nil) {
 			return nil, err
 		} else if err != nil {
-			s.server.SetProblems(step.title, fmt.Sprintf("the step %q of the last `up` or `start` has failed: %v", step.title, err))
+			s.server.SetProblem(step.title, fmt.Sprintf("the step %q of the last `up` or `start` has failed", step.title), err)
 			unapplied = errors.Join(unapplied, err)
 		}
 	}
@@ -125,7 +125,7 @@ func (s *setup) run(ctx context.Context, isUp func(summary Summary, unapplied er
 
 	keepEndpoints := endpoints.Beside(s.Config.Endpoints, s.Config.Endpoints.Configured || ptr.Deref(s.record.Endpoints, false), s.api, s.server.Metrics())
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.updateLateNodes(ctx) })
+	group.Go(func() error { s.followAddress(ctx); return nil })
 	group.Go(func() error { return keepEndpoints(ctx) })
 	group.Go(func() error { return s.inspect(ctx, s.api) })
 	group.Go(func() error { s.watchRoute(ctx); return nil })
@@ -140,11 +140,12 @@ const Unfinished = "The provider has ended, and any VMs still run. `multipass-au
 
 func (s *setup) save() error { return s.writeRecord(s.record) }
 
-// attach lets the provider make nodes.
+// attach lets the provider make nodes, and the cluster call it.
 func (s *setup) attach(ctx context.Context) (remark string, err error) {
 	if err := s.server.Attach(ctx, s.nodes); err != nil {
 		return "", err
 	}
+	go s.forward(ctx)
 	return s.server.Address(), nil
 }
 
@@ -174,8 +175,13 @@ func (s *setup) addContext(context.Context) (remark string, err error) {
 }
 
 func (s *setup) mergeContext() error {
+	own, err := clientcmd.LoadFromFile(statedir.Kubeconfig(s.Dir))
+	if err != nil {
+		return err
+	}
+	admin := access{own.Clusters[s.Config.Cluster], own.AuthInfos[s.Config.Cluster]}
 	if s.record.Context == nil {
-		entry, err := planContext(s.Config.Cluster, s.admin.cluster.CertificateAuthorityData)
+		entry, err := planContext(s.Config.Cluster, admin.cluster.CertificateAuthorityData)
 		if err != nil {
 			return err
 		}
@@ -187,7 +193,7 @@ func (s *setup) mergeContext() error {
 			return err
 		}
 	}
-	return s.record.Context.add(s.admin)
+	return s.record.Context.add(admin)
 }
 
 func (s *setup) summarize() Summary {
@@ -195,7 +201,7 @@ func (s *setup) summarize() Summary {
 		Cluster:      s.Config.Cluster,
 		Version:      s.nodes.Version(),
 		ControlPlane: s.record.ControlPlane,
-		Address:      s.record.Address.String(),
+		Address:      s.address,
 		Kubeconfig:   statedir.Kubeconfig(s.Dir),
 		Context:      s.context,
 		Autoscaler:   s.Config.Autoscaler.Deploy,

@@ -7,6 +7,7 @@ import (
 	"text/template"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/capacity"
 )
 
 // Summary describes a cluster that is up.
@@ -71,20 +72,17 @@ func (s Summary) kubectl(installed bool) string {
 // HalfMilliCPUs is a request of which a node holds only one, as its DaemonSets take a little too.
 func (r Room) HalfMilliCPUs() int { return r.CPUs * 500 }
 
+// hostBeside is what the budget has left beside the given VM.
+func hostBeside(vm config.Shape, cfg *config.Config, others config.Budget) *capacity.Host {
+	return &capacity.Host{Budget: capacity.Share(cfg.Budget), Others: capacity.Share(others), Used: capacity.Share(vm)}
+}
+
 // room needs a memory budget.
 func room(cfg *config.Config, others config.Budget) []Room {
-	budget, taken := cfg.Budget, cfg.ControlPlane
-	taken.Memory, taken.Disk = taken.Memory+others.Memory, taken.Disk+others.Disk
 	rooms := make([]Room, len(cfg.NodeGroups))
 	for i, group := range cfg.NodeGroups {
-		fit := int((budget.Memory - taken.Memory) / group.Memory)
-		if budget.Disk > 0 {
-			fit = min(fit, int((budget.Disk-taken.Disk)/group.Disk))
-		}
-		if budget.CPUs > 0 {
-			fit = min(fit, (budget.CPUs-taken.CPUs)/group.CPUs)
-		}
-		rooms[i] = Room{Group: group.Name, CPUs: group.CPUs, Max: group.Max, Fit: max(fit, 0)}
+		fit := hostBeside(cfg.ControlPlane, cfg, others).Holds(capacity.Share(group.Shape))
+		rooms[i] = Room{Group: group.Name, CPUs: group.CPUs, Max: group.Max, Fit: fit}
 	}
 	return rooms
 }

@@ -9,7 +9,7 @@ import (
 	"io"
 	"os"
 
-	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/inspect"
 )
@@ -51,7 +51,8 @@ func (c Cluster) Up(ctx context.Context, mode Mode, args []string) (*Process, er
 // admit refuses what cannot work before anything is made or stopped.
 func (c Cluster) admit(ctx context.Context, mode Mode) (isNew bool, err error) {
 	r, err := c.readRecord()
-	switch isNew = errors.Is(err, errNoCluster) && mode == Create; {
+	isNew = errors.Is(err, errNoCluster) && mode == Create
+	switch {
 	case isNew:
 	case err != nil:
 		return false, err
@@ -92,24 +93,34 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)
 			return err
 		}
 	}
-	if s.guests, err = c.machines(); err != nil {
-		return err
-	}
 	if err := server.Stop(ctx, c.Dir); err != nil {
 		return fmt.Errorf("taking over from the running provider: %w", err)
 	}
 	// If down has run meanwhile, the server's files would be left behind.
-	if _, err := c.readRecord(); err != nil {
-		return err
-	}
-	options := server.Options{Config: c.Config, StateDir: c.Dir, Machines: s.guests, Neighbours: budget.Neighbours(c.Config, c.Dir)}
-	if s.server, err = server.Open(options); err != nil {
-		return err
-	}
-	defer s.server.Close()
-	s.inspect = inspect.Register(s.server, s.guests)
 	if s.record, err = c.readRecord(); err != nil {
 		return err
 	}
-	return s.server.RunAfter(ctx, s.wake, func(ctx context.Context) error { return s.run(ctx, isUp) })
+	if !s.record.initialized() {
+		if s.record.Ranges, err = kubeadm.ChooseRanges(c.Config, kubeadm.HostNetworks()); err != nil {
+			return err
+		}
+	}
+	if s.drivers, err = c.drivers(s.record.Ranges); err != nil {
+		return err
+	}
+	defer s.drivers.Guests.Close()
+	if s.server, err = server.Open(server.Options{Options: s.drivers.Options}); err != nil {
+		return err
+	}
+	defer s.server.Close()
+	s.provider, s.inspect = s.server.Provider(), inspect.Register(s.server, s.drivers.Guests)
+	// A new control plane would be an empty cluster under the old one's name.
+	if s.record.initialized() && s.machine(s.record.ControlPlane).Name == "" {
+		return s.controlPlaneLost()
+	}
+	s.address = s.provider.Endpoint()
+	if err := s.save(); err != nil {
+		return err
+	}
+	return s.server.Run(ctx, func(ctx context.Context) error { return s.run(ctx, isUp) })
 }

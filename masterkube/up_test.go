@@ -16,7 +16,7 @@ import (
 func TestUpWithoutMultipassMakesNothing(t *testing.T) {
 	c := newCluster(t, "")
 	_, err := c.Up(t.Context(), Create, nil)
-	wantError(t, err, "is not installed")
+	wantError(t, err, "install it from")
 	if _, err := os.Stat(c.Dir); err == nil {
 		t.Error("it made the state directory")
 	}
@@ -31,6 +31,13 @@ func TestUpRefusesAConfigThatCannotWork(t *testing.T) {
 		_, err := newCluster(t, config).Up(t.Context(), Create, nil)
 		wantError(t, err, want)
 	}
+}
+
+func TestUpRefusesAnAdvertisedAddressAtWhichNothingListens(t *testing.T) {
+	const advertised = "advertiseAddress: 192.0.2.1\n"
+	_, err := newCluster(t, advertised).Up(t.Context(), Create, nil)
+	wantError(t, err, "nothing would listen there")
+	must.Succeed(t, newCluster(t, advertised+"listen: ':8086'").Check(t.Context(), Create))
 }
 
 func TestStartNeedsAFinishedCluster(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,6 +25,12 @@ type contextEntry struct {
 	Previous string `json:"previous,omitempty"`
 	// NewFile is true if there was no file before.
 	NewFile bool `json:"newFile,omitempty"`
+}
+
+// access is how the host reaches the API server as its administrator.
+type access struct {
+	cluster *clientcmdapi.Cluster
+	user    *clientcmdapi.AuthInfo
 }
 
 // planContext chooses the file that kubectl would write to, and a name that none of its files uses.
@@ -88,11 +93,9 @@ func (e *contextEntry) add(admin access) error {
 		if e.displaced(config) {
 			return fmt.Errorf("%s now names another cluster", e.Name)
 		}
-		ours := admin.kubeconfig(e.Name)
-		maps.Copy(config.Clusters, ours.Clusters)
-		maps.Copy(config.AuthInfos, ours.AuthInfos)
+		config.Clusters[e.Name], config.AuthInfos[e.Name] = admin.cluster, admin.user
 		if config.Contexts[e.Name] == nil { // An existing one may have the user's namespace in it.
-			maps.Copy(config.Contexts, ours.Contexts)
+			config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name, AuthInfo: e.Name}
 			config.CurrentContext = e.Name
 		}
 		return nil
@@ -145,7 +148,11 @@ func (e *contextEntry) edit(change func(*clientcmdapi.Config) error) error {
 	if e.NewFile && len(config.Clusters)+len(config.AuthInfos)+len(config.Contexts) == 0 {
 		return os.Remove(target)
 	}
-	return writeKubeconfig(target, config)
+	data, err := clientcmd.Write(*config)
+	if err != nil {
+		return err
+	}
+	return statedir.WriteFile(target, data)
 }
 
 func lockKubeconfig(file string) (unlock func(), err error) {
@@ -160,12 +167,4 @@ func lockKubeconfig(file string) (unlock func(), err error) {
 		return nil, err
 	}
 	return func() { os.Remove(lock.Name()) }, lock.Close()
-}
-
-func writeKubeconfig(path string, config *clientcmdapi.Config) error {
-	data, err := clientcmd.Write(*config)
-	if err != nil {
-		return err
-	}
-	return statedir.WriteFile(path, data)
 }

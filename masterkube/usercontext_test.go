@@ -78,7 +78,7 @@ func TestANewAddressKeepsTheUsersChoices(t *testing.T) {
 	entry := addOurs(t)
 	config := load(t, path)
 	config.CurrentContext, config.Contexts[entry.Name].Namespace = "multipass-dev", "mine"
-	must.Succeed(t, writeKubeconfig(path, config))
+	must.Succeed(t, clientcmd.WriteToFile(*config, path))
 
 	must.Succeed(t, entry.add(accessAt("https://second.test", "ours")))
 	config.Clusters[entry.Name].Server = "https://second.test"
@@ -102,7 +102,9 @@ func TestAKubeconfigThatWeMadeGoesAgain(t *testing.T) {
 func TestAnotherClusterUnderOurNameIsLeftAlone(t *testing.T) {
 	path := useKubeconfig(t, "")
 	entry := addOurs(t)
-	must.Succeed(t, writeKubeconfig(path, accessAt("https://other.test", "theirs").kubeconfig(entry.Name)))
+	config := load(t, path)
+	config.Clusters[entry.Name] = accessAt("https://other.test", "theirs").cluster
+	must.Succeed(t, clientcmd.WriteToFile(*config, path))
 	before := load(t, path)
 
 	wantError(t, entry.add(accessAt("https://second.test", "ours")), "now names another cluster")
@@ -117,7 +119,7 @@ func TestAContextThatLeadsElsewhereIsLeftAlone(t *testing.T) {
 	entry := addOurs(t)
 	config := load(t, path)
 	config.Contexts[entry.Name] = &clientcmdapi.Context{Cluster: "work", AuthInfo: "work"}
-	must.Succeed(t, writeKubeconfig(path, config))
+	must.Succeed(t, clientcmd.WriteToFile(*config, path))
 	must.Succeed(t, entry.remove())
 	if got := load(t, path); got.Contexts[entry.Name] == nil || len(got.Clusters)+len(got.AuthInfos) > 0 {
 		t.Errorf("want only the context left, got %+v", got)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 )
@@ -40,12 +41,11 @@ func readManifest(ctx context.Context, source string) ([]manifest.Object, error)
 		return nil, err
 	}
 	defer content.Close()
-	data, err := io.ReadAll(io.LimitReader(content, int64(maxManifestSize)+1))
-	if err != nil {
-		return nil, err
-	}
-	if config.Size(len(data)) > maxManifestSize {
+	data, err := bounded.ReadAll(content, int64(maxManifestSize))
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("it is larger than the limit of %s", maxManifestSize)
+	} else if err != nil {
+		return nil, err
 	}
 	objects, err := manifest.Parse(data)
 	if err == nil && len(objects) == 0 {

@@ -1,7 +1,7 @@
 // Package multipass runs the multipass program, and is the only code that does.
 //
-// It keeps to the commands that neither stall the daemon nor reach beyond one named VM. Files
-// travel through stdin and stdout, because the snap cannot open most of the host's paths.
+// It keeps to the commands that neither stall the daemon nor reach beyond one named VM. User-data
+// travels through stdin, because the snap cannot open most of the host's paths.
 package multipass
 
 import (
@@ -26,7 +26,7 @@ type Options struct {
 	Command string
 	// Timeout bounds a command that only needs an answer from the daemon.
 	Timeout time.Duration
-	// BootTimeout bounds a command that boots a VM, copies data or runs a program in a guest.
+	// BootTimeout bounds a command that boots a VM or copies a disk.
 	BootTimeout time.Duration
 	// Secrets are kept out of the log and of errors.
 	Secrets secret.Set

@@ -5,7 +5,6 @@ package multipass
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
 	"testing"
 	"time"
@@ -40,9 +39,7 @@ func commands(ctx context.Context, c *Client, vm string) map[string]func() error
 		"delete":   func() error { return c.Purge(ctx, vm) },
 		"mount":    func() error { return c.Mount(ctx, vm, "/home/me/src", "/src") },
 		"reset":    func() error { return c.ResetMounts(ctx, vm) },
-		"exec":     func() error { return errorOf(c.Exec(ctx, vm, nil, "sudo", "true")) },
-		"upload":   func() error { return c.Upload(ctx, vm, "file", strings.NewReader("text")) },
-		"download": func() error { return c.Download(ctx, vm, "file", io.Discard) },
+		"exec":     func() error { return errorOf(c.Exec(ctx, vm, "sudo", "true")) },
 	}
 }
 
@@ -60,8 +57,6 @@ func TestCommandLines(t *testing.T) {
 		"mount":    {args: "mount /home/me/src a:/src"},
 		"reset":    {args: "suspend a"},
 		"exec":     {args: "exec --no-map-working-directory a -- sudo true"},
-		"upload":   {"transfer - a:file", "text"},
-		"download": {args: "transfer a:file -"},
 	} {
 		program := multipasstest.Replay(t, multipasstest.Answer{})
 		if err := commands(t.Context(), clientOf(program), "a")[command](); err != nil {
@@ -114,7 +109,6 @@ func TestRecordedFailures(t *testing.T) {
 		{"missing/delete-purge", "delete", ErrNotFound},
 		{"missing/clone", "clone", ErrNotFound},
 		{"missing/exec-no-map", "exec", ErrNotFound},
-		{"missing/transfer", "upload", ErrNotFound},
 		{"missing/set", "cpus", ErrNotFound},
 		{"missing/mount", "mount", ErrNotFound},
 		{"start/deleted", "start", ErrDeleted},
@@ -122,11 +116,9 @@ func TestRecordedFailures(t *testing.T) {
 		{"clone/running", "clone", ErrRefused},
 		{"clone/bad-name", "clone", ErrRefused},
 		{"clone/name-taken", "clone", ErrExists},
-		{"transfer/stopped", "upload", ErrNotRunning},
 		{"timeout/exec", "exec", ErrNotRunning},
 		{"timeout/start", "start", ErrNotRunning},
 		{"frozen/exec", "exec", ErrNoSSH},
-		{"transfer/shutting-down", "upload", ErrNoSSH},
 		{"start/no-mount-support", "start", ErrMountFailed},
 		{"mount/missing-source", "mount", errMountSource},
 		{"mount/guest-without-snap", "mount", nil},
@@ -143,7 +135,7 @@ func TestRecordedFailures(t *testing.T) {
 func TestMessages(t *testing.T) {
 	for transcript, want := range map[string]string{
 		"launch/default-image-offline": `multipass launch: Remote "" is unknown or unreachable.`,
-		"nodaemon/launch":              "multipass launch: cannot connect to the multipass socket (start the Multipass service, then check it with `multipass version`)",
+		"nodaemon/launch":              "multipass launch: cannot connect to the multipass socket (start the Multipass service with " + restart + ")",
 		"launch/memory-above-host": "multipass launch: qemu-system-x86_64: cannot set up guest memory 'pc.ram': Cannot allocate memory " +
 			"big: shutdown called while starting (free some, or lower the budget)",
 	} {
@@ -155,10 +147,10 @@ func TestMessages(t *testing.T) {
 
 func TestGuestFailureSaysNothingOfTheVM(t *testing.T) {
 	program := multipasstest.Replay(t, multipasstest.Answer{Stdout: "out", Stderr: `instance "a" does not exist`, Exit: 2})
-	stdout, err := clientOf(program).Exec(t.Context(), "a", nil, "false")
+	stdout, err := clientOf(program).Exec(t.Context(), "a", "false")
 	var failure *Error
-	if !errors.As(err, &failure) || failure.Kind != nil || failure.ExitCode != 2 || stdout != "out" {
-		t.Errorf("got %q and %#v, want the guest's output and status", stdout, err)
+	if !errors.As(err, &failure) || failure.Kind != nil || !strings.Contains(failure.Detail, "does not exist") || stdout != "out" {
+		t.Errorf("got %q and %#v, want the guest's output and complaint", stdout, err)
 	}
 }
 
@@ -172,12 +164,6 @@ func TestAStartThatDropsAMountSaysSo(t *testing.T) {
 	program := multipasstest.Replay(t, multipasstest.Answer{Stderr: "Removing mount \"/src\" from 'a': no such directory\n"})
 	if err := clientOf(program).Start(t.Context(), "a"); !errors.Is(err, ErrMountFailed) || !strings.Contains(err.Error(), "no such directory") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestTheWindowsClientGetsNoInput(t *testing.T) {
-	if clientOf("/mnt/c/Program Files/Multipass/bin/multipass.exe").InputFits(1) {
-		t.Error("it would wait for ever")
 	}
 }
 
@@ -202,7 +188,7 @@ func TestTheCallersDeadlineKeepsTheAdvice(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	_, err := clientOf(multipasstest.Script(t, "#!/bin/sh\nexec sleep 600\n")).List(ctx)
-	if err == nil || !strings.Contains(err.Error(), "restart the Multipass service") {
+	if err == nil || !strings.Contains(err.Error(), restart) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,9 +1,11 @@
 package multipass
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"unicode"
 
@@ -35,7 +37,9 @@ var (
 	ErrNoCatalogue = fmt.Errorf("%w for now", ErrRefused)
 	// ErrMountFailed means that a VM has started without some of its mounts.
 	ErrMountFailed = errors.New("a mount has failed")
+	ErrTooOld      = errors.New("the release is too old")
 
+	errNoBridge    = errors.New("the virtualbox driver has no bridge: its guests reach neither each other nor the host")
 	errNotStopped  = errors.New("the VM is not stopped")
 	errNoSuspend   = errors.New("the driver cannot suspend this VM")
 	errMounted     = errors.New("the directory is already mounted")
@@ -68,15 +72,25 @@ var symptoms = []struct {
 	{errMountSource, regexp.MustCompile(`Source path .* (does not exist|is not readable)`)},
 }
 
+var restart = cmp.Or(map[string]string{
+	"darwin":  "`sudo launchctl kickstart -k system/com.canonical.multipassd`",
+	"windows": "`Restart-Service Multipass` in an administrator's PowerShell",
+}[runtime.GOOS], "`sudo snap restart multipass`")
+
 var advice = map[error]string{
-	ErrNotInstalled:     "install it from https://canonical.com/multipass, or set multipass.command",
-	ErrNotAuthenticated: "run as the user who set Multipass up, or run `multipass authenticate`",
-	ErrDaemonDown:       "start the Multipass service, then check it with `multipass version`",
-	ErrTimeout:          "if `multipass version` hangs too, restart the Multipass service; on a slow host, raise multipass.timeouts.launch",
-	ErrHostFull:         "free some, or lower the budget",
-	ErrNoSSH:            "the guest may be booting, shutting down or frozen; if this lasts, run `multipass-autoscaler doctor`",
-	ErrNoRoute:          "unless the guest has just shut down, `multipass-autoscaler doctor` says what is in the way",
-	errMountSource:      "the snap reads only directories in your home that are not hidden",
+	ErrNotInstalled: "install it from https://canonical.com/multipass, or set multipass.command",
+	ErrNotAuthenticated: "run this without sudo, as the user who first used Multipass; " +
+		"or have that user run `multipass set local.passphrase`, and then run `multipass authenticate`",
+	ErrDaemonDown: "start the Multipass service with " + restart,
+	ErrTimeout: "a `multipass stop` or `clone` holds the daemon for minutes, and `multipass list` on a frozen VM for good; " +
+		"if it stays stuck, restart the Multipass service with " + restart + "; on a slow host, raise multipass.timeouts.launch",
+	ErrTooOld: "upgrade to 1.15 or newer, which can clone VMs; the oldest that works is 1.14",
+	errNoBridge: "with `multipass set local.driver`, change to qemu on macOS, to hyperv on Windows Pro, or from Multipass 1.17 to hcs on any Windows; " +
+		"that hides your VirtualBox VMs until you change back",
+	ErrHostFull:    "free some, or lower the budget",
+	ErrNoSSH:       "the guest may be booting, shutting down or frozen; if this lasts, run `multipass-autoscaler doctor`",
+	ErrNoRoute:     "unless the guest has just shut down, `multipass-autoscaler doctor` says what is in the way",
+	errMountSource: "the snap reads only directories in your home that are not hidden",
 }
 
 // Error is a failed command. errors.Is matches it with its Kind.
@@ -87,21 +101,28 @@ type Error struct {
 	Kind error
 	// Detail is what the program said, on one line.
 	Detail string
-	// ExitCode is that of the guest's program if Exec got as far as running it, and otherwise 0.
-	ExitCode int
 }
 
 func (e *Error) Error() string {
-	text := e.Detail
-	if text == "" {
-		text = fmt.Sprint(e.Kind)
+	if next := e.Advice(); next != "" {
+		return e.Cause() + " (" + next + ")"
 	}
+	return e.Cause()
+}
+
+// Cause says what has gone wrong.
+func (e *Error) Cause() string {
+	return "multipass " + e.Verb + ": " + cmp.Or(e.Detail, fmt.Sprint(e.Kind))
+}
+
+// Advice says what to do about it, where that is known.
+func (e *Error) Advice() string {
 	for kind, next := range advice {
 		if errors.Is(e.Kind, kind) {
-			text += " (" + next + ")"
+			return next
 		}
 	}
-	return "multipass " + e.Verb + ": " + text
+	return ""
 }
 
 func (e *Error) Unwrap() error { return e.Kind }
@@ -114,7 +135,6 @@ func failure(verb string, exitCode int, stderr string, secrets secret.Set) *Erro
 	}
 	// What a guest's program prints says nothing about its VM.
 	if verb == "exec" && !strings.Contains(stderr, "exec failed: ") {
-		err.ExitCode = exitCode
 		return err
 	}
 	whole := summary(verb, stderr) // A password can be any word of a symptom.

@@ -36,6 +36,14 @@ func (v Version) CanClone(driver string) bool {
 // ForceStop was what ended it.
 func ForgetsShutdown(driver string) bool { return driver == "hyperv" }
 
+// CheckBridge refuses a driver whose guests have no network in common.
+func CheckBridge(driver string) error {
+	if driver == "virtualbox" {
+		return &Error{Verb: "get", Kind: errNoBridge}
+	}
+	return nil
+}
+
 // Predecessor returns the driver, if any, whose VMs Multipass migrates to this one.
 func Predecessor(driver string) string {
 	if driver == "hcs" {

@@ -126,6 +126,21 @@ func (c *Client) ResetMounts(ctx context.Context, vm string) error {
 	return err
 }
 
+// Probe fails unless a guest takes logins. It never starts the VM.
+func (c *Client) Probe(ctx context.Context, vm string) error {
+	return c.change(ctx, vm, "transfer", vm+":/etc/passwd", "-")
+}
+
+// Exec runs a program as the guest's default user, in that user's home, and returns its stdout. It starts a VM
+// that is stopped. The program must print under 4096 bytes, or the Windows client hangs.
+func (c *Client) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
+	var stdout boundedBuffer
+	// With a mapped directory, a shell would split and expand the arguments again.
+	args := append([]string{"exec", "--no-map-working-directory", vm, "--"}, argv...)
+	err := c.run(ctx, call{vms: []string{vm}, args: args, stdout: &stdout, timeout: c.options.Timeout})
+	return stdout.String(), err
+}
+
 func (c *Client) change(ctx context.Context, vm string, args ...string) error {
 	return c.run(ctx, call{vms: []string{vm}, args: args, timeout: c.options.Timeout})
 }

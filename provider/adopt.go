@@ -1,12 +1,8 @@
 package provider
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +10,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 // Adopt takes into the store the VMs that the cluster's Nodes prove to be ours, as after the store
 // was lost, and returns their names.
 func (p *Provider) Adopt() (adopted []string, err error) {
 	err = p.update(func() error {
-		if p.host.err != nil {
-			return p.host.err
+		if p.listing.err != nil {
+			return p.listing.err
 		}
 		adopted = p.orphans()
 		for _, name := range adopted {
@@ -34,40 +33,40 @@ func (p *Provider) Adopt() (adopted []string, err error) {
 	return adopted, err
 }
 
-func (p *Provider) adopt(node *corev1.Node) error {
-	name, id := node.Annotations[GroupAnnotation], node.Spec.ProviderID
-	group := p.groups[name]
-	if group == nil || name == controlPlaneGroup {
+func (f *fleet) adopt(node *corev1.Node) error {
+	name, id := node.Annotations[marks.GroupAnnotation], node.Spec.ProviderID
+	group := f.groups[name]
+	if group == nil || name == blueprint.ControlPlane {
 		return fmt.Errorf("%w: %s is in group %s; put that group back in the config first", ErrInvalid, node.Name, name)
 	}
-	index, _ := strconv.Atoi(node.Annotations[IndexAnnotation])
+	index, _ := strconv.Atoi(node.Annotations[marks.IndexAnnotation])
 	created := node.CreationTimestamp.Time
-	p.vms.put(node.Name, &machine{
-		Name: node.Name, Role: RoleNode, Group: name, Shape: group.Shape, Created: created,
-		Stage: prepared, Instance: id, Exposed: true,
+	f.machines.put(node.Name, &lifecycle.Machine{
+		Name: node.Name, Created: created, Spec: lifecycle.Spec{Group: name, Shape: group.Shape},
+		Role: lifecycle.RoleNode, Goal: lifecycle.GoalRun, State: lifecycle.Serving, Owes: lifecycle.Debts{VM: true, Node: true},
+		Instance: id, Endpoint: f.observeCluster().Endpoint,
 	})
-	p.instances.put(id, &instance{
-		ID: id, Group: name, Index: index, Machine: node.Name, History: []Transition{{Phase: Pending, At: created}},
-	})
-	p.enter(id, Running, "Adopted", "adopted")
-	p.setPower(node.Name, PowerUnknown)
+	in := &instance{ID: id, Group: name, Index: index, Machine: node.Name, History: []Transition{{Phase: Pending, At: created}}}
+	f.instances.put(id, in)
+	f.enter(in, Running, "Adopted", "adopted")
+	f.vm(node.Name).tell(lifecycle.PowerUnchecked, &f.listing, f.clock.now)
 	return nil
 }
 
 // orphans returns the VMs that are not in the store although their Nodes bear all our marks, and
 // that no other store has.
-func (p *Provider) orphans() []string {
+func (f *fleet) orphans() []string {
 	var orphans []string
-	for _, name := range slices.Sorted(maps.Keys(p.nodes)) {
-		node, cluster := p.nodes[name], p.config.Cluster
-		if p.vms.get(name) != nil || p.instances.get(node.Spec.ProviderID) != nil || p.host.listing[name] == "" {
+	for _, name := range slices.Sorted(maps.Keys(f.nodes)) {
+		node, cluster := f.nodes[name], f.config.Cluster
+		if f.machines.get(name) != nil || f.instances.get(node.Spec.ProviderID) != nil || f.listing.powers[name] == "" {
 			continue
 		}
-		group := node.Annotations[GroupAnnotation]
+		group := node.Annotations[marks.GroupAnnotation]
 		// A listing can be older than our own deletion of the VM, and the watch older than that of its Node.
-		if p.vm(name).power != PowerAbsent && node.Annotations[ProvisionedAnnotation] == cluster &&
+		if f.vm(name).power != lifecycle.PowerAbsent && node.Annotations[marks.ProvisionedAnnotation] == cluster &&
 			strings.HasPrefix(name, cluster+"-"+group+"-") &&
-			strings.HasPrefix(node.Spec.ProviderID, providerIDScheme+cluster+"/"+group+"/") && !p.ownedElsewhere(node) {
+			strings.HasPrefix(node.Spec.ProviderID, providerIDScheme+cluster+"/"+group+"/") && !ownedElsewhere(node, f.stateDir) {
 			orphans = append(orphans, name)
 		}
 	}
@@ -75,11 +74,7 @@ func (p *Provider) orphans() []string {
 }
 
 // ownedElsewhere reports whether the Node names another state directory, which still has its store.
-func (p *Provider) ownedElsewhere(node *corev1.Node) bool {
-	dir := node.Annotations[StoreAnnotation]
-	if dir == "" || statedir.Same(dir, p.stateDir) {
-		return false
-	}
-	_, err := os.Stat(filepath.Join(dir, storeFile))
-	return !errors.Is(err, fs.ErrNotExist)
+func ownedElsewhere(node *corev1.Node, stateDir string) bool {
+	dir := node.Annotations[marks.StoreAnnotation]
+	return dir != "" && !statedir.Same(dir, stateDir) && HasStore(dir)
 }

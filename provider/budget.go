@@ -1,130 +1,77 @@
 package provider
 
 import (
-	"fmt"
-	"slices"
+	"time"
 
-	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/capacity"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-// share is an amount of the host.
-type share config.Shape
+// stuckAfter is how long a drain may be held up before nobody waits for its room.
+const stuckAfter = time.Minute
 
-func (s share) plus(other share) share {
-	return share{CPUs: s.CPUs + other.CPUs, Memory: s.Memory + other.Memory, Disk: s.Disk + other.Disk}
-}
-
-func (s share) minus(other share) share {
-	return share{CPUs: s.CPUs - other.CPUs, Memory: s.Memory - other.Memory, Disk: s.Disk - other.Disk}
-}
-
-// shareHost exchanges with the other clusters what each takes.
-func (p *Provider) shareHost() {
-	if p.neighbours != nil {
-		p.others = share(p.neighbours(config.Budget(p.used())))
+// host describes our one host to the package capacity.
+func (f *fleet) host(d demand) *capacity.Host {
+	host := &capacity.Host{Budget: capacity.Share(f.config.Budget), Others: f.others}
+	var templates []capacity.Spare
+	for _, m := range f.machines.all() {
+		spare := capacity.Spare{Name: m.Name, Takes: f.takes(m), Keeps: f.keeps(m, d)}
+		host.Used, host.Kept = host.Used.Plus(spare.Takes), host.Kept.Plus(spare.Keeps)
+		if m.Spare() && m.Role == lifecycle.RoleTemplate {
+			templates = append(templates, spare)
+		} else if m.Spare() {
+			spare.Pool, spare.Readiness = capacity.Pool{Group: m.Group, Stopped: m.Goal == lifecycle.GoalStop}, f.readiness(m)
+			host.Spares = append(host.Spares, spare)
+		}
 	}
+	// A template took minutes to make, so it yields last.
+	host.Spares = append(host.Spares, templates...)
+	return host
 }
 
-// excess returns by how much adding need to used would pass the budget. What need does not ask for
-// is never in excess, even if the budget has been lowered below what is in use.
-func (p *Provider) excess(used, need share) share {
-	budget, used := p.config.Budget, used.plus(p.others)
-	return share{
-		CPUs:   over(used.CPUs, need.CPUs, budget.CPUs),
-		Memory: over(used.Memory, need.Memory, budget.Memory),
-		Disk:   over(used.Disk, need.Disk, budget.Disk),
-	}
-}
-
-func over[N int | config.Size](used, need, limit N) N {
-	if limit == 0 || need == 0 {
-		return 0
-	}
-	return max(used+need-limit, 0)
-}
-
-func (p *Provider) affordable(used, need share) bool { return p.excess(used, need) == share{} }
-
-// asleep reports whether a template or standby VM has reached its rest.
-func (p *Provider) asleep(m *machine) bool {
-	return m.Dormant && m.Stage == prepared && p.vm(m.Name).power == PowerStopped
-}
-
-// shareOf is what a machine takes from the budget. A stopped node keeps its memory, to start again.
-func (p *Provider) shareOf(m *machine) share {
-	switch {
-	case m.Gone:
-		return share{}
-	case p.asleep(m):
-		return share{Disk: m.Shape.Disk}
-	default:
-		return share(m.Shape)
-	}
-}
-
-func (p *Provider) used() share {
-	var used share
-	for _, m := range p.vms.rows {
-		used = used.plus(p.shareOf(m))
+func (f *fleet) used() (used capacity.Share) {
+	for _, m := range f.machines.rows {
+		used = used.Plus(f.takes(m))
 	}
 	return used
 }
 
-// lasting is the part of a machine's share that work under way will not give back.
-func (p *Provider) lasting(m *machine, d demand) share {
-	switch in := p.instances.get(m.Instance); {
-	case m.Doomed, in != nil && in.phase() == Draining && !p.drainStuck(m.Name):
-		return share{}
-	case m.Role == RoleTemplate && d.recipes[m.Recipe]:
-		return share{Disk: m.Shape.Disk}
+// takes is what a machine takes from the budget. A stopped node keeps its memory, so that it can start again.
+func (f *fleet) takes(m *lifecycle.Machine) capacity.Share {
+	switch power := f.vm(m.Name).power; {
+	case m.Deleted():
+		return capacity.Share{}
+	case m.Asleep(power), m.State == lifecycle.Removing && power == lifecycle.PowerStopped:
+		return capacity.Share{Disk: m.Shape.Disk}
 	default:
-		return p.shareOf(m)
+		return capacity.Share(m.Shape)
 	}
 }
 
-// makeRoom dooms as few spare machines as it takes, other than keep, so that need will fit beside
-// what is promised to requests that already wait. If that is not enough, it dooms none and says
-// what is short.
-func (p *Provider) makeRoom(need, promised share, keep *machine) error {
-	d, used := p.demand(), promised
-	var standby, templates []*machine
-	for _, m := range p.vms.all() {
-		used = used.plus(p.lasting(m, d))
-		switch {
-		case !m.spare() || m == keep:
-		case m.Role == RoleStandby:
-			standby = append(standby, m)
-		default:
-			templates = append(templates, m)
-		}
+// keeps is what a machine will still take once it has been deleted, or has stopped, as it is about to.
+func (f *fleet) keeps(m *lifecycle.Machine, d demand) capacity.Share {
+	asking := &f.vm(m.Name).asking
+	stuck := m.State == lifecycle.Draining && asking.retry.failures > 0 && f.clock.now-asking.since > stuckAfter
+	switch {
+	case m.Leaving() && !stuck:
+		return capacity.Share{}
+	case m.Role == lifecycle.RoleTemplate && d.recipes[m.Recipe]:
+		return capacity.Share{Disk: m.Shape.Disk}
+	default:
+		return f.takes(m)
 	}
-	var evicted []*machine
-	// A template took minutes to make, so it goes last.
-	for _, m := range slices.Concat(standby, templates) {
-		if without := used.minus(p.lasting(m, d)); p.excess(without, need) != p.excess(used, need) {
-			used, evicted = without, append(evicted, m)
-		}
-	}
-	if !p.affordable(used, need) {
-		return p.shortage(used, need)
-	}
-	for _, m := range evicted {
-		p.doom(m)
-	}
-	return nil
 }
 
-func (p *Provider) shortage(used, need share) error {
-	format := "the host budget is spent: the VM needs %v %s, and %v of %v are in use; raise budget.%s, or remove a node"
-	if p.others != (share{}) {
-		format += ", or stop one of your other clusters, which share the default budget"
-	}
-	switch excess, budget := p.excess(used, need), p.config.Budget; {
-	case excess.Memory > 0:
-		return fmt.Errorf(format, need.Memory, "of memory", used.Memory+p.others.Memory, budget.Memory, "memory")
-	case excess.Disk > 0:
-		return fmt.Errorf(format, need.Disk, "of disk", used.Disk+p.others.Disk, budget.Disk, "disk")
+// readiness ranks standby VMs, finished or not, by how soon they could be nodes.
+func (f *fleet) readiness(m *lifecycle.Machine) int {
+	vm := f.vm(m.Name)
+	running := vm.power == lifecycle.PowerRunning
+	switch {
+	case f.outdated(m), m.Exists() && !vm.doing.busy() && !running && !vm.power.Startable():
+		return capacity.Unusable
+	case m.State == lifecycle.Standby && m.Goal == lifecycle.GoalRun && running:
+		return m.State.Progress() + 1
 	default:
-		return fmt.Errorf(format, need.CPUs, "CPUs", used.CPUs, budget.CPUs, "cpus")
+		return m.State.Progress()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/secret"
+	"multipass-autoscaler/provider/blueprint"
 )
 
 // Cluster is the Kubernetes cluster that our VMs join. Every change is safe to repeat.
@@ -35,17 +36,15 @@ type Cluster interface {
 	// Revoke deletes the VM's join token, if there is one.
 	Revoke(ctx context.Context, vm string) error
 	// Reserved returns the share of a node that its kubelet keeps from pods.
-	Reserved() Reserved
+	Reserved() blueprint.Reserved
 }
 
 // Invitation is what kubeadm needs to join.
 type Invitation struct {
 	// Endpoint is the API server's host:port.
-	Endpoint string
-	// EndpointAddress is set where the guest cannot resolve the endpoint's host by itself.
-	EndpointAddress string
-	CACertHashes    []string
-	Token           Secret
+	Endpoint     string
+	CACertHashes []string
+	Token        Secret
 }
 
 // Secret is text that must be converted on purpose to be seen.
@@ -71,15 +70,4 @@ type Data struct {
 	Holder string
 	// HostPath is the node's directory, where that is known.
 	HostPath string
-}
-
-// Reserved is the difference between a node's capacity and what it offers to pods.
-type Reserved struct {
-	MilliCPU int64
-	// Memory and Storage take the node's capacity, because thresholds can be percentages.
-	Memory  func(capacity int64) int64
-	Storage func(capacity int64) int64
-	MaxPods int64
-	// PodsPerCore is zero for no limit.
-	PodsPerCore int64
 }

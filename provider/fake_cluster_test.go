@@ -7,6 +7,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/marks"
 )
 
 const watchLag = 250 * time.Millisecond
@@ -33,7 +36,7 @@ func (f fakeCluster) request(ctx context.Context, effect func()) error {
 
 func (f fakeCluster) UID() string { return f.uid }
 
-func (fakeCluster) Reserved() Reserved { return DefaultReserved() }
+func (fakeCluster) Reserved() blueprint.Reserved { return blueprint.DefaultReserved() }
 
 func (f fakeCluster) Watch(ctx context.Context, changed func(string, *corev1.Node)) error {
 	var told map[string]*corev1.Node
@@ -72,8 +75,8 @@ func (f fakeCluster) Node(ctx context.Context, name string) (node *corev1.Node, 
 
 func (f fakeCluster) EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error {
 	return f.request(ctx, func() {
-		waited := awaitsAdmission(f.nodes[name])
-		if f.editNode(name, edit); waited && !awaitsAdmission(f.nodes[name]) && f.vms[name] != nil && !f.vms[name].confirmed {
+		waited := marks.Unadmitted(f.nodes[name])
+		if f.editNode(name, edit); waited && !marks.Unadmitted(f.nodes[name]) && f.vms[name] != nil && !f.vms[name].confirmed {
 			f.violate("promise 8: %s takes pods, and nothing has checked its network and mounts", name)
 		}
 	})

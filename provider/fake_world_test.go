@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 const (
@@ -41,6 +46,9 @@ type world struct {
 	mu         sync.Mutex
 	background sync.WaitGroup
 	ended      context.Context
+	jitter     *rand.Rand
+	// moves counts the times that the control plane has got a new address.
+	moves atomic.Int32
 
 	vms      map[string]*fakeVM
 	nodes    map[string]*corev1.Node
@@ -67,12 +75,16 @@ type world struct {
 
 type fakeVM struct {
 	ours, installed, sealed bool
-	power                   Power
+	power                   lifecycle.Power
 	shape                   config.Shape
-	registration            *Registration
+	registration            *blueprint.Registration
 	registered              bool // since the kubelet last started
 	confirmed               bool
 	frozen, neverReady      bool
+	leads, clockLags        bool
+	endpoint                string
+	locksOut                bool
+	boots                   int
 	mounts, images          []string
 }
 
@@ -112,10 +124,10 @@ func sleep(ctx context.Context, duration time.Duration) error {
 func (w *world) runKubelets(heard map[string]time.Time) {
 	var memory config.Size
 	for name, vm := range w.vms {
-		if vm.power == PowerRunning && vm.ours {
+		if vm.power == lifecycle.PowerRunning && vm.ours {
 			memory += vm.shape.Memory
 		}
-		if w.apiDown || vm.power != PowerRunning || vm.frozen || vm.registration == nil {
+		if w.apiDown || vm.power != lifecycle.PowerRunning || vm.frozen || vm.registration == nil {
 			continue
 		}
 		heard[name] = time.Now()
@@ -135,7 +147,7 @@ func (w *world) runKubelets(heard map[string]time.Time) {
 }
 
 func (w *world) setReady(name string, ready bool) {
-	if NodeReady(w.nodes[name]) == ready {
+	if marks.Ready(w.nodes[name]) == ready {
 		return
 	}
 	condition := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
@@ -153,14 +165,20 @@ func (w *world) editNode(name string, edit func(*corev1.Node)) {
 	}
 }
 
-func newFakeNode(name string, r Registration) *corev1.Node {
+func newFakeNode(name string, r blueprint.Registration) *corev1.Node {
 	labels := with(r.Labels, corev1.LabelArchStable, "arm64")
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, CreationTimestamp: metav1.Now()},
 		Spec:       corev1.NodeSpec{ProviderID: r.ProviderID, Taints: r.Taints},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: "no network plugin"}},
-			Capacity:   with(resources{int64(r.Shape.CPUs) * 1000, int64(r.Shape.Memory) * 3 / 4, int64(r.Shape.Disk), 110}.list(), "hugepages-2Mi", resource.Quantity{}),
+			Capacity: corev1.ResourceList{
+				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Shape.CPUs), resource.DecimalSI),
+				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Shape.Memory)*3/4, resource.BinarySI),
+				corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(r.Shape.Disk), resource.BinarySI),
+				corev1.ResourcePods:             resource.MustParse("110"),
+				"hugepages-2Mi":                 resource.Quantity{},
+			},
 			Allocatable: corev1.ResourceList{
 				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Shape.CPUs), resource.DecimalSI),
 				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Shape.Memory/2), resource.BinarySI),

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // FaultKind is a way in which a group acts like a cloud on a bad day.
@@ -39,14 +41,15 @@ type Fault struct {
 func (f Fault) expired() bool { return !f.Until.IsZero() && time.Now().After(f.Until) }
 
 type faults struct {
-	lastID     int
-	active     []Fault
-	preempting turn
+	lastID int
+	active []Fault
 }
+
+func (f *faults) current() []Fault { return slices.DeleteFunc(slices.Clone(f.active), Fault.expired) }
 
 // take uses up one hit of the first fault that matches.
 func (f *faults) take(matches func(Fault) bool) (Fault, bool) {
-	f.active = slices.DeleteFunc(f.active, Fault.expired)
+	f.active = f.current()
 	i := slices.IndexFunc(f.active, matches)
 	if i < 0 {
 		return Fault{}, false
@@ -85,13 +88,14 @@ func (p *Provider) AddFault(ctx context.Context, fault Fault) (Fault, error) {
 		fault.ID = p.faults.lastID
 		p.faults.active = append(p.faults.active, fault)
 	})
+	p.preempt(ctx)
 	return fault, nil
 }
 
 // ClearFaults ends the faults that match, and counts them. An empty group and an ID of 0 match all.
 func (p *Provider) ClearFaults(group string, id int) (cleared int) {
 	p.note(func() {
-		current := slices.DeleteFunc(p.faults.active, Fault.expired)
+		current := p.faults.current()
 		p.faults.active = slices.DeleteFunc(current, func(f Fault) bool {
 			return (group == "" || f.Group == group) && (id == 0 || f.ID == id)
 		})
@@ -101,18 +105,19 @@ func (p *Provider) ClearFaults(group string, id int) (cleared int) {
 }
 
 // applyFaults is called once for each new request.
-func (p *Provider) applyFaults(in *instance, r *request) {
+func (f *fleet) applyFaults(in *instance) {
 	take := func(kind FaultKind) (Fault, bool) {
-		return p.faults.take(func(fault Fault) bool { return fault.Group == in.Group && fault.Kind == kind })
+		return f.faults.take(func(fault Fault) bool { return fault.Group == in.Group && fault.Kind == kind })
 	}
 	if _, hit := take(FaultCapacity); hit {
-		p.fail(in, Failure{OutOfResources, "the group is out of capacity (a rehearsed fault)"})
+		f.fail(in, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: "the group is out of capacity (a rehearsed fault)"})
 		return
 	}
+	r := f.request(in)
 	if fault, hit := take(FaultSlow); hit {
-		r.notBefore = p.clock.now + fault.Delay
-		time.AfterFunc(fault.Delay, p.wake.send)
-		r.waitingFor = fmt.Sprintf("delayed by %s (a rehearsed fault)", fault.Delay)
+		r.notBefore, r.waitingFor = f.clock.now+fault.Delay, fmt.Sprintf("delayed by %s (a rehearsed fault)", fault.Delay)
+		// The next tick would be too late for a short delay.
+		time.AfterFunc(fault.Delay, f.wake)
 	}
 	_, r.sabotaged = take(FaultJoin)
 }

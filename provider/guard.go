@@ -1,11 +1,21 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"multipass-autoscaler/provider/lifecycle"
+)
+
+const (
+	// surveyTimeout keeps a status instant: without the pods it only says less.
+	surveyTimeout  = 300 * time.Millisecond
+	surveyLifetime = 2 * time.Second
 )
 
 // Consent is what a user allows a removal to do.
@@ -17,45 +27,44 @@ type Consent struct {
 }
 
 // evidence is what the cluster holds on each node, or why that is not known. Every removal that names no
-// node goes by it. The autoscaler's do not, as it has its own rules.
+// node goes by it. The autoscaler's do not, as it has its own rules. Its methods need the lock.
 type evidence struct {
+	*ledger
 	workloads map[string]Workload
 	err       error
+	at        time.Time
 }
 
-var errNotAttached = errors.New("the provider has not reached the cluster yet")
-
 func (p *Provider) gatherEvidence(ctx context.Context, ownPods string) evidence {
-	p.mu.Lock()
-	cluster := p.cluster
-	p.mu.Unlock()
+	var cluster Cluster
+	p.read(func() { cluster = p.cluster })
 	if cluster == nil {
-		return evidence{err: errNotAttached}
+		return evidence{ledger: p.ledger, err: errors.New("the provider has not reached the cluster yet")}
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
 	defer cancel()
 	workloads, err := cluster.Workloads(ctx, ownPods)
-	return evidence{workloads, err}
+	return evidence{p.ledger, workloads, err, time.Now()}
 }
 
 // mayHavePods reports whether the instance's VM may ever have been a node.
-func (p *Provider) mayHavePods(in *instance) bool {
-	m := p.vms.get(in.Machine)
-	return m != nil && m.Exposed && !m.Doomed
+func (e evidence) mayHavePods(in *instance) bool {
+	m := e.machines.get(in.Machine)
+	return m != nil && m.Owes.Node && m.State != lifecycle.Removing
 }
 
 // losses names what would end with an instance.
-func (p *Provider) losses(in *instance, e evidence) (names []string) {
+func (e evidence) losses(in *instance) (names []string) {
 	for _, data := range e.workloads[in.Machine].Data {
-		if p.mayHavePods(in) && !p.vms.get(in.Machine).shares(data.HostPath) {
+		if e.mayHavePods(in) && !isOnHost(data.HostPath, e.machines.get(in.Machine)) {
 			names = append(names, data.Holder)
 		}
 	}
 	return slices.Compact(names)
 }
 
-// shares reports whether a guest's path is on the host, and so outlives the VM.
-func (m *machine) shares(guestPath string) bool {
+// isOnHost reports whether a guest's path is in a mount, and so outlives the VM.
+func isOnHost(guestPath string, m *lifecycle.Machine) bool {
 	for _, guestDir := range m.Mounts {
 		if len(m.MountErrors) == 0 && strings.HasPrefix(guestPath+"/", strings.TrimSuffix(guestDir, "/")+"/") {
 			return true
@@ -65,8 +74,8 @@ func (m *machine) shares(guestPath string) bool {
 }
 
 // guard refuses to remove instances that hold data, and those of which it cannot tell.
-func (p *Provider) guard(victims []*instance, e evidence, consent Consent) error {
-	if consent.LoseData || !slices.ContainsFunc(victims, p.mayHavePods) {
+func (e evidence) guard(consent Consent, victims ...*instance) error {
+	if consent.LoseData || !slices.ContainsFunc(victims, e.mayHavePods) {
 		return nil
 	}
 	if e.err != nil {
@@ -74,7 +83,7 @@ func (p *Provider) guard(victims []*instance, e evidence, consent Consent) error
 	}
 	var holders []string
 	for _, in := range victims {
-		if names := p.losses(in, e); len(names) > 0 {
+		if names := e.losses(in); len(names) > 0 {
 			holders = append(holders, fmt.Sprintf("%s (%s)", in.Machine, strings.Join(names, ", ")))
 		}
 	}
@@ -83,6 +92,24 @@ func (p *Provider) guard(victims []*instance, e evidence, consent Consent) error
 	}
 	return fmt.Errorf("%w: local data would be lost on %.1000s; choose a node with 'multipass-autoscaler node delete NAME', or add --lose-data",
 		ErrInvalid, strings.Join(holders, ", "))
+}
+
+// byExpendability orders instances by how little is lost with them. A stopped or held node is kept on
+// purpose and may hold anything, so it comes after the running ones that hold no data.
+func (e evidence) byExpendability(a, b *instance) int {
+	order := []Phase{Failed, Pending, Joining, Running, Stopped}
+	rank := func(in *instance) int {
+		if e.hidden(in) {
+			return len(order) - 1
+		}
+		return slices.Index(order, in.phase())
+	}
+	return cmp.Or(
+		cmp.Compare(len(e.losses(a)), len(e.losses(b))),
+		cmp.Compare(rank(a), rank(b)),
+		cmp.Compare(e.workloads[a.Machine].Pods, e.workloads[b.Machine].Pods),
+		cmp.Compare(b.Index, a.Index),
+	)
 }
 
 // LocalData names, by provider ID, what would end with each node that holds something. It is for a caller
@@ -96,9 +123,21 @@ func (p *Provider) LocalData(ctx context.Context, ownPods string) (map[string][]
 	defer p.mu.Unlock()
 	held := map[string][]string{}
 	for id, in := range p.instances.rows {
-		if names := p.losses(in, e); len(names) > 0 {
+		if names := e.losses(in); len(names) > 0 {
 			held[id] = names
 		}
 	}
 	return held, nil
+}
+
+// Survey lets the next Status say which pods keep each node. Watching pods would cost all day.
+func (p *Provider) Survey(ctx context.Context) {
+	var fresh bool
+	p.read(func() { fresh = time.Since(p.surveyed.at) < surveyLifetime || len(p.instances.rows) == 0 })
+	if !fresh {
+		ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+		defer cancel()
+		e := p.gatherEvidence(ctx, "")
+		p.read(func() { p.surveyed = e })
+	}
 }

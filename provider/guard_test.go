@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 func TestScaleTakesTheEmptiestAndLosesDataOnlyWithConsent(t *testing.T) {
@@ -29,7 +30,8 @@ func TestScaleTakesTheEmptiestAndLosesDataOnlyWithConsent(t *testing.T) {
 			{From: 1, To: 0, Removed: []string{nodes[2].ID}, LocalData: []string{"default/db"}},
 		} {
 			scaled, err := h.scale(2-i, Consent{LoseData: i == 2})
-			h.equal("scaled", []any{scaled, err}, []any{want, nil})
+			h.must(err)
+			h.equal("scaled", scaled, want)
 		}
 		h.settle()
 	})
@@ -41,7 +43,8 @@ func TestConsentToLoseDataOverridesNoBudget(t *testing.T) {
 		h.locked(func() { h.budgeted[in.Name] = true })
 		_, err := h.scale(0, Consent{LoseData: true})
 		h.wait(time.Hour)
-		h.equal("error and deletions", []any{err, h.count("delete")}, []any{nil, 0})
+		h.must(err)
+		h.equal("deletions", h.count("delete"), 0)
 	})
 }
 
@@ -55,7 +58,8 @@ func TestTheGuardFailsClosed(t *testing.T) {
 			blind(h)
 			for size := range 2 {
 				_, err := h.scale(size, Consent{})
-				h.equal(name, []any{err != nil, h.target()}, []any{true, 2})
+				h.equal(name, err != nil, true)
+				h.equal(name, h.target(), 2)
 			}
 		})
 	}
@@ -78,7 +82,8 @@ func TestDataInAMountIsNotLocal(t *testing.T) {
 			h.workloads[in.Name] = Workload{Data: []Data{{"default/app", "/src/app"}, {"default/db", "/src2"}}}
 		})
 		held, err := h.p.LocalData(h.ctx, "")
-		h.equal("held", []any{held[in.ID], err}, []any{[]string{"default/db"}, nil})
+		h.must(err)
+		h.equal("held", held[in.ID], []string{"default/db"})
 	})
 }
 
@@ -102,25 +107,10 @@ func TestPreemptionSparesData(t *testing.T) {
 	})
 }
 
-func TestEvacuateRespectsBudgetsUntilForced(t *testing.T) {
-	run(t, nil, func(h *harness) {
-		in := h.grow(2)[0]
-		h.open()
-		h.locked(func() { h.budgeted[in.Name] = true })
-		h.contains(fmt.Sprint(h.p.Evacuate(h.ctx, fakeCluster{h.process}, false)), "PodDisruptionBudget db")
-		for _, kept := range h.p.Status().Instances {
-			h.equal("the phase after a refusal", kept.Phase, Running)
-			h.equal("cordoned", h.node(kept.Name).Spec.Unschedulable, false)
-		}
-		h.must(h.p.Evacuate(h.ctx, fakeCluster{h.process}, true))
-		h.equal("drains and deletions", []int{h.count("drain"), h.count("delete")}, []int{4, 0})
-	})
-}
-
 func TestAHeldNodeIsNotChosenBeforeARunningOne(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		held := h.grow(2)[1]
-		h.locked(func() { h.vms[held.Name].power = PowerDeleted })
+		h.locked(func() { h.vms[held.Name].power = lifecycle.PowerDeleted })
 		h.wait(time.Minute)
 		h.must(h.ask(func() error { _, err := h.p.Scale(h.ctx, "small", 1, Consent{}); return err }))
 		_, err := h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultPreempt})

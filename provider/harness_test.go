@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 func TestMain(m *testing.M) {
@@ -43,6 +45,9 @@ type harness struct {
 	config   *config.Config
 	stateDir string
 	end      context.CancelFunc
+
+	// ownsCluster is true if each process asks for a control plane, as under up.
+	ownsCluster bool
 
 	p       *Provider
 	process *process
@@ -82,9 +87,9 @@ func testConfig() *config.Config {
 
 func newHarness(t reporter, cfg *config.Config) *harness {
 	w := &world{
-		vms:   map[string]*fakeVM{"primary": {power: PowerRunning}, "dev-small-aaaa-aaaaa": {power: PowerStopped}},
+		vms:   map[string]*fakeVM{"primary": {power: lifecycle.PowerRunning}, "dev-small-aaaa-aaaaa": {power: lifecycle.PowerStopped}},
 		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, fetching: map[string]bool{}, disk: map[string][]byte{},
-		driver: "qemu", uid: "uid-1", canClone: true,
+		jitter: rand.New(rand.NewPCG(1, 1)), driver: "qemu", uid: "uid-1", canClone: true,
 		troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
 		promises: promises{ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{}},
 	}
@@ -133,7 +138,7 @@ func (h *harness) open() {
 	h.locked(func() { records = maps.Clone(h.disk) })
 	cfg := *h.config
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Machines: fakeMachines{h.process}, Observe: h.observe}, h.process, records)
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{h.process}.all(), Observe: h.observe}, h.process, records)
 	h.must(err)
 	h.p = p
 }
@@ -151,6 +156,9 @@ func (h *harness) start() {
 	h.open()
 	h.must(h.p.Attach(h.ctx, fakeCluster{h.process}))
 	h.runDetached()
+	if p, ctx := h.p, h.ctx; h.ownsCluster {
+		h.background.Go(func() { _, _ = p.AwaitControlPlane(ctx, true) })
+	}
 	synctest.Wait()
 }
 
@@ -276,7 +284,7 @@ func (h *harness) settle() {
 				h.remove(in)
 			}
 		}
-		if h.locked(func() { problem = h.disagreement(status) + h.misbeliefs(h.p) }); problem == "" {
+		if h.locked(func() { problem = h.disagreement(status) + h.misbeliefs(h.p) + h.neglect() }); problem == "" {
 			return
 		}
 	}
@@ -322,3 +330,28 @@ func (h *harness) scale(size int, consent Consent) (scaled Scaled, err error) {
 }
 
 func holding(holder string) Workload { return Workload{Pods: 1, Data: []Data{{Holder: holder}}} }
+
+// sleepHost has the provider find that this much time has passed without it.
+func (h *harness) sleepHost(duration time.Duration) {
+	h.locked(func() {
+		for _, vm := range h.vms {
+			vm.clockLags = true
+		}
+	})
+	h.p.note(func() { h.p.clock.read = h.p.clock.read.Add(-duration) })
+}
+
+// startCluster does what the command start does before it attaches the cluster.
+func (h *harness) startCluster() error {
+	if _, err := h.p.Start(h.ctx); err != nil {
+		return err
+	}
+	return h.p.AwaitStart(h.ctx)
+}
+
+func (h *harness) destroy() error {
+	h.open()
+	h.must(h.p.Attach(h.ctx, fakeCluster{h.process}))
+	h.locked(func() { h.destroying = true })
+	return h.p.Destroy(h.ctx)
+}

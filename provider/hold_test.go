@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 func TestANodeThatCannotRunPodsIsHeldAndHiddenUntilItIsBack(t *testing.T) {
-	for _, power := range []Power{PowerStopped, PowerSuspended, PowerUnavailable, PowerDeleted, PowerUnknown} {
+	for _, power := range []lifecycle.Power{lifecycle.PowerStopped, lifecycle.PowerSuspended, lifecycle.PowerUnavailable, lifecycle.PowerDeleted, lifecycle.PowerUnknown} {
 		run(t, nil, func(h *harness) {
 			in := h.grow(2)[0]
 			h.locked(func() { h.vms[in.Name].power = power })
@@ -15,14 +18,17 @@ func TestANodeThatCannotRunPodsIsHeldAndHiddenUntilItIsBack(t *testing.T) {
 			h.start()
 			h.locked(func() { h.equal(string(power), h.misbeliefs(h.p), "") })
 			h.wait(time.Hour)
-			h.equal("held, target and deletions", []any{secured(h.node(in.Name)), h.target(), h.count("delete")}, []any{true, 2, 0})
-			if want := map[Power]string{PowerDeleted: "multipass recover " + in.Name, PowerUnknown: "does not know"}[power]; want != "" {
+			h.equal("held", marks.Secured(h.node(in.Name)), true)
+			h.equal("target", h.target(), 2)
+			h.equal("deletions", h.count("delete"), 0)
+			if want := map[lifecycle.Power]string{lifecycle.PowerDeleted: "multipass recover " + in.Name, lifecycle.PowerUnknown: "does not know"}[power]; want != "" {
 				h.contains(fmt.Sprint(h.p.Status().Problems), want)
 			}
 
-			h.locked(func() { h.vms[in.Name].power = PowerRunning })
+			h.locked(func() { h.vms[in.Name].power = lifecycle.PowerRunning })
 			h.settle()
-			h.equal("taints and problems", []int{len(h.node(in.Name).Spec.Taints), len(h.p.Status().Problems)}, []int{0, 0})
+			h.equal("taints", len(h.node(in.Name).Spec.Taints), 0)
+			h.equal("problems", len(h.p.Status().Problems), 0)
 		})
 	}
 }
@@ -44,7 +50,8 @@ func TestANodeTakesPodsOnlyOnceItsNetworkWorks(t *testing.T) {
 		h.wait(2 * time.Minute)
 		in := h.untilPhases(Joining)[0]
 		h.contains(in.Detail, "the DNS does not answer")
-		h.equal("Ready, and waiting", []bool{NodeReady(h.node(in.Name)), awaitsAdmission(h.node(in.Name))}, []bool{true, true})
+		h.equal("Ready", marks.Ready(h.node(in.Name)), true)
+		h.equal("waiting", marks.Unadmitted(h.node(in.Name)), true)
 		h.start()
 		h.locked(func() { h.networkDown = false })
 		h.untilPhases(Running)

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/images"
 )
 
 func archiveOf(t testing.TB, entry, content string) []byte {
@@ -43,8 +43,9 @@ func TestLoadedImagesReachNodesOldAndNew(t *testing.T) {
 		h.contains(h.p.LoadImage(h.ctx, app).Error(), old.Name)
 		h.must(h.p.LoadImage(h.ctx, app))
 		h.must(h.p.LoadImage(h.ctx, app))
-		kept, _ := filepath.Glob(filepath.Join(h.stateDir, imagesDir, imagePattern))
-		h.equal("archives kept, and loads", []int{len(kept), len(h.vm(old.Name).images)}, []int{1, 2})
+		kept, _ := filepath.Glob(filepath.Join(h.stateDir, images.Files))
+		h.equal("archives kept", len(kept), 1)
+		h.equal("loads", len(h.vm(old.Name).images), 2)
 
 		h.start()
 		h.wait(time.Minute)
@@ -66,19 +67,9 @@ func TestTheLaterLoadWinsAndNothingPilesUp(t *testing.T) {
 		h.wait(commandTime / 2)
 		h.must(errors.Join(h.p.LoadImage(h.ctx, oci), <-earlier, h.p.LoadImage(h.ctx, oci)))
 
-		h.must(os.WriteFile(h.p.imagePath("loaded-1.image.tar"), []byte("cut short"), 0o600))
-		h.p.note(h.p.sweepArchives)
-		kept, _ := filepath.Glob(h.p.imagePath(imagePattern))
+		h.must(os.WriteFile(h.p.library().Path("loaded-1.image.tar"), []byte("cut short"), 0o600))
+		h.p.read(func() { h.must(h.p.library().Sweep(h.p.header().Images)) })
+		kept, _ := filepath.Glob(filepath.Join(h.stateDir, images.Files))
 		h.equal("archives kept", kept, h.vm(in.Name).images[2:])
-	})
-}
-
-func FuzzImageTags(f *testing.F) {
-	f.Add(archiveOf(f, "manifest.json", `[{"RepoTags":["b:1","a:1"]}]`))
-	f.Add(archiveOf(f, "./index.json", `{}`))
-	f.Fuzz(func(t *testing.T, archive []byte) {
-		if tags, err := imageTags(bytes.NewReader(archive)); err == nil && (!bytes.Contains(archive, []byte("json")) || !slices.IsSorted(tags)) {
-			t.Errorf("accepted, with the tags %q", tags)
-		}
 	})
 }

@@ -1,124 +1,98 @@
 package provider
 
 import (
-	"cmp"
-	"fmt"
 	"time"
+
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-// firstPodTime is how long the pod that a node was requested for takes to start.
-const firstPodTime = 3 * time.Second
+// instanceIDLength makes a repeat unthinkable: the autoscaler remembers deleted instances.
+const instanceIDLength = 10
+
+const providerIDScheme = "multipass://"
+
+// request is what is known in memory of an instance that is not yet a node.
+type request struct {
+	// since starts again with the process, because nothing could be done while it was down.
+	since time.Duration
+	// naps is the clock's count when the instance last got another chance.
+	naps int
+	// notBefore and sabotaged are the work of rehearsed faults.
+	notBefore time.Duration
+	sabotaged bool
+	// waitingFor tells users why the instance has no machine.
+	waitingFor string
+}
+
+func (f *fleet) request(in *instance) *request {
+	if f.requests[in.ID] == nil {
+		f.requests[in.ID] = &request{since: f.clock.now, naps: f.clock.naps, waitingFor: "waiting for a VM"}
+	}
+	return f.requests[in.ID]
+}
+
+func (f *fleet) addInstances(group string, count int, own bool, why string) (ids []string) {
+	taken := map[int]bool{}
+	for _, in := range f.instances.rows {
+		if in.Group == group {
+			taken[in.Index] = true
+		}
+	}
+	for index := 0; len(ids) < count; index++ {
+		if taken[index] {
+			continue
+		}
+		in := &instance{ID: providerIDScheme + f.config.Cluster + "/" + group + "/" + randomText(instanceIDLength), Group: group, Index: index, Own: own}
+		f.instances.put(in.ID, in)
+		f.enter(in, Pending, "Requested", why)
+		f.applyFaults(in)
+		ids = append(ids, in.ID)
+	}
+	return ids
+}
+
+func (f *fleet) keepMinimums() {
+	for _, group := range f.config.NodeGroups {
+		if group.Min > 0 && !f.backoffs.waits(source{lifecycle.RoleNode, group.Name}, f.clock.now) {
+			f.addInstances(group.Name, group.Min-len(f.members(group.Name)), true, "requested to keep the group at its minimum")
+		}
+	}
+}
+
+// tendInstance decides about an instance for which no VM decides.
+func (f *fleet) tendInstance(in *instance) {
+	m := f.machines.get(in.Machine)
+	switch {
+	case in.phase() == Draining && m == nil:
+		f.drop(in)
+	case in.phase() == Failed && in.Own && !f.backoffs.waits(source{lifecycle.RoleNode, in.Group}, f.clock.now):
+		// The autoscaler deletes its own failures, and backs off only if it gets to see them.
+		f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared")
+	case in.launching() && (m == nil || m.State == lifecycle.Planned):
+		f.tendRequest(in, m == nil)
+	}
+}
+
+func (f *fleet) tendRequest(in *instance, unplaced bool) {
+	r := f.request(in)
+	waited := f.clock.now - r.since
+	switch {
+	case f.groups[in.Group].Retired:
+		f.fail(in, lifecycle.Failure{Code: lifecycle.LaunchFailed, Message: "its group is no longer in the config"})
+	case min(waited, f.listing.failingFor(f.clock.now)) > f.multipassPatience():
+		f.fail(in, lifecycle.Failure{Code: lifecycle.LaunchFailed, Message: f.listing.err.Error()})
+	case unplaced && waited > f.timeouts().Launch:
+		f.fail(in, lifecycle.Failure{Code: lifecycle.TimedOut, Message: lifecycle.Overdue(f.timeouts(), r.waitingFor)})
+	}
+}
 
 // multipassPatience lets a request outlast a restart of the daemon.
-func (p *Provider) multipassPatience() time.Duration { return 2 * p.timeouts().Answer() }
-
-func (p *Provider) reviewInstance(in *instance) {
-	m := p.vms.get(in.Machine)
-	switch in.phase() {
-	case Pending, Joining:
-		p.reviewLaunch(in, m)
-	case Running, Stopped:
-		p.followPower(in)
-		p.followHold(in)
-	case Draining:
-		if m == nil {
-			p.removeInstance(in)
-		} else if !m.Exposed || p.vm(m.Name).power == PowerStopped {
-			p.doom(m)
-		}
-	case Failed:
-		// The autoscaler deletes its own failures, and backs off only if it gets to see them.
-		if in.Own && !p.backingOff(backoffKey{RoleNode, in.Group}) {
-			p.dismiss(in, false, "failed instance cleared")
-		}
-	case Gone:
-	}
-}
-
-func (p *Provider) request(in *instance) *request {
-	if p.requests[in.ID] == nil {
-		p.requests[in.ID] = &request{since: p.clock.now, naps: p.clock.naps}
-	}
-	return p.requests[in.ID]
-}
-
-func (p *Provider) reviewLaunch(in *instance, m *machine) {
-	waited := p.clock.now - p.request(in).since
-	group, node := p.groups[in.Group], p.nodes[in.Machine]
-	switch {
-	case in.phase() == Pending && node != nil && m.Stage == prepared:
-		p.enter(in.ID, Joining, "Joining", "joining the cluster by itself")
-	case in.phase() == Joining && node != nil && node.Spec.ProviderID != "" && node.Spec.ProviderID != in.ID:
-		p.fail(in, Failure{JoinFailed, fmt.Sprintf("the Node registered with the provider ID %q, which cannot be changed; "+
-			"make the image leave it empty", node.Spec.ProviderID)})
-	case in.phase() == Joining && serving(node) && claimed(node):
-		p.enter(in.ID, Running, "Ready", fmt.Sprintf("Ready %s after the request", time.Since(in.requested()).Round(100*time.Millisecond)))
-		p.measure(m, node)
-		if m.isClone() {
-			delete(p.backoffs, m.strikesKey())
-		}
-		p.refillAfter = p.clock.now + firstPodTime
-		p.forgive(backoffKey{RoleNode, in.Group}, p.request(in).since)
-	case m != nil && len(m.MountErrors) > 0 && p.vm(m.Name).power == PowerRunning && !p.vm(m.Name).busy() && !serving(node):
-		p.failOnMounts(in, m)
-	case in.phase() == Pending && group.retired:
-		p.giveUp(in, m, Failure{LaunchFailed, "its group is no longer in the config"})
-	case waited > p.timeouts().Launch:
-		p.giveUp(in, m, Failure{TimedOut, fmt.Sprintf("not Ready within %s (multipass.timeouts.launch): %s",
-			p.timeouts().Launch, p.launchDetail(in))})
-	case p.host.err != nil && min(waited, p.clock.now-p.host.failingSince) > p.multipassPatience() && (m == nil || m.Stage == planned):
-		p.fail(in, Failure{LaunchFailed, p.host.err.Error()})
-	}
-}
-
-// giveUp fails an instance. If it may have a Node, the API server is asked first: the watch can be behind.
-func (p *Provider) giveUp(in *instance, m *machine, failure Failure) {
-	if m == nil || !m.Exposed {
-		p.fail(in, failure)
-	} else if vm := p.vm(m.Name); !serving(p.nodes[m.Name]) {
-		vm.suspicion = cmp.Or(vm.suspicion, &failure)
-	}
-}
+func (f *fleet) multipassPatience() time.Duration { return 2 * f.timeouts().Answer() }
 
 // fail leaves an instance in the target, with its cause and without its VM.
-func (p *Provider) fail(in *instance, failure Failure) {
-	p.instances.edit(in.ID).Failure = &failure
-	p.enter(in.ID, Failed, "Failed", failure.Message)
-	p.backOff(backoffKey{RoleNode, in.Group}, failure.Message)
-	if m := p.vms.get(in.Machine); m != nil {
-		p.doom(m)
-	}
-}
-
-// followPower moves a node between running and stopped as its VM does, whoever did that.
-func (p *Provider) followPower(in *instance) {
-	switch vm := p.vm(in.Machine); {
-	case vm.guest.busy():
-	case vm.power == PowerStopped && in.phase() == Running:
-		p.enter(in.ID, Stopped, "Stopped", "the VM has stopped")
-	case vm.power == PowerRunning && in.phase() == Stopped:
-		in = p.instances.edit(in.ID)
-		in.Parked, in.Waking = false, false
-		p.enter(in.ID, Running, "Started", "the VM has started")
-	case vm.power == PowerRunning && in.Waking:
-		p.instances.edit(in.ID).Waking = false
-	}
-}
-
-func (p *Provider) removeInstance(in *instance) {
-	p.enter(in.ID, Gone, "Removed", "removed")
-	if m := p.vms.get(in.Machine); m != nil {
-		p.unbind(m)
-	}
-	p.instances.put(in.ID, nil)
-}
-
-func (p *Provider) keepMinimums() {
-	for _, group := range p.config.NodeGroups {
-		if group.Min > 0 && !p.backingOff(backoffKey{RoleNode, group.Name}) {
-			if short := group.Min - len(p.members(group.Name)); short > 0 {
-				p.addInstances(group.Name, short, true, "requested to keep the group at its minimum")
-			}
-		}
-	}
+func (f *fleet) fail(in *instance, failure lifecycle.Failure) {
+	f.instances.edit(in.ID).Failure = &failure
+	f.enter(in, Failed, "Failed", failure.Message)
+	f.backoffs.fail(source{lifecycle.RoleNode, in.Group}, f.clock.now, failure.Message)
+	f.setGoal(f.machines.get(in.Machine), lifecycle.GoalRemove)
 }

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 func TestANodeMatchesItsTemplate(t *testing.T) {
@@ -23,10 +25,10 @@ func TestANodeMatchesItsTemplate(t *testing.T) {
 
 		in := h.grow(2)[1]
 		node, registration := h.node(in.Name), h.vm(in.Name).registration
-		h.equal("the kubelet's labels", registration.Labels, map[string]string{GroupLabel: "small", corev1.LabelInstanceTypeStable: "small", "tier": "batch"})
-		h.equal("the kubelet's last taint", registration.Taints[1].Key, startupTaint)
+		h.equal("the kubelet's labels", registration.Labels, map[string]string{marks.GroupLabel: "small", corev1.LabelInstanceTypeStable: "small", "tier": "batch"})
+		h.equal("the kubelet's last taint", registration.Taints[1].Key, marks.StartupTaint.Key)
 		h.equal("taints", node.Spec.Taints, []corev1.Taint{taint})
-		h.equal("annotations", node.Annotations, map[string]string{GroupAnnotation: "small", IndexAnnotation: "1", ProvisionedAnnotation: "dev", StoreAnnotation: h.stateDir})
+		h.equal("annotations", node.Annotations, map[string]string{marks.GroupAnnotation: "small", marks.IndexAnnotation: "1", marks.ProvisionedAnnotation: "dev", marks.StoreAnnotation: h.stateDir})
 
 		h.start()
 		learned, _ := h.p.Template("small")
@@ -37,21 +39,10 @@ func TestANodeMatchesItsTemplate(t *testing.T) {
 		}, []bool{true, true})
 		for key, value := range node.Labels {
 			got, present := learned.Labels[key]
-			h.equal(key, []any{got, present}, []any{value, true})
+			h.equal(key, got, value)
+			h.equal(key, present, true)
 		}
 	})
-}
-
-func TestKubeletMaySet(t *testing.T) {
-	for label, want := range map[string]bool{
-		"tier": true, "example.com/tier": true, "notkubernetes.io/x": true, "kubernetes.io": true,
-		"node.kubernetes.io/x": true, "a.kubelet.kubernetes.io/x": true, "topology.kubernetes.io/zone": true,
-		"kubernetes.io/role": false, "node-role.kubernetes.io/worker": false, "x.k8s.io/y": false, "node-restriction.kubernetes.io/x": false,
-	} {
-		if got := kubeletMaySet(label); got != want {
-			t.Errorf("%s: got %t", label, got)
-		}
-	}
 }
 
 func TestLaunchesOverlapUpToTheLimit(t *testing.T) {
@@ -65,20 +56,20 @@ func TestAFailedLaunchAffectsOnlyItselfAndLeavesNothing(t *testing.T) {
 	for _, test := range []struct {
 		operation string
 		trouble   trouble
-		code      FailureCode
+		code      lifecycle.FailureCode
 		cause     string
 	}{
-		{"launch", refuse, LaunchFailed, "launch failed on purpose"},
-		{"launch", crash, LaunchFailed, "launch failed on purpose"},
-		{"launch", late, LaunchFailed, "launch failed on purpose"},
-		{"launch", lie, LaunchFailed, "no such VM"},
-		{"launch", squat, LaunchFailed, "the name is taken"},
-		{"install", crash, LaunchFailed, "install failed on purpose"},
-		{"install", hang, TimedOut, "installing"},
-		{"join", refuse, JoinFailed, "join failed on purpose"},
-		{"join", hang, TimedOut, "joining"},
-		{"join", lie, TimedOut, "waiting for the kubelet to register"},
-		{"join", neverReady, TimedOut, "no network plugin"},
+		{"launch", refuse, lifecycle.LaunchFailed, "launch failed on purpose"},
+		{"launch", crash, lifecycle.LaunchFailed, "launch failed on purpose"},
+		{"launch", late, lifecycle.LaunchFailed, "launch failed on purpose"},
+		{"launch", lie, lifecycle.LaunchFailed, "its VM is not there"},
+		{"launch", squat, lifecycle.LaunchFailed, "the name is taken"},
+		{"install", crash, lifecycle.LaunchFailed, "install failed on purpose"},
+		{"install", hang, lifecycle.TimedOut, "installing"},
+		{"join", refuse, lifecycle.JoinFailed, "join failed on purpose"},
+		{"join", hang, lifecycle.TimedOut, "joining"},
+		{"join", lie, lifecycle.TimedOut, "waiting for the kubelet to register"},
+		{"join", neverReady, lifecycle.TimedOut, "no network plugin"},
 	} {
 		t.Run(fmt.Sprint(test.operation, " ", test.trouble), func(t *testing.T) {
 			run(t, nil, func(h *harness) {
@@ -93,7 +84,9 @@ func TestAFailedLaunchAffectsOnlyItselfAndLeavesNothing(t *testing.T) {
 				h.wait(lateBy + time.Minute)
 				h.equal("target until the autoscaler deletes it", h.target(), 2)
 				h.locked(func() {
-					h.equal("VMs, Nodes, tokens", []int{len(h.ourVMs()), len(h.nodes), len(h.tokens)}, []int{1, 1, 0})
+					h.equal("VMs", len(h.ourVMs()), 1)
+					h.equal("Nodes", len(h.nodes), 1)
+					h.equal("tokens", len(h.tokens), 0)
 				})
 				h.settle()
 			})
@@ -147,8 +140,7 @@ func TestARequestPastTheBudgetFailsUnlessADeletionMakesRoom(t *testing.T) {
 	run(t, func(c *config.Config) { c.Budget.Memory = 4 * config.GiB }, func(h *harness) {
 		h.increase("small", 3)
 		instances := h.untilPhases(Running, Running, Failed)
-		h.equal("failure", *instances[2].Failure, Failure{OutOfResources,
-			"the host budget is spent: the VM needs 2Gi of memory, and 4Gi of 4Gi are in use; raise budget.memory, or remove a node"})
+		h.equal("failure", *instances[2].Failure, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: "the host budget is spent: the VM needs 2Gi of memory, and 4Gi of 4Gi are in use; raise budget.memory, or remove a node"})
 		h.remove(instances[2])
 
 		h.locked(func() { h.budgeted[instances[0].Name] = true })
@@ -165,15 +157,15 @@ func TestARequestPastTheBudgetFailsUnlessADeletionMakesRoom(t *testing.T) {
 func TestRehearsedFaults(t *testing.T) {
 	add := func(h *harness, fault Fault) {
 		fault.Group = "small"
-		_, err := h.p.AddFault(h.ctx, fault)
-		h.must(err)
+		h.must(h.ask(func() error { _, err := h.p.AddFault(h.ctx, fault); return err }))
 	}
 	run(t, nil, func(h *harness) {
 		add(h, Fault{Kind: FaultCapacity, Count: 1})
 		add(h, Fault{Kind: FaultJoin, Count: 1})
 		h.increase("small", 3)
 		instances := h.untilPhases(Failed, Failed, Running)
-		h.equal("codes", []FailureCode{instances[0].Failure.Code, instances[1].Failure.Code}, []FailureCode{OutOfResources, JoinFailed})
+		h.equal("codes (instances[0].Failure.Code)", instances[0].Failure.Code, lifecycle.OutOfResources)
+		h.equal("codes (instances[1].Failure.Code)", instances[1].Failure.Code, lifecycle.JoinFailed)
 		h.settle()
 
 		add(h, Fault{Kind: FaultSlow, Delay: 2 * time.Minute, Until: time.Now().Add(time.Minute)})
@@ -183,14 +175,14 @@ func TestRehearsedFaults(t *testing.T) {
 		h.equal("faults left", len(h.p.Status().Faults), 0)
 		h.untilPhases(Running, Running)
 
-		h.locked(func() { h.requesting = true })
 		add(h, Fault{Kind: FaultPreempt})
 		h.untilPhases(Running)
 		h.equal("drains", h.count("drain"), 0)
 		h.settle()
 
 		add(h, Fault{Kind: FaultCapacity})
-		h.equal("cleared", []int{h.p.ClearFaults("other", 0), h.p.ClearFaults("", 0)}, []int{0, 1})
+		h.equal("cleared (p.ClearFaults(other, 0))", h.p.ClearFaults("other", 0), 0)
+		h.equal("cleared (p.ClearFaults(, 0))", h.p.ClearFaults("", 0), 1)
 		_, err := h.p.AddFault(h.ctx, Fault{Group: "small", Kind: FaultSlow})
 		h.refuses(err, ErrInvalid)
 	})

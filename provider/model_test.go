@@ -2,20 +2,35 @@ package provider
 
 import (
 	"maps"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 // TestPromisesHoldInAnyHistory mixes requests, faults and kills, ends the faults, and checks what is left.
-func TestPromisesHoldInAnyHistory(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+// The seed also decides the names, and the order in which commands end. What Go does not let it decide is the
+// order of map iteration, and of goroutines that become ready together.
+func TestPromisesHoldInAnyHistory(test *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	archives := []string{
+		writeArchive(test, "manifest.json", `[{"RepoTags":["app:1"]}]`), writeArchive(test, "manifest.json", `[{"RepoTags":["db:1"]}]`),
+	}
+	stateDir := test.TempDir()
+	rapid.Check(test, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed")
+		cryptotest.SetGlobalRandom(test, seed)
 		rapid.SyncTest(t, func(t *rapid.T) {
-			m := model{newHarness(t, drawConfig(t))}
+			m := model{newHarness(t, drawConfig(t)), archives}
+			m.jitter, m.stateDir, m.ownsCluster = rand.New(rand.NewPCG(seed, 0)), stateDir, rapid.Bool().Draw(t, "up")
 			defer m.close()
 			m.start()
 			t.Repeat(map[string]func(*rapid.T){
@@ -23,17 +38,29 @@ func TestPromisesHoldInAnyHistory(t *testing.T) {
 				"wait": m.pause, "wait again": m.pause, "wait more": m.pause,
 				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand, "data": m.storeData,
 				"kill": m.killSoon, "reconfigure": m.reconfigure,
+				"image or fault": func(t *rapid.T) {
+					drawFrom(t, "event", map[string]func(*rapid.T){"image": m.loadImage, "fault": m.rehearse})(t)
+				},
+				"upheaval": func(t *rapid.T) {
+					drawFrom(t, "event", map[string]func(*rapid.T){
+						"sleep": m.sleep, "move": m.move, "stop and start": m.stopAndStart, "lose the store": m.loseStore,
+					})(t)
+				},
 				"": func(*rapid.T) { m.revive(); m.checkPromises() },
 			})
 			m.endFaults()
 			m.settle()
 			m.provideOnceMore()
+			m.leaveNothing()
 			m.checkPromises()
 		})
 	})
 }
 
-type model struct{ *harness }
+type model struct {
+	*harness
+	archives []string
+}
 
 func drawConfig(t *rapid.T) *config.Config {
 	cfg := testConfig()
@@ -73,7 +100,7 @@ func (m model) increase(t *rapid.T) {
 	m.locked(func() { before = len(m.ordered) })
 	if m.ask(func() error { return m.p.Increase(group, delta) }) == nil {
 		m.locked(func() {
-			if m.requesting = false; len(m.ordered) < before+delta {
+			if len(m.ordered) < before+delta {
 				m.violate("promise 3: an increase was acknowledged before it was in the store")
 			}
 		})
@@ -99,7 +126,7 @@ func (m model) scale(t *rapid.T) {
 func (m model) storeData(*rapid.T) {
 	m.locked(func() {
 		for name, node := range m.nodes {
-			if serving(node) && node.Annotations[IndexAnnotation] != "1" {
+			if marks.TakesPods(node) && node.Annotations[marks.IndexAnnotation] != "1" {
 				m.workloads[name] = holding("default/db")
 			}
 		}
@@ -134,7 +161,7 @@ func (m model) addTrouble(t *rapid.T) {
 		trouble   trouble
 	}
 	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
-	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "reset", "start", "join", "confirm", "poweroff", "delete", "list"} {
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "confirm", "init", "follow", "image", "clock", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
 	calls = append(calls, call{"launch", squat}, call{"clone", squat})
@@ -160,17 +187,17 @@ func (m model) byHand(t *rapid.T) {
 	act := drawFrom(t, "act", map[string]func(*fakeVM){
 		"delete VM":              func(*fakeVM) { delete(m.vms, name); m.taken[name] = true },
 		"delete Node":            func(*fakeVM) { delete(m.nodes, name) },
-		"stop":                   func(vm *fakeVM) { vm.power = PowerStopped },
+		"stop":                   func(vm *fakeVM) { vm.power = lifecycle.PowerStopped },
 		"start":                  (*fakeVM).boot,
-		"suspend":                func(vm *fakeVM) { vm.power = PowerSuspended },
-		"delete VM, recoverably": func(vm *fakeVM) { vm.power = PowerDeleted },
-		"blur":                   func(vm *fakeVM) { vm.power = PowerUnknown },
+		"suspend":                func(vm *fakeVM) { vm.power = lifecycle.PowerSuspended },
+		"delete VM, recoverably": func(vm *fakeVM) { vm.power = lifecycle.PowerDeleted },
+		"blur":                   func(vm *fakeVM) { vm.power = lifecycle.PowerUnknown },
 		"freeze":                 func(vm *fakeVM) { vm.frozen = true },
 		"budget":                 func(*fakeVM) { m.budgeted[name] = true },
 		"restart the daemon": func(*fakeVM) {
 			for _, vm := range m.vms {
-				if vm.power == PowerRunning && vm.ours {
-					vm.power = PowerSuspended
+				if vm.power == lifecycle.PowerRunning && vm.ours {
+					vm.power = lifecycle.PowerSuspended
 				}
 			}
 		},
@@ -205,12 +232,13 @@ func (m model) endFaults() {
 		clear(m.budgeted)
 	})
 	m.revive()
+	m.p.ClearFaults("", 0)
 	m.wait(lateBy + 8*time.Minute)
 	m.locked(func() {
 		// Nodes are the user's to bring back. The provider must get over the rest by itself.
 		for _, vm := range m.vms {
-			if vm.registration != nil && vm.power != PowerStopped {
-				vm.frozen, vm.power = false, PowerRunning
+			if (vm.registration != nil || vm.leads) && vm.power != lifecycle.PowerStopped {
+				vm.frozen, vm.power = false, lifecycle.PowerRunning
 			}
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 func withMounts(standby config.Standby) func(*config.Config) {
@@ -18,7 +20,7 @@ func withMounts(standby config.Standby) func(*config.Config) {
 func TestALaunchedVMIsStoppedForItsMounts(t *testing.T) {
 	run(t, func(c *config.Config) { c.NodeGroups[0].Mounts = map[string]string{"/src": "/src"} }, func(h *harness) {
 		h.wait(time.Minute)
-		h.equal("operations", h.operationsUntilReady(), "[launch install poweroff reset mount start join confirm]")
+		h.equal("operations", h.operationsUntilReady(), "[launch install poweroff mount start join confirm]")
 	})
 }
 
@@ -26,7 +28,7 @@ func TestAFailedMountFailsTheLaunch(t *testing.T) {
 	run(t, withMounts(config.Standby{}), func(h *harness) {
 		h.trouble("mount", refuse)
 		h.increase("small", 1)
-		h.contains(h.untilPhases(Failed)[0].Failure.Message, "mounting /src: mount failed on purpose")
+		h.contains(h.untilPhases(Failed)[0].Failure.Message, "mount failed on purpose")
 		h.equal("joins", h.count("join"), 0)
 		h.settle()
 	})
@@ -44,7 +46,7 @@ func TestANodeThatComesBackWithoutItsMountsIsHeld(t *testing.T) {
 		}
 		restart(true)
 		h.contains(h.p.Status().Instances[0].Obstacle, "it lacks a mount")
-		h.equal("held", secured(h.node(in.Name)), true)
+		h.equal("held", marks.Secured(h.node(in.Name)), true)
 		restart(false)
 		h.settle()
 	})
@@ -55,7 +57,7 @@ func TestAStandbyVMOutlastsAStartThatFailsOnItsMounts(t *testing.T) {
 	run(t, withMounts(standby), func(h *harness) {
 		h.locked(func() { h.storeClosed = true })
 		h.untilPool(standby)
-		waiting := h.named(RoleStandby)
+		waiting := h.named(lifecycle.RoleStandby)
 		h.increase("small", 1)
 		h.contains(h.untilPhases(Failed)[0].Failure.Message, ErrMountFailed.Error())
 		h.settle()
@@ -76,15 +78,15 @@ func TestMountsAreReadiedOnceBetweenAStopAndAStart(t *testing.T) {
 		h.untilPool(standby)
 		h.start()
 		h.untilPool(standby)
-		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[reset mount start join confirm]")
+		h.equal("operations of a new process, which cannot know", h.operationsUntilReady(), "[mount start join confirm]")
 
 		h.untilPool(standby)
 		node := h.p.Status().Instances[0]
-		h.locked(func() { h.vms[node.Name].power, h.calls = PowerStopped, nil })
+		h.locked(func() { h.vms[node.Name].power, h.calls = lifecycle.PowerStopped, nil })
 		h.untilPhases(Stopped, Running)
 		h.must(h.ask(func() error { return h.p.StartNode(node.ID) }))
 		h.untilPhases(Running, Running)
-		h.equal("resets of a node that shut itself down", h.count("reset"), 1)
+		h.equal("mounts of a node that shut itself down", h.count("mount"), 1)
 		h.settle()
 	})
 }
@@ -94,7 +96,8 @@ func TestALaunchedStandbyVMGetsItsImagesBeforeItStopsForItsMounts(t *testing.T) 
 	run(t, func(c *config.Config) { withMounts(standby)(c); c.Multipass.Clone = false }, func(h *harness) {
 		h.must(h.p.LoadImage(h.ctx, app))
 		h.untilPool(standby)
-		h.equal("launches and images", []int{h.count("launch"), len(h.vm(h.named(RoleStandby)[0]).images)}, []int{1, 1})
+		h.equal("launches", h.count("launch"), 1)
+		h.equal("images", len(h.vm(h.named(lifecycle.RoleStandby)[0]).images), 1)
 	})
 }
 

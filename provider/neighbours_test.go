@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/marks"
 )
 
 func (h *harness) setNeighbours(memory config.Size) (told *config.Budget) {
 	told = new(config.Budget)
 	h.p.note(func() {
-		h.p.neighbours = func(used config.Budget) config.Budget {
+		h.p.options.Neighbours = func(used config.Budget) config.Budget {
 			*told = used
 			return config.Budget{Memory: memory}
 		}
@@ -23,7 +24,7 @@ func (h *harness) setNeighbours(memory config.Size) (told *config.Budget) {
 
 func TestOtherClustersTakeFromTheBudget(t *testing.T) {
 	run(t, func(c *config.Config) { c.Budget.Memory = 8 * config.GiB }, func(h *harness) {
-		_, err := h.p.ControlPlane(h.ctx)
+		_, err := h.p.AwaitControlPlane(h.ctx, true)
 		h.must(err)
 		h.setNeighbours(4 * config.GiB)
 		h.increase("small", 2)
@@ -31,11 +32,17 @@ func TestOtherClustersTakeFromTheBudget(t *testing.T) {
 
 		h.open()
 		told := h.setNeighbours(6 * config.GiB)
-		h.must(h.p.Park(h.ctx))
+		h.must(h.p.Stop(h.ctx))
 		h.equal("what a stopped cluster takes", *told, config.Budget{Disk: 20 * config.GiB})
-		h.refuses(h.p.Resume(h.ctx), ErrNoRoom)
+
+		h.open()
+		told = h.setNeighbours(6 * config.GiB)
+		h.runDetached()
+		h.refuses(h.startCluster(), ErrNoRoom)
+		h.wait(time.Minute)
+		h.equal("what a cluster takes that was refused", *told, config.Budget{Disk: 20 * config.GiB})
 		h.setNeighbours(4 * config.GiB)
-		h.must(h.p.Resume(h.ctx))
+		h.must(h.startCluster())
 	})
 }
 
@@ -51,12 +58,14 @@ func TestTheNodesOfALivingStoreCannotBeAdopted(t *testing.T) {
 		h.start()
 		h.wait(time.Minute)
 		adopted, err := h.p.Adopt()
-		h.equal("adopted", []any{adopted, err}, []any{[]string{}, nil})
+		h.must(err)
+		h.equal("adopted", adopted, []string{})
 
 		h.must(os.Remove(first))
 		adopted, err = h.p.Adopt()
-		h.equal("adopted once that store is gone", []any{adopted, err}, []any{[]string{in.Name}, nil})
-		h.until("the Node names its new store", func(Status) bool { return h.node(in.Name).Annotations[StoreAnnotation] == second })
+		h.must(err)
+		h.equal("adopted once that store is gone", adopted, []string{in.Name})
+		h.until("the Node names its new store", func(Status) bool { return h.node(in.Name).Annotations[marks.StoreAnnotation] == second })
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 func TestADisruptionBudgetHoldsALiveNodeUntilForced(t *testing.T) {
@@ -33,7 +35,7 @@ func TestADisruptionBudgetHoldsALiveNodeUntilForced(t *testing.T) {
 }
 
 func TestADeadNodeIsNotDrained(t *testing.T) {
-	for _, die := range []func(*fakeVM){func(vm *fakeVM) { vm.frozen = true }, func(vm *fakeVM) { vm.power = PowerStopped }} {
+	for _, die := range []func(*fakeVM){func(vm *fakeVM) { vm.frozen = true }, func(vm *fakeVM) { vm.power = lifecycle.PowerStopped }} {
 		run(t, nil, func(h *harness) {
 			in := h.grow(1)[0]
 			h.locked(func() { h.budgeted[in.Name] = true; die(h.vms[in.Name]) })
@@ -64,16 +66,18 @@ func TestStopAndStart(t *testing.T) {
 		h.locked(func() {
 			h.editNode(nodes[1].Name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
 			h.vms[nodes[1].Name].frozen = true
-			h.vms[nodes[2].Name].power = PowerStopped
+			h.vms[nodes[2].Name].power = lifecycle.PowerStopped
 		})
 		h.must(h.p.StopNode(nodes[0].Name))
 		h.must(h.p.StopNode(nodes[1].ID))
 		h.untilPhases(Stopped, Stopped, Stopped)
 		h.wait(time.Hour)
-		h.equal("target, and power cuts", []int{h.target(), h.count("cutpower")}, []int{3, 1})
+		h.equal("target", h.target(), 3)
+		h.equal("power cuts", h.count("cutpower"), 1)
 		for _, in := range nodes {
 			node := h.node(in.Name)
-			h.equal("held", []any{node.Spec.Unschedulable, node.Annotations[ScaleDownDisabled]}, []any{true, "true"})
+			h.equal("held (node.Spec.Unschedulable)", node.Spec.Unschedulable, true)
+			h.equal("held (node.Annotations[marks.ScaleDownDisabled])", node.Annotations[marks.ScaleDownDisabled], "true")
 			h.must(h.p.StartNode(in.Name))
 		}
 		h.untilPhases(Running, Running, Running)
@@ -101,7 +105,8 @@ func TestANodeDeletedByHandRegistersAgain(t *testing.T) {
 		in := h.grow(1)[0]
 		h.locked(func() { delete(h.nodes, in.Name) })
 		h.wait(5 * time.Second)
-		h.equal("role and taints", []any{h.node(in.Name).Labels["node-role.kubernetes.io/worker"], len(h.node(in.Name).Spec.Taints)}, []any{"x", 0})
+		h.equal("role", h.node(in.Name).Labels["node-role.kubernetes.io/worker"], "x")
+		h.equal("taints", len(h.node(in.Name).Spec.Taints), 0)
 		h.equal("restarts of the kubelet", h.count("reregister"), 1)
 	})
 }
@@ -115,7 +120,8 @@ func TestANodeThatRegistersAfterItsVMIsGoneIsSwept(t *testing.T) {
 		foreign := newFakeNode("dev-small-zzzz-zzzzz", registration)
 		h.locked(func() { h.nodes[in.Name], h.nodes[foreign.Name] = newFakeNode(in.Name, registration), foreign })
 		h.wait(time.Minute)
-		h.equal("stray and foreign Node", []bool{h.node(in.Name) != nil, h.node(foreign.Name) != nil}, []bool{false, true})
+		h.equal("stray", h.node(in.Name) != nil, false)
+		h.equal("foreign Node", h.node(foreign.Name) != nil, true)
 	})
 }
 
@@ -136,7 +142,7 @@ func TestTheNameOfAVMThatIsGoneIsNoLongerOurs(t *testing.T) {
 		in := h.grow(1)[0]
 		h.locked(func() { h.taken[in.Name] = true; delete(h.vms, in.Name) })
 		h.untilPhases()
-		h.locked(func() { h.vms[in.Name] = &fakeVM{power: PowerRunning} })
+		h.locked(func() { h.vms[in.Name] = &fakeVM{power: lifecycle.PowerRunning} })
 		h.wait(time.Hour)
 		h.equal("the user's VM", h.vm(in.Name) != nil, true)
 	})
@@ -149,11 +155,11 @@ func TestANodeWithAutoscalingSettingsIsMarkedOnceItHasStarted(t *testing.T) {
 	}, func(h *harness) {
 		name := h.grow(1)[0].Name
 		h.wait(time.Minute)
-		h.equal("the mark beside the taint", h.node(name).Annotations[StartedAnnotation], "")
+		h.equal("the mark beside the taint", h.node(name).Annotations[marks.StartedAnnotation], "")
 		h.locked(func() { h.editNode(name, func(node *corev1.Node) { node.Spec.Taints = nil }) })
-		h.until("it is marked", func(Status) bool { return h.node(name).Annotations[StartedAnnotation] == "true" })
+		h.until("it is marked", func(Status) bool { return h.node(name).Annotations[marks.StartedAnnotation] == "true" })
 
 		stuck := h.grow(1)[1].Name
-		h.until("one that keeps its taint is marked in the end", func(Status) bool { return h.node(stuck).Annotations[StartedAnnotation] == "true" })
+		h.until("one that keeps its taint is marked in the end", func(Status) bool { return h.node(stuck).Annotations[marks.StartedAnnotation] == "true" })
 	})
 }

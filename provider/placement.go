@@ -1,99 +1,147 @@
 package provider
 
 import (
-	"cmp"
-	"slices"
 	"time"
+
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/capacity"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-// placeRequests gives each waiting instance a machine, oldest first: one from the pool if there is
-// any, finished or not, and otherwise a new one.
-func (p *Provider) placeRequests() {
-	var waiting []*instance
-	for _, in := range p.instances.all() {
-		if in.phase() == Pending && in.Machine == "" && p.clock.now >= p.request(in).notBefore {
-			waiting = append(waiting, in)
+const suffixLength = 5
+
+// demand is what somebody is waiting for.
+type demand struct {
+	waiting bool
+	// recipes are those whose templates are worth finishing now.
+	recipes map[string]bool
+}
+
+func (f *fleet) demand() demand {
+	d := demand{recipes: map[string]bool{}}
+	for _, in := range f.instances.rows {
+		if m := f.machines.get(in.Machine); in.launching() && (m == nil || m.State == lifecycle.Planned) {
+			d.recipes[f.groups[in.Group].Recipe] = true
+		}
+		d.waiting = d.waiting || in.launching()
+	}
+	if m := f.machines.controlPlane(); m != nil && m.State.Making() {
+		d.waiting, d.recipes[m.Recipe] = true, true
+	}
+	return d
+}
+
+// place gives machines to the control plane and to requests, oldest first. Pools are filled when nobody waits.
+func (f *fleet) place() {
+	d := f.demand()
+	hosts := capacity.Hosts{f.host(d)}
+	controlPlane := source{lifecycle.RoleControlPlane, blueprint.ControlPlane}
+	if f.wantsControlPlane && f.backoffs[controlPlane] == nil && f.machines.controlPlane() == nil {
+		if _, err := f.placeOne(hosts, lifecycle.RoleControlPlane, f.groups[blueprint.ControlPlane]); err != nil {
+			f.backoffs.fail(controlPlane, f.clock.now, err.Error())
 		}
 	}
-	if len(waiting) == 0 {
+	for _, in := range f.instances.all() {
+		if f.cluster != nil && in.phase() == Pending && in.Machine == "" && f.clock.now >= f.request(in).notBefore {
+			f.placeRequest(hosts, in)
+		}
+	}
+	if f.cluster != nil && !d.waiting {
+		f.fillPools(hosts)
+	}
+	f.planAwaitedTemplates(hosts)
+}
+
+func (f *fleet) placeRequest(hosts capacity.Hosts, in *instance) {
+	switch m, err := f.placeOne(hosts, lifecycle.RoleNode, f.groups[in.Group]); {
+	case err != nil:
+		f.fail(in, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: err.Error()})
+	case m == nil:
+		f.request(in).waitingFor = "waiting for room in the host budget"
+	default:
+		f.bind(in, m)
+	}
+}
+
+// placeOne returns nil while room is being made.
+func (f *fleet) placeOne(hosts capacity.Hosts, role lifecycle.Role, group *blueprint.Group) (*lifecycle.Machine, error) {
+	placement, err := hosts.Place(group.Name, capacity.Share(group.Shape))
+	for _, spare := range placement.Evict {
+		f.setGoal(f.machines.get(spare), lifecycle.GoalRemove)
+	}
+	switch {
+	case err != nil, placement.Waits:
+		return nil, err
+	case placement.Standby != "":
+		return f.machines.get(placement.Standby), nil
+	default:
+		return f.plan(role, lifecycle.GoalRun, group.Spec(placement.Host)), nil
+	}
+}
+
+func (f *fleet) fillPools(hosts capacity.Hosts) {
+	for _, configured := range f.config.NodeGroups {
+		group := f.groups[configured.Name]
+		f.planTemplate(hosts, group, capacity.Share{CPUs: group.CPUs, Memory: group.Memory})
+		f.fillPool(hosts, group, lifecycle.GoalRun, group.Standby.Running)
+		f.fillPool(hosts, group, lifecycle.GoalStop, group.Standby.Stopped)
+	}
+}
+
+func (f *fleet) fillPool(hosts capacity.Hosts, group *blueprint.Group, goal lifecycle.Goal, size int) {
+	missing, surplus := hosts.Balance(capacity.Pool{Group: group.Name, Stopped: goal == lifecycle.GoalStop}, size)
+	for _, spare := range surplus {
+		f.setGoal(f.machines.get(spare.Name), lifecycle.GoalRemove)
+	}
+	if !group.Join || f.backoffs.waits(source{lifecycle.RoleStandby, group.Name}, f.clock.now) {
 		return
 	}
-	pools, used := p.pools(), p.used()
-	var promised share
-	for _, in := range waiting {
-		group, m := p.groups[in.Group], p.takeReadiest(pools, in.Group)
-		need := share(group.Shape)
-		if m != nil {
-			need = need.minus(p.shareOf(m))
-		}
-		if p.affordable(used.plus(promised), need) {
-			if m == nil {
-				m = p.plan(RoleNode, group)
-			}
-			p.bind(in, m)
-			used = used.plus(need)
-		} else if err := p.makeRoom(need, promised, m); err != nil {
-			p.fail(in, Failure{OutOfResources, err.Error()})
-		} else {
-			p.request(in).waitingFor = "waiting for room in the host budget"
-			promised = promised.plus(need)
+	for range missing {
+		if host, fits := hosts.Reserve(capacity.Share(group.Shape)); fits {
+			f.plan(lifecycle.RoleStandby, goal, group.Spec(host))
 		}
 	}
 }
 
-// pools returns the standby machines of each group, the readiest first.
-func (p *Provider) pools() map[string][]*machine {
-	pools := map[string][]*machine{}
-	for _, m := range p.vms.all() {
-		if m.Role == RoleStandby && !m.Doomed {
-			pools[m.Group] = append(pools[m.Group], m)
+// planAwaitedTemplates plans a template for machines that would otherwise each install from scratch.
+// It borrows their CPUs and memory, since they do not boot before it has stopped.
+func (f *fleet) planAwaitedTemplates(hosts capacity.Hosts) {
+	for _, m := range f.machines.all() {
+		if m.State == lifecycle.Planned && !m.Leaving() {
+			f.planTemplate(hosts, f.groups[m.Group], capacity.Share{})
 		}
 	}
-	readiness := func(m *machine) int {
-		if m.Stage == prepared && !m.Dormant && p.vm(m.Name).power == PowerRunning {
-			return prepared.progress() + 1
-		}
-		return m.Stage.progress()
-	}
-	for _, pool := range pools {
-		slices.SortStableFunc(pool, func(a, b *machine) int { return cmp.Compare(readiness(b), readiness(a)) })
-	}
-	return pools
 }
 
-// takeReadiest removes from a pool the machine that can be a node soonest, if any can.
-func (p *Provider) takeReadiest(pools map[string][]*machine, group string) *machine {
-	for len(pools[group]) > 0 {
-		m := pools[group][0]
-		pools[group] = pools[group][1:]
-		vm := p.vm(m.Name)
-		if !m.Doomed && p.groups[group].fits(m) && (!m.exists() || vm.guest.busy() || vm.power == PowerRunning || vm.power.startable()) {
-			return m
-		}
+// planTemplate plans one if the group lacks it, and the budget holds its disk and the given need.
+// It has the group's CPUs and memory, so that its clones need no resizing.
+func (f *fleet) planTemplate(hosts capacity.Hosts, group *blueprint.Group, need capacity.Share) {
+	if !f.listing.backend.CanClone || !f.wantsTemplate(group.Recipe) || f.machines.template(group.Recipe) != nil ||
+		f.backoffs.waits(source{lifecycle.RoleTemplate, group.Recipe}, f.clock.now) {
+		return
 	}
-	return nil
+	need.Disk = f.groups.TemplateDisk(group.Recipe, f.wantsControlPlane)
+	if host, fits := hosts.Reserve(need); fits {
+		spec := group.Spec(host)
+		spec.Shape.Disk, spec.Mounts = need.Disk, nil
+		f.plan(lifecycle.RoleTemplate, lifecycle.GoalStop, spec)
+	}
 }
 
-func (p *Provider) bind(in *instance, m *machine) {
-	m = p.vms.edit(m.Name)
-	m.FromPool = m.Role == RoleStandby
-	m.Role, m.Instance, m.Dormant = RoleNode, in.ID, false
-	p.instances.edit(in.ID).Machine = m.Name
+func (f *fleet) wantsTemplate(recipe string) bool {
+	return f.config.Multipass.Clone && f.groups.Clones(recipe)
 }
 
 // plan records a new machine under a name that has never been used.
-func (p *Provider) plan(role Role, group *groupPlan) *machine {
-	m := &machine{
-		Role: role, Group: group.Name, Recipe: group.recipe, Shape: group.Shape, Mounts: group.Mounts,
-		Stage: planned, Created: time.Now(),
+func (f *fleet) plan(role lifecycle.Role, goal lifecycle.Goal, spec lifecycle.Spec) *lifecycle.Machine {
+	m := &lifecycle.Machine{Created: time.Now(), Spec: spec, Role: role, Goal: goal, State: lifecycle.Planned}
+	kind := spec.Group
+	if role == lifecycle.RoleTemplate {
+		kind = string(role)
 	}
-	kind := group.Name
-	if role == RoleTemplate {
-		kind = string(RoleTemplate)
+	for m.Name == "" || f.machines.get(m.Name) != nil || f.listing.powers[m.Name] != "" || f.nodes[m.Name] != nil {
+		m.Name = f.config.Cluster + "-" + kind + "-" + f.header().ID + "-" + randomText(suffixLength)
 	}
-	for m.Name == "" || p.vms.get(m.Name) != nil || p.host.listing[m.Name] != "" || p.nodes[m.Name] != nil {
-		m.Name = p.config.Cluster + "-" + kind + "-" + p.header().ID + "-" + randomText(suffixLength)
-	}
-	p.vms.put(m.Name, m)
+	f.machines.put(m.Name, m)
 	return m
 }

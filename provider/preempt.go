@@ -3,37 +3,36 @@ package provider
 import (
 	"context"
 	"slices"
+
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-// preemptStep carries out the faults that take nodes away. It is a step because it asks the cluster what they hold.
-func (p *Provider) preemptStep() step {
-	due := slices.DeleteFunc(slices.Clone(p.faults.active), func(fault Fault) bool {
-		return fault.Kind != FaultPreempt || fault.expired() || len(p.running(fault.Group)) == 0
+// preempt carries out the faults that take nodes away. It asks the cluster what they hold first.
+func (p *Provider) preempt(ctx context.Context) {
+	var due []Fault
+	p.read(func() {
+		due = slices.DeleteFunc(p.faults.current(), func(fault Fault) bool {
+			return fault.Kind != FaultPreempt || len(p.running(fault.Group)) == 0
+		})
 	})
-	if len(due) == 0 {
-		return step{}
+	for _, fault := range due {
+		e := p.gatherEvidence(ctx, fault.Consent.OwnPods)
+		_ = p.update(func() error { return p.takeAway(fault, e) }) // A fault that is not used up is tried again.
 	}
-	return step{activity: "preempting", lane: apiLane, pause: tick, run: func(ctx context.Context) error {
-		for _, fault := range due {
-			e := p.gatherEvidence(ctx, fault.Consent.OwnPods)
-			if err := p.update(func() error { return p.preempt(fault, e) }); err != nil {
-				return err
-			}
-		}
-		return nil
-	}}
 }
 
-func (p *Provider) preempt(fault Fault, e evidence) error {
-	if p.storeError != nil {
-		return p.storeError // The fault would be used up, and the node stay.
+func (f *fleet) takeAway(fault Fault, e evidence) error {
+	if f.storeError != nil {
+		return f.storeError // The fault would be used up, and the node stay.
 	}
-	for _, in := range p.running(fault.Group) {
-		if p.guard([]*instance{in}, e, fault.Consent) != nil {
+	for _, in := range f.running(fault.Group) {
+		if e.guard(fault.Consent, in) != nil {
 			continue
 		}
-		if _, hit := p.faults.take(func(active Fault) bool { return active.ID == fault.ID }); hit {
-			p.lose(p.vms.get(in.Machine), "Preempted", "its VM was taken away (a rehearsed fault)")
+		if _, hit := f.faults.take(func(active Fault) bool { return active.ID == fault.ID }); hit {
+			const why = "its VM was taken away (a rehearsed fault)"
+			f.warn(f.machines.get(in.Machine), "Preempted", why)
+			f.dismiss(in, lifecycle.GoalDelete, why)
 		}
 	}
 	return nil
@@ -45,12 +44,12 @@ func (p *Provider) checkPreemption(ctx context.Context, fault Fault) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	running := p.running(fault.Group)
-	if slices.ContainsFunc(running, func(in *instance) bool { return p.guard([]*instance{in}, e, fault.Consent) == nil }) {
+	if slices.ContainsFunc(running, func(in *instance) bool { return e.guard(fault.Consent, in) == nil }) {
 		return nil
 	}
-	return p.guard(running, e, fault.Consent)
+	return e.guard(fault.Consent, running...)
 }
 
-func (p *Provider) running(group string) []*instance {
-	return slices.DeleteFunc(p.members(group), func(in *instance) bool { return in.phase() != Running || in.Hidden })
+func (l *ledger) running(group string) []*instance {
+	return slices.DeleteFunc(l.members(group), func(in *instance) bool { return in.phase() != Running || l.hidden(in) })
 }

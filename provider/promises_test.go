@@ -5,20 +5,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
 
 // promises judges the provider by what reaches the world, and trusts nothing in its memory.
 type promises struct {
 	violations []string
-	// requesting is set from the start of a request until its commit.
+	// requesting is set while a request is under way.
 	requesting bool
 	// choosing is set while a request leaves the choice of nodes to the provider, without consent to lose data.
 	choosing bool
+	// destroying is set once down has been asked for.
+	destroying bool
 	// ordered and released hold the instances that a request added, or asked to have removed.
 	ordered, released map[string]bool
 	// taken holds the VMs that the test deleted by hand.
@@ -35,8 +41,8 @@ func decode[T any](value []byte) (record T) {
 }
 
 func (w *world) checkWrite(changes map[string][]byte) {
-	requested := w.requesting
-	w.requesting = false
+	// The loop may commit while a request waits, so only the stack tells whose write this is.
+	requested := w.destroying || w.requesting && bytes.Contains(debug.Stack(), []byte("(*harness).ask"))
 	for key, value := range changes {
 		if bytes.Contains(value, []byte(fakeToken)) {
 			w.violate("promise 6: the token is in the store, under %s", key)
@@ -46,10 +52,15 @@ func (w *world) checkWrite(changes map[string][]byte) {
 		}
 	}
 	for key, value := range changes {
-		if name, ok := strings.CutPrefix(key, "machine/"); ok && decode[machine](value).Doomed && !decode[machine](w.disk[key]).Doomed {
+		if name, ok := strings.CutPrefix(key, "machine/"); ok && !w.destroying && givenUp(value) && !givenUp(w.disk[key]) {
 			w.checkDoom(name)
 		}
 	}
+}
+
+func givenUp(record []byte) bool {
+	state := decode[lifecycle.Machine](record).State
+	return state == lifecycle.Removing || state == lifecycle.Watching
 }
 
 func (w *world) checkInstance(id string, value []byte, requested bool) {
@@ -58,7 +69,7 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 	switch {
 	case requested && before.ID == "":
 		w.ordered[id] = true
-	case leaves && w.choosing && len(w.workloads[before.Machine].Data) > 0 && w.nodes[before.Machine] != nil && before.established():
+	case requested && leaves && w.choosing && len(w.workloads[before.Machine].Data) > 0 && w.nodes[before.Machine] != nil && before.established():
 		w.violate("promise 7: chose %s, which holds data", before.Machine)
 	case requested && leaves:
 		w.released[id] = true
@@ -71,26 +82,29 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 
 func (w *world) checkDoom(name string) {
 	node, vm := w.nodes[name], w.vms[name]
-	if in := decode[instance](w.disk["instance/"+decode[machine](w.disk["machine/"+name]).Instance]); vm != nil && vm.power == PowerDeleted &&
+	if vm != nil && vm.leads {
+		w.violate("promise 7: gave up the control plane %s", name)
+	}
+	if in := decode[instance](w.disk["instance/"+decode[lifecycle.Machine](w.disk["machine/"+name]).Instance]); vm != nil && vm.power == lifecycle.PowerDeleted &&
 		in.ID != "" && in.established() && !w.released[in.ID] {
 		w.violate("promise 7: gave up %s, which its user could still recover", name)
 	}
-	alive := vm != nil && vm.power == PowerRunning && serving(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
-	if alive && !w.released[node.Spec.ProviderID] && !w.released[decode[machine](w.disk["machine/"+name]).Instance] {
+	alive := vm != nil && vm.power == lifecycle.PowerRunning && marks.TakesPods(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
+	if alive && !w.released[node.Spec.ProviderID] && !w.released[decode[lifecycle.Machine](w.disk["machine/"+name]).Instance] {
 		w.violate("promise 4: gave up the Ready node %s, and nobody asked for that", name)
 	}
 }
 
 func (w *world) checkCall(operation, name string) {
-	record := decode[machine](w.disk["machine/"+name])
+	record := decode[lifecycle.Machine](w.disk["machine/"+name])
 	switch vm := w.vms[name]; {
 	case vm != nil && !vm.ours:
 		w.violate("promise 1: %s of %s, which we did not create", operation, name)
-	case record.Name == "" || record.Stage == planned:
+	case !record.Owes.VM && !w.destroying:
 		w.violate("promise 2: %s of %s before the store says that it may exist", operation, name)
-	case operation == "delete" && !record.Doomed:
+	case operation == "delete" && record.State != lifecycle.Removing && !w.destroying:
 		w.violate("promise 4: deletion of %s, which was never given up", name)
-	case operation == "start" && record.Role == RoleTemplate && record.Stage == prepared:
+	case operation == "start" && record.State == lifecycle.Cloneable:
 		w.violate("booted the sealed template %s", name)
 	}
 }
@@ -104,8 +118,8 @@ func (w *world) disagreement(status Status) string {
 		targets[in.Group]++
 		node, vm := w.nodes[in.Name], w.vms[in.Name]
 		switch {
-		case vm != nil && in.Phase == Stopped && vm.power == PowerStopped && (node == nil || secured(node)):
-		case vm != nil && in.Phase == Running && serving(node) && node.Spec.ProviderID == in.ID && claimed(node) && !node.Spec.Unschedulable:
+		case vm != nil && in.Phase == Stopped && vm.power == lifecycle.PowerStopped && (node == nil || marks.Secured(node)):
+		case vm != nil && in.Phase == Running && marks.TakesPods(node) && node.Spec.ProviderID == in.ID && node.Annotations[marks.ProvisionedAnnotation] != "" && !node.Spec.Unschedulable:
 		default:
 			problems = append(problems, fmt.Sprintf("%s (%s) is %s: %s %s", in.ID, in.Name, in.Phase, in.Detail, in.Errors))
 		}
@@ -115,7 +129,7 @@ func (w *world) disagreement(status Status) string {
 		}
 	}
 	for _, m := range status.Machines {
-		if m.Role != RoleNode {
+		if m.Role != lifecycle.RoleNode && (m.Role != lifecycle.RoleControlPlane || !w.taken[m.Name]) {
 			wantVMs = append(wantVMs, m.Name)
 		}
 	}
@@ -140,8 +154,8 @@ func (w *world) misbeliefs(p *Provider) (wrong string) {
 	ready := map[string]int{}
 	for name, node := range w.nodes {
 		group, counted := p.GroupOf(node.Spec.ProviderID)
-		switch leaving := slices.ContainsFunc(node.Spec.Taints, hasKey(LeavingTaint)); {
-		case counted && serving(node) && !leaving && w.vms[name] != nil && w.vms[name].power == PowerRunning:
+		switch leaving := marks.HasTaint(node, marks.LeavingTaint); {
+		case counted && marks.TakesPods(node) && !leaving && w.vms[name] != nil && w.vms[name].power == lifecycle.PowerRunning:
 			ready[group.Name]++
 		case counted || !leaving:
 			wrong += fmt.Sprintf("promise 9: the autoscaler counts %s, which runs no pods\n", name)
@@ -153,4 +167,33 @@ func (w *world) misbeliefs(p *Provider) (wrong string) {
 		}
 	}
 	return wrong
+}
+
+// neglect is empty if every guest in service has the right time, has been offered every image, and knows where
+// the control plane is.
+func (w *world) neglect() (lacks string) {
+	var endpoint string
+	for _, vm := range w.vms {
+		if vm.leads && vm.power == lifecycle.PowerRunning {
+			endpoint = fakeDrivers{&process{world: w}}.Address("")
+		}
+	}
+	for _, name := range w.ourVMs() {
+		vm, record := w.vms[name], decode[lifecycle.Machine](w.disk["machine/"+name])
+		if vm.power != lifecycle.PowerRunning || vm.registration == nil && !vm.leads {
+			continue
+		}
+		if vm.clockLags {
+			lacks += fmt.Sprintf("promise 10: the clock of %s lags\n", name)
+		}
+		if endpoint != "" && vm.endpoint != endpoint && !record.SelfJoining {
+			lacks += fmt.Sprintf("promise 10: %s has the control plane at %q, and not at %s\n", name, vm.endpoint, endpoint)
+		}
+		for _, image := range decode[header](w.disk["header"]).Images {
+			if record.Images[image.File] == "" && !slices.ContainsFunc(vm.images, func(path string) bool { return strings.HasSuffix(path, image.File) }) {
+				lacks += fmt.Sprintf("promise 10: %s lacks %s, and no error says so\n", name, image.Tags)
+			}
+		}
+	}
+	return lacks
 }

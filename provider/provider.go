@@ -1,23 +1,27 @@
 // Package provider turns requests for nodes into VMs that join a cluster, and back.
 //
-// Requests only record intent. One loop (reconcile.go) compares the records with what Multipass and
-// the cluster were last seen to hold, decides, commits, and hands the slow work to steps that run
-// beside it (steps.go). Read requests are answered from a snapshot (view.go) and take no lock.
+// Requests only record intent. One loop (loop.go) places them with the package capacity, asks the package
+// lifecycle what is next for each machine, commits, and hands the slow work to steps that run beside it
+// (steps.go). The autoscaler's reads are answered from a snapshot (view.go).
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/golang/glog"
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/images"
 	"multipass-autoscaler/provider/store"
 )
 
@@ -28,7 +32,6 @@ var (
 	ErrUnknownGroup = errors.New("unknown node group")
 	ErrUnknownNode  = errors.New("unknown node")
 	ErrInvalid      = errors.New("invalid request")
-	ErrNoRoom       = errors.New("the host has no room for the cluster")
 	ErrLocked       = store.ErrLocked
 )
 
@@ -36,7 +39,7 @@ var (
 type Options struct {
 	Config   *config.Config
 	StateDir string
-	Machines Machines
+	Drivers
 	// Observe, if set, is told of each event. It must not block or call the provider.
 	Observe func(Event)
 	// Neighbours, if set, is told what our VMs take, and returns what other clusters take of the same budget.
@@ -45,71 +48,75 @@ type Options struct {
 
 // Provider looks after the VMs of one cluster.
 type Provider struct {
-	config     *config.Config
-	stateDir   string
-	machines   Machines
-	observe    func(Event)
-	neighbours func(config.Budget) config.Budget
-	groups     map[string]*groupPlan
+	options Options
 	// copying keeps image archives in the order in which they were asked for.
 	copying sync.Mutex
+	view    atomic.Pointer[view]
 
-	view   atomic.Pointer[view]
-	wake   signal
-	relist signal
-	steps  sync.WaitGroup
-
-	// mu guards all that follows. It is held across a store commit, and never across a call to
-	// Multipass or the API server.
-	mu sync.Mutex
-	ledger
-	cluster  Cluster
-	nodes    map[string]*corev1.Node
-	host     host
-	live     map[string]*liveVM
-	requests map[string]*request
-	lanes    map[lane]int
-	backoffs map[backoffKey]*backoff
-	clock    awakeClock
-	faults   faults
-	others   share
-	surveyed survey
-	// wantsControlPlane is set by the first call of ControlPlane.
-	wantsControlPlane bool
-	// refillAfter holds the pool back while a new node's first pods start.
-	refillAfter time.Duration
-	changed     chan struct{}
+	// The monitor guards all that follows. It is held across a store commit, and never across a call to
+	// Multipass, a guest or the API server.
+	*monitor
+	*fleet
+	runner   runner
+	surveyed evidence
 }
 
 // HasStore reports whether a provider has ever been opened on the directory.
 func HasStore(stateDir string) bool {
 	_, err := os.Stat(filepath.Join(stateDir, storeFile))
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Files returns patterns for all that a provider writes in its state directory.
-func Files() []string {
-	return []string{storeFile, storeFile + ".new-*", imagesDir + "/" + imagePattern}
-}
+func Files() []string { return []string{storeFile, storeFile + ".new-*", images.Files} }
 
-// Open locks and reads the store. Nothing happens to any VM until Run.
+// Open locks and reads the store, and migrates one of an earlier format. Nothing happens to any VM until Run.
 func Open(options Options) (*Provider, error) {
 	if err := os.MkdirAll(options.StateDir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the state directory: %w", err)
 	}
-	path := filepath.Join(options.StateDir, storeFile)
-	file, records, err := store.Open(path)
+	p, records, migrated, err := load(options)
 	if err != nil {
-		return nil, fmt.Errorf("opening the store %s: %w%s", path, err, storeAdvice(err))
+		return nil, err
 	}
-	p, err := newProvider(options, file, records)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the store %s: %w%s", path, err, storeAdvice(err)), file.Close())
+	if migrated {
+		if err := p.storage.Write(records); err != nil {
+			return nil, errors.Join(fmt.Errorf("migrating the store in %s: %w", options.StateDir, err), p.Close())
+		}
 	}
 	if len(records) > 0 { // A new store cannot tell what a lost one needs.
-		p.sweepArchives()
+		_ = p.library().Sweep(p.header().Images) // What a killed process has left is only in the way.
 	}
 	return p, nil
+}
+
+// Inventory lists the VMs in a store, and leaves its format as it is.
+func Inventory(options Options) ([]MachineStatus, error) {
+	p, _, _, err := load(options)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.Status().Machines, nil
+}
+
+// load migrates only in memory.
+func load(options Options) (p *Provider, records map[string][]byte, migrated bool, err error) {
+	path := filepath.Join(options.StateDir, storeFile)
+	file, records, err := store.Open(path)
+	if err == nil && file.Outdated() {
+		err = migrate(records, options)
+	}
+	if err == nil {
+		p, err = newProvider(options, file, records)
+	}
+	if err == nil {
+		return p, records, file.Outdated(), nil
+	}
+	if file != nil {
+		file.Close()
+	}
+	return nil, nil, false, fmt.Errorf("opening the store %s: %w%s", path, err, storeAdvice(err))
 }
 
 func storeAdvice(err error) string {
@@ -125,113 +132,82 @@ func storeAdvice(err error) string {
 }
 
 func newProvider(options Options, file storage, records map[string][]byte) (*Provider, error) {
-	p := &Provider{
-		config:     options.Config,
-		stateDir:   options.StateDir,
-		machines:   options.Machines,
-		observe:    options.Observe,
-		neighbours: options.Neighbours,
-		groups:     map[string]*groupPlan{},
-		wake:       newSignal(),
-		relist:     newSignal(),
-		nodes:      map[string]*corev1.Node{},
-		live:       map[string]*liveVM{},
-		requests:   map[string]*request{},
-		lanes:      map[lane]int{},
-		backoffs:   map[backoffKey]*backoff{},
-		clock:      awakeClock{read: time.Now(), pauses: 1},
-		changed:    make(chan struct{}),
-	}
-	if err := p.load(file, records, options.Config.Cluster); err != nil {
+	ledger, err := openLedger(file, records, options.Config.Cluster)
+	if err != nil {
 		return nil, err
 	}
-	p.planGroups()
+	p := &Provider{options: options, monitor: newMonitor(), fleet: newFleet(options, ledger), runner: runner{lanes: map[lane]int{}}}
+	p.wake = func() { p.note(func() {}) }
+	p.publish()
 	return p, nil
 }
 
-func (p *Provider) timeouts() config.Timeouts { return p.config.Multipass.Timeouts }
-
 // Close unlocks the store. Run must have returned.
-func (p *Provider) Close() error {
-	return p.storage.Close()
-}
+func (p *Provider) Close() error { return p.storage.Close() }
 
-// Attach binds the store to a cluster, and follows its Nodes until ctx ends. Nodes are made only
-// from then on.
+// Attach binds the store to a cluster, and follows its Nodes until ctx ends. Nodes are made only from then on.
 func (p *Provider) Attach(ctx context.Context, cluster Cluster) error {
-	if err := p.update(func() error { return p.bindTo(cluster.UID()) }); err != nil {
+	if err := p.update(func() error { return p.bindTo(cluster.UID(), p.options.StateDir) }); err != nil {
 		return err
 	}
-	if err := cluster.Watch(ctx, p.nodeChanged); err != nil {
+	changed := func(name string, node *corev1.Node) {
+		if strings.HasPrefix(name, p.config.Cluster+"-") {
+			p.note(func() { p.seeNode(name, node) })
+		}
+	}
+	if err := cluster.Watch(ctx, changed); err != nil {
 		return fmt.Errorf("watching the cluster's Nodes: %w", err)
 	}
-	return p.update(func() error {
+	p.note(func() {
 		p.cluster = cluster
-		p.defineTemplates()
-		return nil
+		for _, r := range p.requests {
+			r.since = p.clock.now // Nothing could be done for it so far.
+		}
+		p.defineNodeTemplates()
+		p.publish()
 	})
+	return nil
 }
 
-func (p *Provider) bindTo(uid string) error {
-	switch bound := p.header().ClusterUID; bound {
-	case uid:
-	case "":
-		p.editHeader().ClusterUID = uid
-	default:
-		return fmt.Errorf("the state in %s belongs to another cluster (kube-system was %s, and is now %s); "+
-			"point the kubeconfig back at that cluster, or remove its VMs with 'multipass-autoscaler down --force'",
-			p.stateDir, bound, uid)
+// update runs change as one transaction: all that it does to the records is committed, or none.
+func (p *Provider) update(change func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.advanceClock()
+	if err := change(); err != nil {
+		p.finish(false)
+		return err
+	}
+	defer p.announce()
+	return p.commit()
+}
+
+// commit writes the transaction under way, and only then lets anybody know of it.
+func (p *Provider) commit() error {
+	measured, changed, events := p.headers.dirty(), p.dirty(), p.events
+	if err := p.write(); err != nil {
+		return err
+	}
+	if measured {
+		p.defineNodeTemplates()
+	}
+	if changed {
+		p.publish()
+		p.announce()
+	}
+	for _, event := range events {
+		p.emit(event)
 	}
 	return nil
 }
 
-// Changed returns a channel that is closed at the next change to what Status reports.
-func (p *Provider) Changed() <-chan struct{} {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.changed
-}
-
-// announce tells the loop and all who wait that something has changed.
-func (p *Provider) announce() {
-	close(p.changed)
-	p.changed = make(chan struct{})
-	p.wake.send()
-}
-
-// await returns once done, which runs under the lock, reports true.
-func (p *Provider) await(ctx context.Context, done func() bool) error {
-	for {
-		p.mu.Lock()
-		finished, changed := done(), p.changed
-		p.mu.Unlock()
-		if finished {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+func (p *Provider) emit(event Event) {
+	log := glog.Infof
+	if event.Warning {
+		log = glog.Warningf
 	}
-}
-
-// note changes what is known only in memory.
-func (p *Provider) note(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change()
-	p.announce()
-}
-
-// signal wakes a loop. Signals that arrive while it is busy count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
+	log("%s: %s", cmp.Or(event.Name, event.ID), event.Message)
+	if p.options.Observe != nil {
+		p.options.Observe(event)
 	}
 }

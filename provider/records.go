@@ -2,13 +2,18 @@ package provider
 
 import (
 	"cmp"
+	"crypto/rand"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
-	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/images"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-// The three kinds of record below are the store's format: see store.Format before changing them.
+// The header, instances and lifecycle.Machine are the store's format: see store.Format before changing them.
 // Their slices and maps are replaced, never changed in place, so that a shallow copy is a snapshot.
 
 // header is the one record about the store itself.
@@ -19,31 +24,30 @@ type header struct {
 	ClusterUID string `json:"clusterUID,omitempty"`
 	Driver     string `json:"driver,omitempty"`
 	// Images are in the order in which they were loaded.
-	Images []image `json:"images,omitempty"`
+	Images []images.Image `json:"images,omitempty"`
 	// Measured holds, by group, what its real nodes were seen to offer.
-	Measured map[string]measurement `json:"measured,omitempty"`
+	Measured map[string]blueprint.Measurement `json:"measured,omitempty"`
 }
 
-// instance is a node as the autoscaler sees it, from the request on.
+// instance is a node as the autoscaler sees it. It begins before its machine, and can go through several.
 type instance struct {
-	ID      string       `json:"id"`
-	Group   string       `json:"group"`
-	Index   int          `json:"index"`
-	History []Transition `json:"history"`
-	Machine string       `json:"machine,omitempty"`
-	Failure *Failure     `json:"failure,omitempty"`
+	ID      string             `json:"id"`
+	Group   string             `json:"group"`
+	Index   int                `json:"index"`
+	History []Transition       `json:"history"`
+	Machine string             `json:"machine,omitempty"`
+	Failure *lifecycle.Failure `json:"failure,omitempty"`
 	// Own marks an instance that the autoscaler did not ask for, and so will not back off for.
 	Own bool `json:"own,omitempty"`
-	// Force lets the drain override disruption budgets.
-	Force bool `json:"force,omitempty"`
-	// Parked holds from StopNode until the VM runs again, and Waking from StartNode until then.
-	Parked bool `json:"parked,omitempty"`
-	Waking bool `json:"waking,omitempty"`
-	// Hidden holds while the node is kept from the autoscaler.
-	Hidden bool `json:"hidden,omitempty"`
 }
 
-func (i *instance) phase() Phase { return i.History[len(i.History)-1].Phase }
+// phase is Gone for nil.
+func (i *instance) phase() Phase {
+	if i == nil || len(i.History) == 0 {
+		return Gone
+	}
+	return i.History[len(i.History)-1].Phase
+}
 
 func (i *instance) requested() time.Time { return i.History[0].At }
 
@@ -53,87 +57,56 @@ func (i *instance) launching() bool { return i.phase() == Pending || i.phase() =
 // established reports whether the instance became a node and has not been told to go.
 func (i *instance) established() bool { return i.phase() == Running || i.phase() == Stopped }
 
-func (i *instance) state() InstanceState {
-	return InstanceState{ID: i.ID, Phase: i.phase(), Failure: i.Failure, Hidden: i.Hidden && i.established()}
+func (i *instance) hasRun() bool {
+	return i != nil && slices.ContainsFunc(i.History, func(t Transition) bool { return t.Phase == Running })
 }
 
 func instanceOrder(a, b *instance) int {
 	return cmp.Or(a.requested().Compare(b.requested()), cmp.Compare(a.Index, b.Index), cmp.Compare(a.ID, b.ID))
 }
 
-// stage is how far the making of a VM has come.
-type stage string
+// machineTable has the templates and the control plane first, as others depend on them, and otherwise the oldest.
+type machineTable struct{ table[lifecycle.Machine] }
 
-const (
-	// planned has a name and a share of the budget. Multipass has not heard of it.
-	planned stage = "planned"
-	// creating is written before Multipass is asked, so from here on the VM may exist.
-	creating  stage = "creating"
-	launched  stage = "launched"
-	cloned    stage = "cloned"
-	installed stage = "installed"
-	sealed    stage = "sealed"
-	prepared  stage = "prepared"
-)
-
-func (s stage) progress() int {
-	return slices.Index([]stage{planned, creating, launched, cloned, installed, sealed, prepared}, s)
+func machineOrder(a, b *lifecycle.Machine) int {
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
 }
 
-// machine is a VM. No VM is ever touched that has no such record.
-type machine struct {
-	Name    string            `json:"name"`
-	Role    Role              `json:"role"`
-	Group   string            `json:"group,omitempty"`
-	Recipe  string            `json:"recipe,omitempty"`
-	Shape   config.Shape      `json:"shape"`
-	Mounts  map[string]string `json:"mounts,omitempty"`
-	Created time.Time         `json:"created"`
-	Stage   stage             `json:"stage"`
-	// ClonedShape is the size of the template, which a clone has until it is resized.
-	ClonedShape config.Shape `json:"clonedShape,omitzero"`
-	// Dormant machines are stopped once they are prepared.
-	Dormant bool `json:"dormant,omitempty"`
-	// Images maps the archives that were tried on the VM to their errors, or to "".
-	Images      map[string]string `json:"images,omitempty"`
-	MountErrors []string          `json:"mountErrors,omitempty"`
-
-	Instance string `json:"instance,omitempty"`
-	// FromPool machines were made on standby. If one fails, its instance gets another.
-	FromPool bool `json:"fromPool,omitempty"`
-	// Invited and Exposed are written before a join token, and a Node, can exist.
-	Invited bool `json:"invited,omitempty"`
-	Exposed bool `json:"exposed,omitempty"`
-
-	// Doomed machines are to be deleted, and Gone ones have been.
-	Doomed bool `json:"doomed,omitempty"`
-	Gone   bool `json:"gone,omitempty"`
-	// Unseen is when a deletion found no VM after a creation that was never answered. The record
-	// stays, because the daemon may not have got to that command yet.
-	Unseen time.Time `json:"unseen,omitzero"`
-}
-
-// exists reports whether Multipass has confirmed the VM, and we have not deleted it.
-func (m *machine) exists() bool { return m.Stage != planned && m.Stage != creating && !m.Gone }
-
-func (m *machine) isClone() bool { return m.ClonedShape != config.Shape{} }
-
-// spare reports whether nobody depends on the machine.
-func (m *machine) spare() bool {
-	return !m.Doomed && (m.Role == RoleStandby || m.Role == RoleTemplate)
-}
-
-// fixture reports whether the machine is one of the few on which others depend.
-func (m *machine) fixture() bool { return m.Role == RoleTemplate || m.Role == RoleControlPlane }
-
-// machineOrder has the fixtures first, and otherwise the oldest.
-func machineOrder(a, b *machine) int {
-	switch {
-	case a.fixture() == b.fixture():
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
-	case a.fixture():
-		return -1
-	default:
-		return 1
+func rank(m *lifecycle.Machine) int {
+	if m.Role == lifecycle.RoleTemplate || m.Role == lifecycle.RoleControlPlane {
+		return 0
 	}
+	return 1
 }
+
+func (t *machineTable) controlPlane() *lifecycle.Machine {
+	return t.find(func(m *lifecycle.Machine) bool { return m.Role == lifecycle.RoleControlPlane })
+}
+
+func (t *machineTable) template(recipe string) *lifecycle.Machine {
+	return t.find(func(m *lifecycle.Machine) bool { return m.Role == lifecycle.RoleTemplate && m.Recipe == recipe })
+}
+
+// find looks only at the first rank, and at no machine that is leaving.
+func (t *machineTable) find(matches func(*lifecycle.Machine) bool) *lifecycle.Machine {
+	for _, m := range t.all() {
+		if rank(m) > 0 {
+			break
+		}
+		if !m.Leaving() && matches(m) {
+			return m
+		}
+	}
+	return nil
+}
+
+// with returns a copy of a record's map with one more entry.
+func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
+	next := map[K]V{}
+	maps.Copy(next, entries)
+	next[key] = value
+	return next
+}
+
+// randomText returns characters that are safe in a host name.
+func randomText(length int) string { return strings.ToLower(rand.Text()[:length]) }

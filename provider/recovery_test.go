@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // TestAKillAtAnyMomentLosesNothing kills the provider before and after each write and call of a
@@ -61,13 +63,17 @@ func TestNodesOutlastWhateverHidesThem(t *testing.T) {
 		"the daemon hangs":       func(h *harness, on bool) { h.daemonHung = on },
 		"the API server is away": func(h *harness, on bool) { h.apiDown = on },
 		"the listing is empty":   func(h *harness, on bool) { h.listsNothing = on },
-		"the VMs are suspended":  func(h *harness, on bool) { setPowers(h, map[bool]Power{true: PowerSuspended, false: PowerRunning}[on]) },
-		"their zone is disabled": func(h *harness, on bool) {
-			setPowers(h, map[bool]Power{true: PowerUnavailable, false: PowerRunning}[on])
+		"the VMs are suspended": func(h *harness, on bool) {
+			setPowers(h, map[bool]lifecycle.Power{true: lifecycle.PowerSuspended, false: lifecycle.PowerRunning}[on])
 		},
-		"the VMs' state is a blur": func(h *harness, on bool) { setPowers(h, map[bool]Power{true: PowerUnknown, false: PowerRunning}[on]) },
+		"their zone is disabled": func(h *harness, on bool) {
+			setPowers(h, map[bool]lifecycle.Power{true: lifecycle.PowerUnavailable, false: lifecycle.PowerRunning}[on])
+		},
+		"the VMs' state is a blur": func(h *harness, on bool) {
+			setPowers(h, map[bool]lifecycle.Power{true: lifecycle.PowerUnknown, false: lifecycle.PowerRunning}[on])
+		},
 		"the driver has changed": func(h *harness, on bool) {
-			setPowers(h, map[bool]Power{true: PowerStopped, false: PowerRunning}[on])
+			setPowers(h, map[bool]lifecycle.Power{true: lifecycle.PowerStopped, false: lifecycle.PowerRunning}[on])
 			h.listsNothing, h.driver = on, map[bool]string{true: "lxd", false: "qemu"}[on]
 		},
 	} {
@@ -107,13 +113,13 @@ func TestClocksAreSetOnceAfterTheHostHasSlept(t *testing.T) {
 		h.grow(2)
 		h.wait(time.Hour)
 		h.equal("settings while the host is awake", h.count("clock"), 0)
-		h.p.note(func() { h.p.clock.read = h.p.clock.read.Add(-20 * time.Second) })
+		h.sleepHost(20 * time.Second)
 		h.wait(time.Hour)
 		h.equal("settings", h.count("clock"), 2)
 	})
 }
 
-func setPowers(h *harness, power Power) {
+func setPowers(h *harness, power lifecycle.Power) {
 	for _, name := range h.ourVMs() {
 		h.vms[name].power = power
 	}
@@ -135,7 +141,7 @@ func TestAHostThatSleptMissesNoDeadline(t *testing.T) {
 		h.increase("small", 1)
 		h.wait(bootTime + time.Second)
 		// While the host sleeps the clock is not read, and the command under way breaks.
-		h.p.note(func() { h.p.clock.read = h.p.clock.read.Add(-8 * time.Hour) })
+		h.sleepHost(8 * time.Hour)
 		h.untilPhases(Running)
 	})
 }
@@ -153,7 +159,10 @@ func TestAGroupThatShrankOrLeftKeepsItsNodes(t *testing.T) {
 		h.untilPhases(Running, Running, Running)
 		retired, _ := h.p.GroupOf(nodes[0].ID)
 		template, _ := h.p.Template("other")
-		h.equal("retired group", []any{retired.Retired, retired.Max, retired.Target, template.Status.Capacity.Cpu()}, []any{true, 0, 1, 2})
+		h.equal("retired group (retired.Retired)", retired.Retired, true)
+		h.equal("retired group (retired.Max)", retired.Max, 0)
+		h.equal("retired group (retired.Target)", retired.Target, 1)
+		h.equal("retired group (template.Status.Capacity.Cpu())", template.Status.Capacity.Cpu(), 2)
 		h.refuses(h.p.Increase("other", 1), ErrInvalid)
 		h.refuses(h.p.Increase("small", 1), ErrInvalid)
 
@@ -182,15 +191,17 @@ func TestALostStoreOffersToAdoptWhatNodesProve(t *testing.T) {
 		h.kill()
 		h.locked(func() {
 			clear(h.disk)
-			h.nodes["dev-small-aaaa-aaaaa"] = newFakeNode("dev-small-aaaa-aaaaa", Registration{})
+			h.nodes["dev-small-aaaa-aaaaa"] = newFakeNode("dev-small-aaaa-aaaaa", blueprint.Registration{})
 		})
 		h.start()
 		h.wait(time.Hour)
-		h.equal("orphans, and deletions", []any{h.p.Status().Orphans, h.count("delete")}, []any{[]string{in.Name}, 0})
+		h.equal("orphans", h.p.Status().Orphans, []string{in.Name})
+		h.equal("deletions", h.count("delete"), 0)
 
 		adopted, err := h.p.Adopt()
 		h.must(err)
-		h.equal("adopted", []any{adopted, h.untilPhases(Running)[0].ID}, []any{[]string{in.Name}, in.ID})
+		h.equal("adopted (adopted)", adopted, []string{in.Name})
+		h.equal("adopted (untilPhases(Running)[0].ID)", h.untilPhases(Running)[0].ID, in.ID)
 		h.remove(in)
 		h.untilPhases()
 		h.equal("its VM", h.vm(in.Name), (*fakeVM)(nil))

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 )
-
-// unneededTaint is how the autoscaler marks a node that it means to remove.
-const unneededTaint = "DeletionCandidateOfClusterAutoscaler"
 
 // Status reports on every group, instance and VM.
 func (p *Provider) Status() Status {
@@ -23,33 +23,26 @@ func (p *Provider) Status() Status {
 		Budget:       p.config.Budget,
 		Used:         config.Budget(p.used()),
 		UsedByOthers: config.Budget(p.others),
-		Faults:       slices.DeleteFunc(slices.Clone(p.faults.active), Fault.expired),
+		Faults:       p.faults.current(),
 		Orphans:      p.orphans(),
 	}
-	ready := map[string]int{}
+	r := report{p, p.observeCluster()}
 	for _, in := range p.instances.all() {
-		report := p.instanceStatus(in)
-		status.Instances = append(status.Instances, report)
-		if report.Ready && report.Phase == Running {
-			ready[in.Group]++
-		}
-		if report.Obstacle != "" {
-			status.Problems = append(status.Problems, in.Machine+" is held: "+report.Obstacle)
+		instance := r.instance(in)
+		status.Instances = append(status.Instances, instance)
+		if instance.Obstacle != "" {
+			status.Problems = append(status.Problems, in.Machine+" is held: "+instance.Obstacle)
 		}
 	}
-	pools := p.pools()
 	for _, group := range p.Groups() {
-		status.Groups = append(status.Groups, p.groupStatus(group, ready[group.Name], pools[group.Name]))
+		status.Groups = append(status.Groups, r.group(group, status.Instances))
 	}
-	for _, m := range p.vms.all() {
-		if !m.Gone {
-			status.Machines = append(status.Machines, p.machineStatus(m))
+	for _, m := range p.machines.all() {
+		if !m.Deleted() {
+			status.Machines = append(status.Machines, r.machine(m))
 		}
 	}
-	if unfit := p.host.backend.Unfit; unfit != "" {
-		status.Problems = append(status.Problems, unfit)
-	}
-	for _, problem := range []error{p.host.err, p.storeError} {
+	for _, problem := range []error{p.listing.backend.Unfit, p.listing.err, p.storeError} {
 		if problem != nil {
 			status.Problems = append(status.Problems, problem.Error())
 		}
@@ -57,136 +50,109 @@ func (p *Provider) Status() Status {
 	return status
 }
 
-func (p *Provider) groupStatus(group Group, ready int, pool []*machine) GroupStatus {
-	status := GroupStatus{Group: group, Ready: ready, LastError: cmp.Or(
-		p.lastError(backoffKey{RoleNode, group.Name}),
-		p.lastError(backoffKey{RoleStandby, group.Name}),
-		p.lastError(backoffKey{RoleTemplate, p.groups[group.Name].recipe}),
+// report puts one moment into words.
+type report struct {
+	*Provider
+	whole lifecycle.Cluster
+}
+
+func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
+	status := GroupStatus{Group: group, LastError: r.backoffs.lastError(
+		source{lifecycle.RoleNode, group.Name},
+		source{lifecycle.RoleStandby, group.Name},
+		source{lifecycle.RoleTemplate, r.groups[group.Name].Recipe},
 	)}
-	for _, m := range pool {
-		switch vm := p.vm(m.Name); {
-		case m.Stage != prepared || vm.guest.busy():
-		case p.asleep(m):
+	for _, in := range instances {
+		if in.Group == group.Name && in.Ready && in.Phase == Running {
+			status.Ready++
+		}
+	}
+	for _, m := range r.machines.all() {
+		if m.Group != group.Name || m.State != lifecycle.Standby || !m.Spare() {
+			continue
+		}
+		if vm := r.vm(m.Name); m.Asleep(vm.power) && !vm.doing.busy() {
 			status.Waiting.Stopped++
-		case !m.Dormant && vm.power == PowerRunning:
+		} else if m.Goal == lifecycle.GoalRun && vm.power == lifecycle.PowerRunning && vm.done.Clock && !vm.doing.busy() {
 			status.Waiting.Running++
 		}
 	}
 	return status
 }
 
-func (p *Provider) machineStatus(m *machine) MachineStatus {
-	vm, in := p.vm(m.Name), p.instances.get(m.Instance)
-	return MachineStatus{
-		Name: m.Name, Role: m.Role, Group: m.Group, Shape: m.Shape, Created: m.Created,
-		Power: vm.power, Activity: cmp.Or(vm.guest.activity, vm.api.activity),
-		Parked: in != nil && in.Parked, Asleep: m.Dormant,
-		LastError: cmp.Or(append(p.machineErrors(m), "")...),
+func (r report) machine(m *lifecycle.Machine) MachineStatus {
+	vm := r.vm(m.Name)
+	status := MachineStatus{
+		Name: m.Name, Role: m.Role, Group: m.Group, Shape: m.Shape, Created: m.Created, Goal: m.Goal, State: m.State,
+		Power: vm.power, Activity: cmp.Or(vm.doing.work, vm.asking.work).String(),
 	}
-}
-
-func (p *Provider) machineErrors(m *machine) []string {
-	vm := p.vm(m.Name)
-	all := slices.Concat([]string{vm.guest.retry.lastError}, m.MountErrors, slices.Sorted(maps.Values(m.Images)))
-	if vm.api.last != drainActivity {
-		all = append(all, vm.api.retry.lastError)
-	}
-	return slices.DeleteFunc(all, func(message string) bool { return message == "" })
-}
-
-func (p *Provider) instanceStatus(in *instance) InstanceStatus {
-	node := p.nodes[in.Machine]
-	status := InstanceStatus{
-		InstanceState: in.state(), Group: in.Group, Index: in.Index, Name: in.Machine,
-		Ready: serving(node), Held: held(node), Obstacle: p.obstacle(in), History: in.History,
-	}
-	if m := p.vms.get(in.Machine); m != nil && in.phase() != Failed {
-		status.Errors = p.machineErrors(m)
-	}
-	if node != nil {
-		for _, address := range node.Status.Addresses {
-			if address.Type == corev1.NodeInternalIP {
-				status.Address = cmp.Or(status.Address, address.Address)
-			}
-		}
-	}
-	switch {
-	case in.launching():
-		status.Detail = p.launchDetail(in)
-	case in.established():
-		status.Detail = p.nodeDetail(in, node)
-	case in.phase() == Draining && in.Machine != "":
-		vm := p.vm(in.Machine)
-		if status.Detail = cmp.Or(vm.guest.activity, vm.api.activity); !p.vms.get(in.Machine).Doomed && vm.api.last == drainActivity {
-			status.Detail = cmp.Or(vm.api.retry.lastError, status.Detail)
-		}
+	if errs := r.errors(m); len(errs) > 0 {
+		status.LastError = errs[0]
 	}
 	return status
 }
 
-// launchDetail says what an instance that is not yet a node waits for.
-func (p *Provider) launchDetail(in *instance) string {
-	m, node := p.vms.get(in.Machine), p.nodes[in.Machine]
-	switch {
-	case NodeReady(node) && awaitsAdmission(node):
-		return cmp.Or(p.vm(m.Name).guest.retry.lastError, "waiting for its network")
-	case node != nil:
-		return notReadyDetail(node)
-	case p.host.err != nil:
-		return p.host.err.Error()
-	case m == nil:
-		return cmp.Or(p.request(in).waitingFor, "waiting for a VM")
+// errors leaves out what a drain waits for, which is no fault.
+func (r report) errors(m *lifecycle.Machine) []string {
+	vm := r.vm(m.Name)
+	all := slices.Concat([]string{vm.doing.lastError()}, m.MountErrors, slices.Sorted(maps.Values(m.Images)))
+	if !vm.asking.last.Drains() {
+		all = append(all, vm.asking.lastError())
 	}
-	vm, template := p.vm(m.Name), p.templateFor(m.Recipe)
-	switch {
-	case vm.guest.busy():
-		return vm.guest.activity
-	case vm.joined || m.Stage == prepared && !p.groups[m.Group].Join:
-		return "waiting for the kubelet to register"
-	case m.Stage == planned && template != nil && template.Stage != prepared:
-		return "waiting for the template: " + cmp.Or(p.vm(template.Name).guest.activity, "queued")
-	case m.exists() && vm.power != PowerRunning && !vm.power.startable():
-		return "the VM is " + string(vm.power)
-	}
-	return cmp.Or(vm.guest.retry.lastError, "queued")
+	return slices.DeleteFunc(all, func(message string) bool { return message == "" })
 }
 
-func notReadyDetail(node *corev1.Node) string {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
-			return "the Node is not Ready: " + condition.Message
-		}
+func (r report) instance(in *instance) InstanceStatus {
+	m, node := r.machines.get(in.Machine), r.nodes[in.Machine]
+	status := InstanceStatus{
+		InstanceState: r.stateOf(in), Group: in.Group, Index: in.Index, Name: in.Machine,
+		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), History: in.History,
 	}
-	return "waiting for the Node"
+	if m != nil && in.phase() != Failed {
+		o := r.observe(m, r.whole)
+		status.Errors, status.Obstacle, status.Detail = r.errors(m), lifecycle.Obstacle(m, o), lifecycle.Next(m, o).Note
+	}
+	switch {
+	case status.Obstacle != "":
+		status.Detail = "held; see the problems"
+	case in.established():
+		status.Detail = r.nodeDetail(m, node, status.Detail)
+	case in.launching() && node == nil && r.listing.err != nil:
+		status.Detail = r.listing.err.Error()
+	case in.launching() && m == nil:
+		status.Detail = r.request(in).waitingFor
+	case in.launching() && r.observeTemplate(m) == lifecycle.TemplateComing && m.State == lifecycle.Planned:
+		status.Detail += ": " + cmp.Or(r.vm(r.machines.template(m.Recipe).Name).doing.work.String(), "queued")
+	}
+	return status
 }
 
 // nodeDetail says what is wrong with a node, or else why it stays.
-func (p *Provider) nodeDetail(in *instance, node *corev1.Node) string {
-	vm := p.vm(in.Machine)
-	group, _ := p.Group(in.Group)
+func (r report) nodeDetail(m *lifecycle.Machine, node *corev1.Node, note string) string {
+	group, _ := r.Group(m.Group)
+	power, workload := r.vm(m.Name).power, r.surveyed.workloads[m.Name]
 	switch {
-	case p.obstacle(in) != "":
-		return "held; see the problems"
-	case in.Waking:
-		return "starting"
-	case in.Parked && in.phase() == Running:
-		return "stopping"
-	case in.phase() == Stopped:
-		return "kept until 'node start' or 'node delete'"
-	case vm.power != PowerRunning:
-		return "the VM is " + string(vm.power)
-	case node == nil:
-		return "its Node was deleted; registering again"
-	case !NodeReady(node):
-		return notReadyDetail(node)
-	case held(node):
-		return "uncordoning"
-	case node.Annotations[ScaleDownDisabled] == "true":
-		return "stays: it is annotated " + ScaleDownDisabled
+	case m.Goal != lifecycle.GoalRun, m.State == lifecycle.Stopped, power == lifecycle.PowerRunning && node == nil:
+		return note
+	case power != lifecycle.PowerRunning:
+		return "the VM is " + power.String()
+	case !marks.Ready(node):
+		return "the Node is not Ready: " + marks.Complaint(node)
+	case m.State != lifecycle.Serving:
+		return note
+	case node.Annotations[marks.ScaleDownDisabled] == "true":
+		return "stays: it is annotated " + marks.ScaleDownDisabled
 	case group.Target <= group.Min:
 		return fmt.Sprintf("stays: the group's minimum is %d", group.Min)
-	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == unneededTaint }):
+	case marks.HasTaint(node, marks.UnneededTaint):
 		return "the autoscaler finds it unneeded"
+	case time.Since(r.surveyed.at) > 2*surveyLifetime, workload.Pods == 0:
+		return ""
+	case workload.Pin != "":
+		return "stays: " + workload.Pin
+	case workload.Pods == 1:
+		return "runs 1 pod"
+	default:
+		return fmt.Sprintf("runs %d pods", workload.Pods)
 	}
-	return p.surveyed.detail(in.Machine)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/test/must"
 )
 
 func (h *harness) target() int {
@@ -32,7 +33,9 @@ func TestIncreaseIsOneCommitAndShowsAtOnce(t *testing.T) {
 		h.equal("target", h.target(), 100)
 		instances, _ := h.p.Instances("small")
 		group, ours := h.p.GroupOf(instances[99].ID)
-		h.equal("group", []any{group.Name, group.Max, ours}, []any{"small", 100, true})
+		h.equal("group (group.Name)", group.Name, "small")
+		h.equal("group (group.Max)", group.Max, 100)
+		h.equal("group (ours)", ours, true)
 	})
 }
 
@@ -80,7 +83,8 @@ func TestDeletingTwiceOrAtTheMinimumSucceeds(t *testing.T) {
 		second := h.untilPhases(Running)[0]
 		h.remove(first)
 		_, ours := h.p.GroupOf(first.ID)
-		h.equal("replaced, and the first still ours", []bool{second.ID != first.ID, ours}, []bool{true, false})
+		h.equal("replaced", second.ID != first.ID, true)
+		h.equal("the first still ours", ours, false)
 		h.settle()
 	})
 }
@@ -112,4 +116,43 @@ func TestAFullDiskRefusesRequestsAndLosesNothing(t *testing.T) {
 		h.untilPhases(Running)
 		h.equal("launches", h.count("launch"), 1)
 	})
+}
+
+// stuckStore holds every write until it is closed.
+type stuckStore struct {
+	storage
+	writing, closed chan struct{}
+}
+
+func (s stuckStore) Write(map[string][]byte) error {
+	close(s.writing)
+	<-s.closed
+	return nil
+}
+
+func TestTheAutoscalersReadsDoNotWaitForTheDisk(t *testing.T) {
+	p, err := Open(Options{Config: testConfig(), StateDir: t.TempDir(), Drivers: fakeDrivers{}.all()})
+	must.Succeed(t, err)
+	defer p.Close()
+	disk := stuckStore{p.storage, make(chan struct{}), make(chan struct{})}
+	p.storage = disk
+	defer close(disk.closed)
+	go func() { _ = p.Increase("small", 1) }()
+	<-disk.writing
+
+	answered := make(chan int)
+	go func() {
+		_, _ = p.Template("small")
+		_, _ = p.GroupOf("")
+		instances, _ := p.Instances("small")
+		answered <- len(instances) + p.Groups()[0].Target
+	}()
+	select {
+	case uncommitted := <-answered:
+		if uncommitted > 0 {
+			t.Error("they show what is not stored yet")
+		}
+	case <-time.After(time.Minute):
+		t.Error("they wait for the write")
+	}
 }

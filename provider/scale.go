@@ -1,11 +1,12 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // Scaled is what Scale set in motion.
@@ -28,7 +29,7 @@ func (p *Provider) Scale(ctx context.Context, name string, size int, consent Con
 		return Scaled{}, fmt.Errorf("%w: group %s takes %d to %d nodes, not %d; change its min or max in the config",
 			ErrInvalid, name, group.Min, group.Max, size)
 	}
-	e := evidence{err: errors.New("the group has grown meanwhile")}
+	e := evidence{ledger: p.ledger, err: errors.New("the group has grown meanwhile")}
 	if size < group.Target {
 		e = p.gatherEvidence(ctx, consent.OwnPods)
 	}
@@ -40,55 +41,36 @@ func (p *Provider) Scale(ctx context.Context, name string, size int, consent Con
 	return scaled, err
 }
 
-func (p *Provider) resize(group string, size int, consent Consent, e evidence) (Scaled, error) {
-	scaled := Scaled{From: len(p.members(group)), To: size}
+func (f *fleet) resize(group string, size int, consent Consent, e evidence) (Scaled, error) {
+	scaled := Scaled{From: len(f.members(group)), To: size}
 	// A failed instance will never be a node, so it must not pass for one of those asked for.
-	for _, in := range p.members(group) {
+	for _, in := range f.members(group) {
 		if in.phase() == Failed {
-			p.dismiss(in, false, "failed instance cleared by scale")
+			f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared by scale")
 		}
 	}
-	members := p.members(group)
-	slices.SortStableFunc(members, p.byExpendability(e))
+	members := f.members(group)
+	slices.SortStableFunc(members, e.byExpendability)
 	victims := members[:max(len(members)-size, 0)]
-	if e.err != nil && size > 0 && slices.ContainsFunc(victims, p.mayHavePods) {
+	if e.err != nil && size > 0 && slices.ContainsFunc(victims, e.mayHavePods) {
 		return Scaled{}, fmt.Errorf("finding the emptiest nodes: %w; try again, or choose one with 'multipass-autoscaler node delete NAME'", e.err)
 	}
-	if err := p.guard(victims, e, consent); err != nil {
+	if err := e.guard(consent, victims...); err != nil {
 		return Scaled{}, err
 	}
 	for _, in := range victims {
-		p.dismiss(in, consent.OverrideBudgets, "removal requested by scale")
+		f.dismiss(in, removal(consent.OverrideBudgets), "removal requested by scale")
 		scaled.Removed = append(scaled.Removed, in.ID)
-		scaled.LocalData = append(scaled.LocalData, p.losses(in, e)...)
+		scaled.LocalData = append(scaled.LocalData, e.losses(in)...)
 	}
 	// The same command again with more consent must free the drains that the first one started.
-	for _, in := range p.instances.all() {
-		if consent.OverrideBudgets && in.Group == group && in.phase() == Draining && !in.Force {
-			p.dismiss(in, true, "")
+	for _, in := range f.instances.all() {
+		m := f.machines.get(in.Machine)
+		if consent.OverrideBudgets && in.Group == group && in.phase() == Draining && m != nil && m.Goal == lifecycle.GoalRemove {
+			f.setGoal(m, lifecycle.GoalForceRemove)
 			scaled.Removed = append(scaled.Removed, in.ID)
 		}
 	}
-	scaled.Added = p.addInstances(group, size-len(members), true, "requested by scale")
+	scaled.Added = f.addInstances(group, size-len(members), true, "requested by scale")
 	return scaled, nil
-}
-
-// byExpendability orders instances by how little is lost with them. A stopped or held node is kept on
-// purpose and may hold anything, so it comes after the running ones that hold no data.
-func (p *Provider) byExpendability(e evidence) func(a, b *instance) int {
-	rank := func(in *instance) int {
-		order := []Phase{Failed, Pending, Joining, Running, Stopped}
-		if in.Hidden {
-			return len(order) - 1
-		}
-		return slices.Index(order, in.phase())
-	}
-	return func(a, b *instance) int {
-		return cmp.Or(
-			cmp.Compare(len(p.losses(a, e)), len(p.losses(b, e))),
-			cmp.Compare(rank(a), rank(b)),
-			cmp.Compare(e.workloads[a.Machine].Pods, e.workloads[b.Machine].Pods),
-			cmp.Compare(b.Index, a.Index),
-		)
-	}
 }

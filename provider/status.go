@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // Phase is where an instance is in its life.
@@ -20,34 +21,6 @@ const (
 	// Gone appears only in events.
 	Gone Phase = "gone"
 )
-
-// Role is what a VM is for.
-type Role string
-
-// The roles of a VM.
-const (
-	RoleNode         Role = "node"
-	RoleStandby      Role = "standby"
-	RoleTemplate     Role = "template"
-	RoleControlPlane Role = "control-plane"
-)
-
-// FailureCode is one of a small fixed set, because the autoscaler makes it a metric label.
-type FailureCode string
-
-// The reasons why an instance fails.
-const (
-	OutOfResources FailureCode = "OUT_OF_RESOURCES"
-	LaunchFailed   FailureCode = "LAUNCH_FAILED"
-	JoinFailed     FailureCode = "JOIN_FAILED"
-	TimedOut       FailureCode = "TIMED_OUT"
-)
-
-// Failure says why an instance never became a node.
-type Failure struct {
-	Code    FailureCode `json:"code"`
-	Message string      `json:"message"`
-}
 
 // Transition is an instance's entry into a phase.
 type Transition struct {
@@ -72,7 +45,7 @@ type InstanceState struct {
 	ID    string
 	Phase Phase
 	// Failure is set in phase Failed.
-	Failure *Failure
+	Failure *lifecycle.Failure
 	// Hidden marks a node that cannot run pods for now, as when it is stopped.
 	Hidden bool
 }
@@ -129,18 +102,21 @@ type InstanceStatus struct {
 // MachineStatus is a VM that we made.
 type MachineStatus struct {
 	Name  string
-	Role  Role
+	Role  lifecycle.Role
 	Group string
 	Shape config.Shape
-	Power Power
+	Goal  lifecycle.Goal
+	State lifecycle.State
+	Power lifecycle.Power
 	// Activity is the step under way, if any.
-	Activity string
-	// Parked marks a node that stays stopped until StartNode.
-	Parked bool
-	// Asleep marks a template or standby VM that is meant to be stopped.
-	Asleep    bool
+	Activity  string
 	Created   time.Time
 	LastError string
+}
+
+// Parked reports whether the machine is a node that stays stopped until StartNode.
+func (m MachineStatus) Parked() bool {
+	return m.Role == lifecycle.RoleNode && m.Goal == lifecycle.GoalStop
 }
 
 // Event reports a change in an instance's life, or a failure of a VM that has no instance.
@@ -154,6 +130,6 @@ type Event struct {
 	ID    string
 	Phase Phase
 	Name  string
-	// Age is the time since the instance was requested.
-	Age time.Duration
+	// ReadyAfter is set on the one event with which a request becomes a node.
+	ReadyAfter time.Duration
 }

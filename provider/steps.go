@@ -2,146 +2,196 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/golang/glog"
+
+	"multipass-autoscaler/provider/lifecycle"
 )
 
-const (
-	// settleTime lets the watch catch up with a step before the same one is tried again.
-	settleTime   = 500 * time.Millisecond
-	longestRetry = 30 * time.Second
-
-	apiSteps = 64
-)
-
-// lane is a set of steps that share one limit, so that no kind of work can starve another.
-type lane int
-
-const (
-	requestLane lane = iota
-	refillLane
-	upkeepLane
-	removalLane
-	apiLane
-	drainLane
-)
-
-func (p *Provider) laneFull(l lane) bool { return p.lanes[l] >= p.laneLimit(l) }
-
-func (p *Provider) laneLimit(l lane) int {
-	switch l {
-	case apiLane, drainLane:
-		return apiSteps
-	case refillLane:
-		return max(p.config.Multipass.Parallelism/2, 1)
-	default:
-		return p.config.Multipass.Parallelism
-	}
-}
-
-// step is one slow piece of work on a VM or its Node. The zero step means nothing to do.
+// step is a lifecycle.Step that has its turn.
 type step struct {
-	activity string
-	lane     lane
-	// run works without the lock, from copies of the records.
-	run func(context.Context) error
-	// failed takes run's error, inside a transaction. Without it the step is tried again.
-	failed func(error)
-	// interruptible steps end when their VM is doomed. The others boot it, and deleting a VM while
-	// it boots has crashed Multipass.
-	interruptible bool
-	// alsoHolds is the turn of a second VM that the step uses.
-	alsoHolds *turn
-	// beforeClones keeps new clones from starting for as long as the step's VM is stopped.
-	beforeClones bool
-	// pause, if set, is the time until the same step runs again, whatever its outcome.
-	pause time.Duration
+	lifecycle.Step
+	job
+	lane lane
+	// templateTurn is that of the VM which is being cloned.
+	turn, templateTurn *turn
 }
 
-// turn lets one step at a time work on something.
-type turn struct {
-	activity     string
-	interrupt    context.CancelFunc
-	beforeClones bool
-	// retry applies for as long as the next step is the same as the last.
-	last  string
-	retry backoff
-}
-
-func (t *turn) busy() bool { return t.activity != "" }
-
-// start runs a step, unless it has to wait. The loop will offer it again.
-func (p *Provider) start(ctx context.Context, t *turn, s step) {
-	switch {
-	case s.run == nil, p.laneFull(s.lane):
-		return
-	case s.alsoHolds != nil && s.alsoHolds.busy():
-		return
-	case s.activity != t.last:
-		t.last, t.retry = s.activity, backoff{}
-	case p.clock.now < t.retry.notBefore:
-		return
+// chooseSteps advances every machine, and reserves the steps that can begin. It writes down what each may
+// bring into being.
+func (p *Provider) chooseSteps() (steps []*step) {
+	cluster, d, hurried := p.observeCluster(), p.demand(), p.listing.hurried
+	p.listing.hurried = false
+	for _, m := range p.machines.all() {
+		action, o := p.advance(m, cluster)
+		vm := p.vm(m.Name)
+		if m.State == lifecycle.Removing && vm.doing.interrupt != nil {
+			vm.doing.interrupt()
+		}
+		for _, s := range []*step{p.choose(m, action.VM, &vm.doing, d), p.choose(m, action.API, &vm.asking, d)} {
+			if s != nil {
+				p.begin(s, m, o)
+				steps = append(steps, s)
+			}
+		}
 	}
+	if p.listing.hurried && !hurried {
+		p.listing.renew()
+	}
+	return steps
+}
 
+// choose returns nil for a step that has to wait. Next will ask for it again.
+func (p *Provider) choose(m *lifecycle.Machine, next lifecycle.Step, t *turn, d demand) *step {
+	if !t.ask(next.Work, p.clock.now) {
+		return nil
+	}
+	lane := p.laneOf(m, next.Work, d)
+	if p.runner.lanes[lane] >= lane.limit(p.config.Multipass.Parallelism) {
+		return nil
+	}
+	s := &step{Step: next, lane: lane, turn: t}
+	if next.Work == lifecycle.Clone {
+		s.templateTurn = &p.vm(p.machines.template(m.Recipe).Name).doing
+		if s.templateTurn.busy() || p.holdsBackClones() {
+			return nil
+		}
+	}
+	return s
+}
+
+func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane {
+	switch {
+	case work.AtAPIServer() && f.cluster == nil, !work.AtAPIServer() && !f.listing.answers():
+		return closedLane
+	case work.Drains():
+		return drainLane
+	case work.AtAPIServer():
+		return apiLane
+	case work == lifecycle.DeleteVM:
+		return removalLane
+	case !m.State.Making(), m.State == lifecycle.Admitting, f.goal == lifecycle.GoalStop:
+		return upkeepLane
+	case m.Role == lifecycle.RoleControlPlane, m.Role == lifecycle.RoleTemplate && d.recipes[m.Recipe]:
+		return requestLane
+	case f.cluster == nil, m.Spare() && d.waiting:
+		return closedLane
+	case m.Spare():
+		return refillLane
+	default:
+		return requestLane
+	}
+}
+
+// holdsBackClones reports whether a requested VM is about to be started. Each of its commands would
+// otherwise wait behind a clone, during which Multipass answers nobody.
+func (f *fleet) holdsBackClones() bool {
+	f.listing.hurried = f.listing.hurried || slices.ContainsFunc(f.machines.all(), func(m *lifecycle.Machine) bool {
+		vm := f.vm(m.Name)
+		starting := vm.doing.work == lifecycle.Resize || vm.doing.work == lifecycle.Start
+		return starting && vm.power == lifecycle.PowerStopped && m.State.Making() && !m.Spare()
+	})
+	return f.listing.hurried
+}
+
+func (p *Provider) begin(s *step, m *lifecycle.Machine, o lifecycle.Observed) {
+	s.job = p.newJob(s.Work, m, o)
+	if m.State == lifecycle.Watching && p.listing.powers[m.Name] != "" {
+		p.warn(m, "VMAppeared", "deleting a VM that appeared after it was given up")
+	}
+	p.machines.change(m.Name, func(m *lifecycle.Machine) {
+		m.Begin(s.Step, o)
+		if s.Work == lifecycle.Clone {
+			m.ClonedShape = s.template.Shape
+		}
+	})
+	s.machine = *m
+	p.runner.reserve(s)
+}
+
+// run does a step without the lock, and records its outcome. That cannot be taken back, so it waits out a full disk.
+func (p *Provider) run(ctx context.Context, s *step) {
 	timeout := p.timeouts().Launch
-	if s.lane == apiLane || s.lane == drainLane {
+	if s.Work.AtAPIServer() {
 		timeout = p.timeouts().Answer()
 	}
-	stepCtx, cancel := context.WithTimeout(ctx, timeout)
-	p.lanes[s.lane]++
-	t.activity, t.beforeClones = s.activity, s.beforeClones
-	if s.interruptible {
-		t.interrupt = cancel
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if s.Work.Interruptible() {
+		p.note(func() { s.turn.interrupt = cancel })
 	}
-	if s.alsoHolds != nil {
-		s.alsoHolds.activity = "being cloned"
+	result := s.do(limited, s.Work)
+	if result.err != nil {
+		result.err = fmt.Errorf("%s: %w", s.Work, result.err)
 	}
-	p.announce()
-
-	p.steps.Go(func() {
-		defer cancel()
-		err := s.run(stepCtx)
-		if err != nil {
-			err = fmt.Errorf("%s: %w", s.activity, err)
+	// A step that our own exit has cut short has not failed: the next process takes it up again.
+	if result.err == nil || ctx.Err() == nil || s.refusedBy(result.err) {
+		record := func() error { p.record(s, result); return nil }
+		for p.update(record) != nil && pause(ctx, tick) {
+			glog.V(1).Infof("%s: trying again to store the end of %s", s.machine.Name, s.Work)
 		}
-		// A step that our own exit cut short has not failed: the next run takes it up again.
-		if err != nil && s.failed != nil && (ctx.Err() == nil || refused(err)) {
-			_ = p.insist(ctx, func() { s.failed(err) })
+	}
+	p.note(func() {
+		if result.err != nil && result.err.Error() != s.turn.lastError() {
+			glog.V(1).Infof("%s: %v", s.machine.Name, result.err)
 		}
-		p.note(func() { p.finishStep(t, s, err) })
+		s.turn.rest(result.err, p.clock.now, p.timeouts())
+		p.runner.release(s)
 	})
 }
 
-func (p *Provider) finishStep(t *turn, s step, err error) {
-	p.lanes[s.lane]--
-	t.activity, t.interrupt, t.beforeClones = "", nil, false
-	if s.alsoHolds != nil {
-		s.alsoHolds.activity = ""
+func (f *fleet) record(s *step, result outcome) {
+	m, vm := f.machines.get(s.machine.Name), f.vm(s.machine.Name)
+	if result.power != "" {
+		vm.tell(result.power, &f.listing, f.clock.now)
 	}
-	if err == nil {
-		t.retry = backoff{notBefore: p.clock.now + settleTime}
-	} else {
-		if err.Error() != t.retry.lastError && s.failed == nil {
-			glog.V(1).Infof("%v; trying again", err)
+	before := *m
+	f.machines.change(m.Name, func(m *lifecycle.Machine) {
+		if result.learn != nil {
+			result.learn(m, vm)
 		}
-		t.retry.fail(p.clock.now, tick, longestRetry, err.Error())
+		if result.err == nil {
+			m.Finish(s.Step, s.machine.State)
+		} else if s.refusedBy(result.err) {
+			m.Refused()
+		}
+	})
+	if m.State != before.State {
+		f.followState(m)
 	}
-	if s.pause > 0 {
-		t.retry.notBefore = p.clock.now + s.pause
+	if len(m.MountErrors) > 0 && !slices.Equal(m.MountErrors, before.MountErrors) {
+		f.warn(m, "MountFailed", strings.Join(m.MountErrors, "; "))
+	}
+	if result.unconfirmed != nil {
+		f.warn(m, "NetworkUnconfirmed", result.unconfirmed.Error())
+	}
+	if !s.Work.AtAPIServer() {
+		vm.failed = failedWork{}
+		if result.err != nil {
+			vm.failed = failedWork{s.Work, m.State, result.err}
+		}
 	}
 }
 
-// Use runs work as the one operation on a prepared VM of ours.
+// refusedBy reports whether an error proves that the step has made no VM.
+func (s *step) refusedBy(err error) bool {
+	creates := s.Work == lifecycle.Launch || s.Work == lifecycle.Clone
+	return creates && (errors.Is(err, ErrNameTaken) || errors.Is(err, ErrNotCreated))
+}
+
+// Use runs work as the one operation on a node or the control plane.
 func (p *Provider) Use(ctx context.Context, name string, work func(context.Context) error) error {
 	var mine *turn
 	err := p.await(ctx, func() bool {
-		if m := p.vms.get(name); m == nil || m.Doomed || m.Stage != prepared || m.Role == RoleTemplate {
+		if m := p.machines.get(name); m == nil || m.Leaving() || m.State.Making() {
 			return true
 		}
-		if t := &p.vm(name).guest; !t.busy() {
-			mine, t.activity = t, "running a command"
+		if t := &p.vm(name).doing; !t.busy() {
+			mine, t.work = t, lifecycle.Lend
 		}
 		return mine != nil
 	})
@@ -149,8 +199,8 @@ func (p *Provider) Use(ctx context.Context, name string, work func(context.Conte
 		return err
 	}
 	if mine == nil {
-		return fmt.Errorf("%w %.80q: it is not a prepared VM of this cluster", ErrUnknownNode, name)
+		return fmt.Errorf("%w %.80q: it is not a node of this cluster", ErrUnknownNode, name)
 	}
-	defer p.note(func() { mine.activity = "" })
+	defer p.note(func() { mine.work = lifecycle.NoWork })
 	return work(ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -54,6 +55,15 @@ func (t *table[T]) edit(key string) *T {
 		}
 	}
 	return row
+}
+
+// change edits a row, and leaves it out of the commit if that makes no difference.
+func (t *table[T]) change(key string, edit func(*T)) {
+	next := *t.rows[key]
+	edit(&next)
+	if !reflect.DeepEqual(&next, t.rows[key]) {
+		*t.edit(key) = next
+	}
 }
 
 // put adds a row, or removes it if it is nil.

@@ -1,6 +1,9 @@
 package provider
 
 import (
+	"fmt"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -23,7 +26,7 @@ func (p *Provider) publish() {
 	show := func(name string) *groupView {
 		if next.byName[name] == nil {
 			plan := p.groups[name]
-			next.byName[name] = &groupView{Group: Group{NodeGroup: plan.NodeGroup, Retired: plan.retired}, template: plan.template}
+			next.byName[name] = &groupView{Group: Group{NodeGroup: plan.NodeGroup, Retired: plan.Retired}, template: p.nodeTemplates[name]}
 			ordered = append(ordered, next.byName[name])
 		}
 		return next.byName[name]
@@ -32,11 +35,11 @@ func (p *Provider) publish() {
 		show(group.Name)
 	}
 	for _, in := range p.instances.all() {
-		group := show(in.Group)
-		group.instances = append(group.instances, in.state())
+		group, state := show(in.Group), p.stateOf(in)
+		group.instances = append(group.instances, state)
 		switch {
 		case in.phase() == Draining:
-		case in.state().Hidden:
+		case state.Hidden:
 			group.Target++
 			group.Hidden++
 		default:
@@ -55,7 +58,11 @@ func (p *Provider) viewOf(name string) (*groupView, error) {
 	if group := current.byName[name]; group != nil {
 		return group, nil
 	}
-	return &groupView{}, current.unknownGroup(name)
+	var names []string
+	for _, group := range current.groups {
+		names = append(names, group.Name)
+	}
+	return &groupView{}, fmt.Errorf("%w %.80q; the groups are %s", ErrUnknownGroup, name, strings.Join(names, ", "))
 }
 
 // Groups returns the groups in the config's order, then the retired ones. The result is shared.

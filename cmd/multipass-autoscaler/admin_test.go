@@ -24,7 +24,7 @@ import (
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -171,8 +171,8 @@ func checkImageLoad(t *testing.T) {
 func scaleToOneNode(t *testing.T, cluster kubernetes.Interface, group string) (name string) {
 	t.Helper()
 	succeeds(t, "scale "+group+" 1 --wait", "Scaled "+group+" from 0 to 1.")
-	list, err := cluster.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: provider.GroupLabel + "=" + group})
-	if err != nil || len(list.Items) != 1 || !provider.NodeReady(&list.Items[0]) {
+	list, err := cluster.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: marks.GroupLabel + "=" + group})
+	if err != nil || len(list.Items) != 1 || !marks.Ready(&list.Items[0]) {
 		t.Fatalf("want one Ready Node, got %v, %v", list, err)
 	}
 	return list.Items[0].Name

@@ -12,8 +12,8 @@ func newDoctorCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find what would keep a cluster from working on this host, and say how to fix it",
-		Long: `Check Multipass, memory, disk and mounts, and then, from a guest, the way to the provider, the
-package repositories and the registries.
+		Long: `Check Multipass, memory, disk and mounts, and any provider that runs. Then log in to a guest over SSH,
+and try the package repositories and the registries from there.
 
 The guest is the control plane if that runs. Otherwise doctor launches a small VM and deletes it again.`,
 		Args: namedArgs(),

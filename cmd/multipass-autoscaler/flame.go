@@ -33,7 +33,7 @@ func newFlameCommand(g *globals) *cobra.Command {
 		Use:   "flame -p POD",
 		Short: "Draw a flame graph of a Python process in a running pod",
 		Example: `  multipass-autoscaler flame -n shop -p api-5d8f7 -s 30
-  multipass-autoscaler flame -p worker -m celery --output worker.json`,
+  multipass-autoscaler flame -p worker -m celery --file worker.json`,
 	})
 }
 
@@ -48,9 +48,10 @@ func (f *flameCommand) bind(cmd *cobra.Command) *cobra.Command {
 	flags.VarP(&f.seconds, "seconds", "s", "how many `SECONDS` to sample")
 	flags.VarP(&f.interval, "interval", "r", "`SECONDS` between samples")
 	flags.BoolVar(&f.idle, "idle", false, "also count threads that wait, or run native code without the GIL")
-	flags.StringVar(&f.file, "output", "", "write to `FILE`, or - for stdout (default "+cmp.Or(f.defaultStem, "POD-TIME")+".svg)")
+	flags.StringVar(&f.file, "file", "", "write to `FILE`, or - for stdout (default "+cmp.Or(f.defaultStem, "POD-TIME")+".svg)")
 	flags.StringVar(&f.format, "format", "", "write `FORMAT` svg, speedscope or folded (default: by the file's extension)")
-	flags.VarP(&f.report, "report", "o", "print the summary as text or json; --output names the file")
+	flags.VarP(&f.report, "report", "o", "print the summary as text or json")
+	flags.Func("output", "a `FORMAT` as for -o; any other value is taken for --file", f.setOutput)
 	flags.StringVar(&o.PySpy, "py-spy", "", "a Linux py-spy executable or wheel `FILE`, in place of the pinned release")
 	flags.StringVarP(&o.Image, "image", "i", "", "use a debug pod with this `IMAGE` (default: no pod on our VMs, elsewhere "+flame.DefaultImage+")")
 	flags.StringVar(&o.DebugNamespace, "debug-namespace", "", "`NAMESPACE` of the debug pod (default: the pod's)")
@@ -58,6 +59,14 @@ func (f *flameCommand) bind(cmd *cobra.Command) *cobra.Command {
 	cmd.Args = namedArgs()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.run(cmd) }
 	return cmd
+}
+
+// setOutput reads --output as every other command does, but still takes the file that it once named here.
+func (f *flameCommand) setOutput(value string) error {
+	if f.report.Set(value) != nil {
+		f.file = value
+	}
+	return nil
 }
 
 func (f *flameCommand) run(cmd *cobra.Command) error {

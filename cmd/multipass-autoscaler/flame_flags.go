@@ -27,12 +27,12 @@ func (s *seconds) Set(text string) error {
 	return nil
 }
 
-// reportFormat is the -o of flame, which is easily taken for the short form of its --output.
+// reportFormat is the -o of flame, which is easily taken for the name of the file.
 type reportFormat struct{ outputFormat }
 
 func (f *reportFormat) Set(value string) error {
 	if err := f.outputFormat.Set(value); err != nil {
-		return fmt.Errorf("%w, and name the file with --output", err)
+		return fmt.Errorf("%w, and name the file with --file", err)
 	}
 	return nil
 }

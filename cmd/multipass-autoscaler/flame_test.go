@@ -79,6 +79,27 @@ func TestPyflameHasThePluginsDefaults(t *testing.T) {
 	}
 }
 
+func TestFlameOutputIsTheFormatOrElseTheFile(t *testing.T) {
+	for _, test := range []struct {
+		line, file string
+		format     outputFormat
+	}{
+		{"--output json", "", outputJSON},
+		{"--output graph.json", "graph.json", outputText},
+		{"--output - -o json", "-", outputJSON},
+		{"--report json --output graph", "graph", outputJSON},
+		{"--file json", "json", outputText},
+	} {
+		f := &flameCommand{}
+		if err := f.bind(&cobra.Command{}).ParseFlags(strings.Fields(test.line)); err != nil {
+			t.Fatal(err)
+		}
+		if f.file != test.file || f.report.outputFormat != test.format {
+			t.Errorf("%s gave the file %q and the format %s", test.line, f.file, f.report.outputFormat)
+		}
+	}
+}
+
 func TestInspectionRefusesBadCommandLinesBeforeItConnects(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, want := range map[string]string{
@@ -86,9 +107,10 @@ func TestInspectionRefusesBadCommandLinesBeforeItConnects(t *testing.T) {
 		"flame -p a -r 100":                   "such as 0.01 for 100 a second",
 		"flame -p a -s 2h":                    "-s is 7200",
 		"flame -p a -s soon":                  "use a number of seconds",
-		"flame -p a -o a.svg":                 "name the file with --output",
+		"flame -p a -o a.svg":                 "name the file with --file",
 		"flame -p a -s 0":                     "from 1 to 3600",
-		"flame -p a --output missing/a.svg":   "name another file with --output",
+		"flame -p a --file missing/a.svg":     "name another file with --file",
+		"flame -p a --output missing/a.svg":   "name another file with --file",
 		"operation install --state-dir none":  "name the cluster with the config's key kubeconfig",
 		"operation run":                       "missing NAME",
 		"operation run a path":                `"path" is not KEY=VALUE`,

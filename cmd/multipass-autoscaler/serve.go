@@ -3,10 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver"
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
@@ -38,6 +42,9 @@ Ctrl-C ends the provider and leaves its VMs running.`,
 		if err := cmp.Or(budget.ApplyDefaults(cfg), checkForServe(cfg)); err != nil {
 			return err
 		}
+		if _, err := os.Stat(statedir.Record(found.Dir)); err == nil {
+			return fmt.Errorf("%s holds a cluster that `up` made; serve that with `start`, or choose another cluster name or --state-dir", found.Dir)
+		}
 		if err := masterkube.CheckDriver(cmd.Context(), cfg); err != nil {
 			return err
 		}
@@ -48,7 +55,7 @@ Ctrl-C ends the provider and leaves its VMs running.`,
 }
 
 func checkForServe(cfg *config.Config) error {
-	return cfg.Verify(masterkube.CheckServed, masterkube.CheckJoinArgs, config.CheckGuests, nodes.CheckKubelet, autoscaler.CheckFlags)
+	return cfg.Verify(masterkube.CheckServed, kubeadm.CheckJoinArgs, config.CheckGuests, kubeadm.CheckKubelet, autoscaler.CheckFlags)
 }
 
 func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext bool) error {
@@ -56,18 +63,17 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	if err != nil {
 		return err
 	}
-	cluster, err := nodes.Connect(ctx, restConfig, nodes.Options{Kubeadm: cfg.Kubeadm, Timeouts: cfg.Multipass.Timeouts})
+	cluster, err := kubeadm.Connect(ctx, restConfig, cfg.Kubeadm, cfg.Multipass.Timeouts)
 	if err != nil {
 		return err
 	}
 	defer cluster.Close()
-	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: stateDir, Version: cluster.Version(), ImageRepository: cluster.ImageRepository()})
+	drivers, err := driver.New(kubeadm.Options{Config: cfg, StateDir: stateDir, Version: cluster.Version(), ImageRepository: cluster.ImageRepository()})
 	if err != nil {
 		return err
 	}
-	s, err := server.Open(server.Options{
-		Config: cfg, StateDir: stateDir, Machines: machines, Neighbours: budget.Neighbours(cfg, stateDir), Plaintext: plaintext,
-	})
+	defer drivers.Guests.Close()
+	s, err := server.Open(server.Options{Options: drivers.Options, Plaintext: plaintext})
 	if err != nil {
 		return err
 	}
@@ -75,7 +81,7 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	if err := s.Attach(ctx, cluster); err != nil {
 		return err
 	}
-	inspection := inspect.Register(s, machines)
+	inspection := inspect.Register(s, drivers.Guests)
 	return s.Run(ctx,
 		endpoints.Beside(cfg.Endpoints, false, restConfig, s.Metrics()),
 		func(ctx context.Context) error { return inspection(ctx, restConfig) })

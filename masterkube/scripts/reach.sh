@@ -1,5 +1,5 @@
 # Tries each argument and prints a line for it: "ok", or why not. An argument is a registry's URL,
-# a host:port, "apt" for the distribution's archive, or "kubernetes" for that project's packages.
+# "apt" for the distribution's archive, or "kubernetes" for that project's packages.
 
 try() {
   local curl=(curl --silent --show-error --location --max-time 20 --output /dev/null)
@@ -8,7 +8,6 @@ try() {
     # Any answer from a registry will do, as most ask for a token first.
     *://*) "${curl[@]}" --url "$1" ;;
     kubernetes) bash -euo pipefail -c "$(declare -f fail); source apt.sh; source packages.sh; choose_packages" ;;
-    *) timeout 10 bash -c ': <"/dev/tcp/$1/$2"' connect "${1%:*}" "${1##*:}" ;;
   esac
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // Format is the version of the file's layout and of the records in it.
-const Format = 1
+const Format = 2
 
 const (
 	metaBucket    = "meta"
@@ -42,6 +42,8 @@ var (
 type Store struct {
 	db   *bolt.DB
 	file fs.FileInfo
+	// format is the one that the file had when it was opened.
+	format int
 }
 
 // Open locks the file, making it if there is none, and returns all its records.
@@ -84,12 +86,16 @@ func create(path string) error {
 }
 
 func format(tx *bolt.Tx) error {
-	meta, err := tx.CreateBucket([]byte(metaBucket))
-	if err != nil {
+	_, metaErr := tx.CreateBucket([]byte(metaBucket))
+	_, err := tx.CreateBucket([]byte(recordsBucket))
+	if err := errors.Join(metaErr, err); err != nil {
 		return err
 	}
-	_, err = tx.CreateBucket([]byte(recordsBucket))
-	return errors.Join(err, meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))))
+	return stamp(tx)
+}
+
+func stamp(tx *bolt.Tx) error {
+	return tx.Bucket([]byte(metaBucket)).Put([]byte(formatKey), []byte(strconv.Itoa(Format)))
 }
 
 func (s *Store) load(path string) (records map[string][]byte, err error) {
@@ -115,22 +121,23 @@ func (s *Store) load(path string) (records map[string][]byte, err error) {
 		return nil, err
 	}
 	err = s.db.View(func(tx *bolt.Tx) error {
-		records, err = read(tx)
+		records, err = s.read(tx)
 		return err
 	})
 	return records, err
 }
 
-func read(tx *bolt.Tx) (map[string][]byte, error) {
+func (s *Store) read(tx *bolt.Tx) (map[string][]byte, error) {
 	records := map[string][]byte{}
 	meta, bucket := tx.Bucket([]byte(metaBucket)), tx.Bucket([]byte(recordsBucket))
 	if meta == nil {
 		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
 	}
-	switch found, _ := strconv.Atoi(string(meta.Get([]byte(formatKey)))); {
-	case found > Format:
-		return nil, fmt.Errorf("%w (format %d; this release reads %d)", ErrNewer, found, Format)
-	case found < 1 || bucket == nil:
+	s.format, _ = strconv.Atoi(string(meta.Get([]byte(formatKey))))
+	switch {
+	case s.format > Format:
+		return nil, fmt.Errorf("%w (format %d; this release reads %d)", ErrNewer, s.format, Format)
+	case s.format < 1 || bucket == nil:
 		return nil, fmt.Errorf("%w: it has no format", ErrDamaged)
 	}
 	err := bucket.ForEach(func(key, sealed []byte) error {
@@ -145,6 +152,9 @@ func read(tx *bolt.Tx) (map[string][]byte, error) {
 	}
 	return records, err
 }
+
+// Outdated reports whether the records are of an earlier format. The next Write must replace them all.
+func (s *Store) Outdated() bool { return s.format < Format }
 
 // Check fails if the file is no longer at its path. Writing to it would still succeed.
 func (s *Store) Check() error {
@@ -179,7 +189,7 @@ func (s *Store) Write(changes map[string][]byte) error {
 			}
 		}
 		// The count shows a lost record, which no checksum can.
-		return bucket.SetSequence(count)
+		return errors.Join(bucket.SetSequence(count), stamp(tx))
 	})
 }
 

@@ -18,8 +18,8 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
@@ -37,8 +37,8 @@ var joinConfig string
 // baselines makes nodes without a provider, from the same packages, images and VM size.
 type baselines struct {
 	cluster  *testbed.Cluster
-	nodes    *nodes.Cluster
-	machines *kubeadm.Machines
+	nodes    *kubeadm.Cluster
+	machines testbed.Machines
 	group    config.NodeGroup
 	made     int
 }
@@ -46,7 +46,7 @@ type baselines struct {
 func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	s := &baselines{cluster: cluster}
 	var err error
-	s.nodes, err = nodes.Connect(b.Context(), cluster.Config, nodes.Options{})
+	s.nodes, err = kubeadm.Connect(b.Context(), cluster.Config, config.Kubeadm{}, config.Timeouts{})
 	must.Succeed(b, err)
 	b.Cleanup(s.nodes.Close)
 
@@ -147,15 +147,17 @@ func (s *baselines) serialNode(ctx context.Context, vm, path string, invitation 
 	if err := s.launch(ctx, vm, path); err != nil {
 		return err
 	}
-	if err := host.Client.Upload(ctx, vm, "join.yaml", joinFile(invitation, "")); err != nil {
+	transfer := exec.CommandContext(ctx, rig.Multipass, "transfer", "-", vm+":join.yaml")
+	transfer.Stdin = joinFile(invitation, "")
+	if _, err := testbed.Output(transfer); err != nil {
 		return err
 	}
-	if _, err := host.Client.Exec(ctx, vm, nil, "sudo", "kubeadm", "join", "--config", "join.yaml", "--ignore-preflight-errors=SystemVerification"); err != nil {
+	if _, err := host.Client.Exec(ctx, vm, "sudo", "kubeadm", "join", "--config", "join.yaml", "--ignore-preflight-errors=SystemVerification"); err != nil {
 		return err
 	}
 	err := wait.PollUntilContextCancel(ctx, serialPoll, true, func(ctx context.Context) (bool, error) {
 		node, err := s.nodes.Node(ctx, vm)
-		return provider.NodeReady(node), err
+		return marks.Ready(node), err
 	})
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -52,7 +52,7 @@ func measure(b *testing.B, cluster *testbed.Cluster, d driver, c benchCase) (s s
 	start := time.Now()
 	group.Go(func() error { return request(ctx) })
 	group.Go(func() error {
-		err := await(ctx, nodes, c.Nodes, provider.NodeReady)
+		err := await(ctx, nodes, c.Nodes, marks.Ready)
 		s.ready = time.Since(start)
 		return err
 	})

@@ -29,8 +29,6 @@ type operationsRow struct {
 	Change     testbed.Spread `json:"change"`
 	List       testbed.Spread `json:"list"`
 	Run        testbed.Spread `json:"run"`
-	// CommandsPerNode is what one change costs.
-	CommandsPerNode float64 `json:"commandsPerNode"`
 }
 
 // BenchmarkOperations times the commands of serve with few and with many Operations.
@@ -46,11 +44,11 @@ func BenchmarkOperations(b *testing.B) {
 	var rows []operationsRow
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\nSeconds on %d nodes, as median (least-most) of %d\n", operationNodes, *repetitions)
-	fmt.Fprintln(table, "OPERATIONS\tCHANGE UNTIL IN SYNC\tCOMMANDS A NODE\tLIST\tRUN")
+	fmt.Fprintln(table, "OPERATIONS\tCHANGE UNTIL IN SYNC\tLIST\tRUN")
 	for _, count := range []int{1, 200} {
 		r := measureOperations(b, cli, cluster, count)
 		rows = append(rows, r)
-		fmt.Fprintf(table, "%d\t%s\t%.3g\t%s\t%s\n", r.Operations, r.Change, r.CommandsPerNode, r.List, r.Run)
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", r.Operations, r.Change, r.List, r.Run)
 	}
 	must.Succeed(b, table.Flush())
 	testbed.SaveFigures(b, *figuresPath, rows)
@@ -67,12 +65,10 @@ func measureOperations(b *testing.B, cli *testbed.CLI, cluster *testbed.Cluster,
 		return time.Since(start).Seconds()
 	}
 	apply(count, "first")
-	var changes, commands, lists, runs []float64
+	var changes, lists, runs []float64
 	for i := range *repetitions {
-		text, before := fmt.Sprint("version-", i), len(host.Commands())
+		text := fmt.Sprint("version-", i)
 		changes = append(changes, timed(func() { apply(1, text) }))
-		sent := slices.DeleteFunc(host.Commands()[before:], func(c rig.Command) bool { return c.Args[0] == "list" })
-		commands = append(commands, float64(len(sent))/operationNodes)
 		lists = append(lists, timed(func() { cli.Run(b, "operation", "list") }))
 		runs = append(runs, timed(func() {
 			if output := cli.Run(b, "operation", "run", "op-0"); strings.Count(output, text) != operationNodes {
@@ -80,7 +76,7 @@ func measureOperations(b *testing.B, cli *testbed.CLI, cluster *testbed.Cluster,
 			}
 		}))
 	}
-	return operationsRow{count, testbed.SpreadOf(changes), testbed.SpreadOf(lists), testbed.SpreadOf(runs), testbed.SpreadOf(commands).Median}
+	return operationsRow{count, testbed.SpreadOf(changes), testbed.SpreadOf(lists), testbed.SpreadOf(runs)}
 }
 
 // echoOperations returns the manifests of scripts of about 1 KiB.

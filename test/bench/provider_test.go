@@ -13,7 +13,7 @@ import (
 
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
@@ -54,7 +54,7 @@ func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
 // settle keeps the refill of a standby pool out of the next measurement.
 func (s *served) settle(b *testing.B) {
 	for _, machine := range s.cli.Settle(b).GetMachines() {
-		if machine.GetPower() == string(provider.PowerRunning) {
+		if machine.GetPower() == string(lifecycle.PowerRunning) {
 			awaitBoot(b, machine.GetName())
 		}
 	}

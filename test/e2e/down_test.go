@@ -16,7 +16,7 @@ import (
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -82,7 +82,7 @@ func (c *upCluster) downLeavesBelongings(t *testing.T) {
 // downRemovesOnlyOurs needs a running provider, and ends it.
 func (c *servedCluster) downRemovesOnlyOurs(t *testing.T) {
 	c.cli.Run(t, "scale", c.cli.Status(t).GetGroups()[0].GetName(), "1", "--wait")
-	pod := testbed.WebPod("drained", map[string]string{provider.GroupLabel: c.cli.Status(t).GetGroups()[0].GetName()})
+	pod := testbed.WebPod("drained", map[string]string{marks.GroupLabel: c.cli.Status(t).GetGroups()[0].GetName()})
 	c.CreatePod(t, pod)
 	c.RunningPod(t, pod.Name)
 	c.cli.Run(t, "down")

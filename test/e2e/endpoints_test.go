@@ -16,7 +16,7 @@ import (
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/tools/endpoints/calicotest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -87,7 +87,7 @@ func (c *upCluster) awaitEndpoints(t *testing.T, rule string, workers int) {
 	t.Helper()
 	sandboxtest.Eventually(t, func() error {
 		var want strings.Builder
-		nodes := c.Nodes(t, provider.GroupLabel)
+		nodes := c.Nodes(t, marks.GroupLabel)
 		for _, node := range nodes {
 			fmt.Fprintf(&want, "%[1]s-%[2]s %[1]s %[3]s\n", node.Name, rule, node.Status.Addresses[0].Address)
 		}

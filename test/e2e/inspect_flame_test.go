@@ -17,7 +17,7 @@ import (
 
 	"multipass-autoscaler/internal/tools/flame"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -80,7 +80,7 @@ func (in inspection) debugPods(t *testing.T) []corev1.Pod {
 func (in inspection) awaitScaleDownDisabled(t *testing.T, want string) {
 	t.Helper()
 	sandboxtest.Eventually(t, func() error {
-		if got := in.cluster.Nodes(t, corev1.LabelHostname+"="+in.node)[0].Annotations[provider.ScaleDownDisabled]; got != want {
+		if got := in.cluster.Nodes(t, corev1.LabelHostname+"="+in.node)[0].Annotations[marks.ScaleDownDisabled]; got != want {
 			return fmt.Errorf("scale-down-disabled is %q", got)
 		}
 		return nil

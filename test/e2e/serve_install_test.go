@@ -15,8 +15,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"multipass-autoscaler/internal/driver/nodes"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
@@ -29,6 +30,9 @@ func installThroughProxy(t *testing.T) {
 	must.Succeed(t, err)
 	listener, err := net.Listen("tcp", net.JoinHostPort(host.Bridge().String(), "0"))
 	must.Succeed(t, err)
+	port := listener.Addr().(*net.TCPAddr).Port
+	must.Succeed(t, host.OpenPort(port))
+	defer func() { must.Succeed(t, host.ClosePort(port)) }()
 	proxy := &httptest.Server{Listener: listener, Config: &http.Server{Handler: httputil.NewSingleHostReverseProxy(mirror)}}
 	proxy.Start()
 	defer proxy.Close()
@@ -72,28 +76,28 @@ while os.system("grep -qs \"Could not get lock\" /home/*/.multipass-autoscaler/i
 	must.Succeed(t, host.WriteImage(archive, image, "/bin/true"))
 	must.Succeed(t, machines.LoadImage(ctx, vm, archive.Name()))
 
-	cluster, err := nodes.Connect(ctx, c.Config, nodes.Options{})
+	cluster, err := kubeadm.Connect(ctx, c.Config, config.Kubeadm{}, config.Timeouts{})
 	must.Succeed(t, err)
 	defer cluster.Close()
 	invitation, err := cluster.Invite(ctx, vm)
 	must.Succeed(t, err)
 	// The API server's certificate has this name too, and no DNS knows it.
-	invitation.EndpointAddress, _, _ = net.SplitHostPort(invitation.Endpoint)
+	address, _, _ := net.SplitHostPort(invitation.Endpoint)
 	invitation.Endpoint = testbed.ControlPlane + ":6443"
 
-	node := provider.Registration{ProviderID: "test://old", Labels: map[string]string{"node-role.kubernetes.io/forbidden": ""}}
-	if err := machines.Join(ctx, vm, node, invitation); err == nil || !strings.Contains(err.Error(), "unknown 'kubernetes.io' or 'k8s.io' labels") {
+	node := blueprint.Registration{ProviderID: "test://old", Labels: map[string]string{"node-role.kubernetes.io/forbidden": ""}}
+	if err := machines.Join(ctx, vm, node, invitation, address); err == nil || !strings.Contains(err.Error(), "unknown 'kubernetes.io' or 'k8s.io' labels") {
 		t.Errorf("want the kubelet's complaint, got %v", err)
 	} else {
 		t.Log(err)
 	}
 	node.Labels = map[string]string{"containerd": "1"}
-	must.Succeed(t, machines.Join(ctx, vm, node, invitation))
+	must.Succeed(t, machines.Join(ctx, vm, node, invitation, address))
 	must.Succeed(t, cluster.Revoke(ctx, vm))
-	must.Succeed(t, machines.Join(ctx, vm, node, invitation))
+	must.Succeed(t, machines.Join(ctx, vm, node, invitation, address))
 
 	host.PowerOff(t, machines, vm)
-	must.Succeed(t, machines.PowerOff(ctx, vm))
+	must.Succeed(t, machines.ShutDown(ctx, vm, true))
 	must.Succeed(t, machines.Start(ctx, vm))
 	host.Shell(t, vm, "cloud-init status --wait; [[ $(grep -c "+testbed.ControlPlane+" /etc/hosts) == 1 ]]")
 

@@ -22,7 +22,7 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
@@ -100,8 +100,8 @@ func (c *servedCluster) nodesMatchGroups(t *testing.T) {
 	}
 	host.Shell(t, small.Name, "grep -q '^I.*Running general checks' /home/*/.multipass-autoscaler/join.log") // --v=5
 	for group, node := range map[string]*corev1.Node{"small": small, "batch": batch} {
-		if !strings.HasPrefix(node.Spec.ProviderID, "multipass://dev/"+group+"/") || node.Annotations[provider.GroupAnnotation] != group ||
-			node.Annotations[provider.IndexAnnotation] == "" || node.Annotations[provider.ProvisionedAnnotation] != "dev" {
+		if !strings.HasPrefix(node.Spec.ProviderID, "multipass://dev/"+group+"/") || node.Annotations[marks.GroupAnnotation] != group ||
+			node.Annotations[marks.IndexAnnotation] == "" || node.Annotations[marks.ProvisionedAnnotation] != "dev" {
 			t.Errorf("%s has provider ID %q and annotations %v", node.Name, node.Spec.ProviderID, node.Annotations)
 		}
 		if got := node.Status.NodeInfo; got.KubeletVersion != "v"+host.Kubernetes || !strings.HasPrefix(got.ContainerRuntimeVersion, "containerd://2.") {
@@ -177,7 +177,7 @@ func (c *servedCluster) stopAndStart(t *testing.T) {
 	}
 	c.cli.Run(t, "node", "start", vm)
 	sandboxtest.Eventually(t, func() error {
-		if node := c.onlyNode(t, "small"); node.Spec.Unschedulable || !provider.NodeReady(node) {
+		if node := c.onlyNode(t, "small"); node.Spec.Unschedulable || !marks.Ready(node) {
 			return errors.New("the node is not back in service")
 		}
 		return nil
@@ -190,7 +190,7 @@ func (c *servedCluster) nodeRegistersAgain(t *testing.T) {
 	must.Succeed(t, c.Client.CoreV1().Nodes().Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
 	sandboxtest.Eventually(t, func() error {
 		nodes := c.Nodes(t, "node-role.kubernetes.io/worker")
-		if len(nodes) != 1 || !provider.NodeReady(&nodes[0]) || nodes[0].Spec.ProviderID != old.Spec.ProviderID {
+		if len(nodes) != 1 || !marks.Ready(&nodes[0]) || nodes[0].Spec.ProviderID != old.Spec.ProviderID {
 			return fmt.Errorf("%s is not back with its role and provider ID", old.Name)
 		}
 		return nil

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,8 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -100,14 +102,14 @@ func (c *servedCluster) scaleDownToZero(t *testing.T) {
 		}
 	}
 	sandboxtest.Eventually(t, func() error {
-		if left := c.Nodes(t, provider.GroupLabel); len(left) > 0 {
+		if left := c.Nodes(t, marks.GroupLabel); len(left) > 0 {
 			return fmt.Errorf("%s is still there", left[0].Name)
 		}
 		return nil
 	})
 	c.agree(t)
 	for _, machine := range c.cli.Status(t).GetMachines() {
-		if machine.GetRole() != string(provider.RoleTemplate) {
+		if machine.GetRole() != string(lifecycle.RoleTemplate) {
 			t.Errorf("%s is left", machine.GetName())
 		}
 	}
@@ -154,8 +156,8 @@ func (c *servedCluster) launchFails(t *testing.T) {
 
 func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 	c.serve(t, plainGroup("warm", "standby: {running: 1}")+plainGroup("cold", "standby: {stopped: 1}"))
-	// The join takes one command, and the check of the network two.
-	for group, want := range map[string]string{"warm": "exec transfer exec", "cold": "start exec transfer exec"} {
+	// Scripts go over SSH. Only a VM that has booted may have to be asked for its address.
+	for group, allowed := range map[string][]string{"warm": {""}, "cold": {"start", "start transfer exec"}} {
 		c.cli.Settle(t)
 		before := len(host.Commands())
 		c.cli.Run(t, "scale", group, "1", "--wait")
@@ -164,8 +166,8 @@ func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 		for _, command := range naming(c.onlyNode(t, group).Name, host.Commands()[before:]) {
 			verbs = append(verbs, command.Args[0])
 		}
-		if got := strings.Join(verbs, " "); got != want {
-			t.Errorf("a node of %s took %q, want %q", group, got, want)
+		if got := strings.Join(verbs, " "); !slices.Contains(allowed, got) {
+			t.Errorf("a node of %s took %q, want one of %q", group, got, allowed)
 		}
 	}
 	// The stopped one skipped cloud-init for the boot that was waited for, and for that boot only.

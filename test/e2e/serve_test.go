@@ -16,7 +16,7 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
@@ -104,7 +104,7 @@ func (c *servedCluster) cloudProvider(t *testing.T) externalgrpc.CloudProviderCl
 // onlyNode returns the one Node of a group.
 func (c *servedCluster) onlyNode(t *testing.T, group string) *corev1.Node {
 	t.Helper()
-	nodes := c.Nodes(t, provider.GroupLabel+"="+group)
+	nodes := c.Nodes(t, marks.GroupLabel+"="+group)
 	if len(nodes) != 1 {
 		t.Fatalf("group %s has %d Nodes, want 1", group, len(nodes))
 	}

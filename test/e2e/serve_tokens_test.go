@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -76,13 +76,10 @@ func (w *tokenWatch) absentFrom(t *testing.T, where, text string) {
 }
 
 func (c *servedCluster) guestsKeepNoToken(t *testing.T) {
-	for _, node := range c.Nodes(t, provider.GroupLabel) {
+	for _, node := range c.Nodes(t, marks.GroupLabel) {
 		c.tokens.absentFrom(t, node.Name, host.Shell(t, node.Name, `journalctl --no-pager
 			cat /var/lib/cloud/instance/user-data.txt
 			find /home /root /tmp /etc/kubernetes /var/log -type f ! -name '*.journal' -exec cat {} +`))
-		if left := host.Shell(t, node.Name, "find /home/*/.ssh -name 'multipass-autoscaler*'"); left != "" {
-			t.Errorf("%s keeps %s", node.Name, left)
-		}
 	}
 }
 

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func guestFindings(t *testing.T, cli *testbed.CLI) (verdicts []string, err error
 }
 
 func healthyFindings() []string {
-	return []string{"multipass ok", "guest ok", "packages ok", "packages ok", "registry ok", "registry ok", "registry ok", "firewall ok"}
+	return []string{"multipass ok", "guest ok", "packages ok", "packages ok", "registry ok", "registry ok", "registry ok"}
 }
 
 func (c *upCluster) doctorFindsABadMirror(t *testing.T) {
@@ -70,15 +69,4 @@ func (c *upCluster) doctorHearsOfALostRoute(t *testing.T) {
 	doctorSays("the provider cannot reach the control plane")
 	route("delete")
 	doctorSays("it runs, and reports no problem")
-}
-
-func (c *upCluster) upFindsAFirewallEarly(t *testing.T) {
-	// No program listens there, which is all that a guest learns of a firewall that rejects.
-	deploying := upCluster{cli: c.cli, autoscaled: true}
-	deploying.configure(t, 2, "advertiseAddress: "+host.Bridge().String()+":1")
-	_, err := c.cli.Try(t, "up")
-	if text := fmt.Sprint(err); !strings.Contains(text, "sudo ufw allow") || strings.Contains(text, "Starting Kubernetes") {
-		t.Errorf("up ended with %v", err)
-	}
-	c.configure(t, 2, "")
 }

@@ -21,7 +21,7 @@ import (
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -117,7 +117,7 @@ func (c *upCluster) stopMoveStart(t *testing.T) {
 		t.Fatalf("the control plane is at %s, was at %s, and the VMs are %v", c.summary.Address, address, host.VMs(t))
 	}
 	bootID := strings.TrimSpace(host.Shell(t, c.summary.ControlPlane, "cat /proc/sys/kernel/random/boot_id"))
-	if node := c.Nodes(t, "node-role.kubernetes.io/control-plane")[0]; !provider.NodeReady(&node) || node.Status.NodeInfo.BootID != bootID {
+	if node := c.Nodes(t, "node-role.kubernetes.io/control-plane")[0]; !marks.Ready(&node) || node.Status.NodeInfo.BootID != bootID {
 		t.Errorf("start has returned, and the control plane's Node has %+v", node.Status)
 	}
 	c.cli.Run(t, "node", "start", late)
@@ -154,7 +154,7 @@ func (c *upCluster) badFlagIsTakenBack(t *testing.T) {
 	file := filepath.Join(c.cli.Dir, config.DefaultFile)
 	good, err := os.ReadFile(file)
 	must.Succeed(t, err)
-	c.cli.Configure(t, strings.Replace(string(good), "flags: {", "flags: {expander: nonsense, ", 1))
+	c.cli.Configure(t, strings.Replace(string(good), "flags: {", "flags: {scheduler-config-file: /nowhere, ", 1))
 	_, err = c.cli.Try(t, "up", "-d")
 	must.Succeed(t, wantText(fmt.Sprint(err), "has its earlier flags and image back"))
 	failed := time.Now()
@@ -220,7 +220,7 @@ func (c *upCluster) scaleDown(t *testing.T) {
 		c.scale(t, 0)
 	}
 	sandboxtest.Eventually(t, func() error {
-		if nodes, vms := c.Nodes(t, provider.GroupLabel), host.VMs(t); len(nodes) > 0 || len(vms) != len(c.before.VMs)+2 {
+		if nodes, vms := c.Nodes(t, marks.GroupLabel), host.VMs(t); len(nodes) > 0 || len(vms) != len(c.before.VMs)+2 {
 			return fmt.Errorf("%d workers are left, among %v", len(nodes), vms)
 		}
 		return nil

@@ -49,8 +49,8 @@ func TestUp(t *testing.T) {
 
 	runInOrder(t, []check{
 		{"doctor tries a guest before there is a cluster", c.doctorFindsABadMirror},
-		{"up finds a firewall before it starts Kubernetes", c.upFindsAFirewallEarly},
 		{"up carries on after it was killed", c.upAfterKill},
+		{"nothing listens for guests", nothingListensForGuests},
 		{"doctor finds nothing wrong", c.doctorIsContent},
 		{"doctor hears that the provider has lost its route", c.doctorHearsOfALostRoute},
 		{"the admin's key stays private", c.keyIsPrivate},
@@ -61,6 +61,7 @@ func TestUp(t *testing.T) {
 		{"kubectl top shows every node", c.topNodes},
 		{"an image is loaded into running nodes", c.loadImageLate},
 		{"stop and start survive new addresses", c.stopMoveStart},
+		{"connections to guests heal", c.connectionsHeal},
 		{"idle nodes go", c.scaleDown},
 		{"a flag that ends the autoscaler does not end the provider", c.badFlagIsTakenBack},
 		{"up applies a change or says why not", c.changeConfig},

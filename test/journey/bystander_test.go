@@ -36,7 +36,7 @@ const bootMark = "/run/journey-mark"
 
 func (j *journey) markBoot(t *testing.T, vm string) {
 	t.Helper()
-	_, err := j.multipass.Exec(j.ctx, vm, nil, "sudo", "touch", bootMark)
+	_, err := j.multipass.Exec(j.ctx, vm, "sudo", "touch", bootMark)
 	must.Succeed(t, err)
 }
 
@@ -44,7 +44,7 @@ func (j *journey) markBoot(t *testing.T, vm string) {
 func (j *journey) hasRebooted(vm string) (bool, error) {
 	ctx, cancel := context.WithTimeout(j.ctx, 4*j.base.Multipass.Timeouts.Glance())
 	defer cancel()
-	files, err := j.multipass.Exec(ctx, vm, nil, "ls", path.Dir(bootMark))
+	files, err := j.multipass.Exec(ctx, vm, "ls", path.Dir(bootMark))
 	return err == nil && !strings.Contains(files, path.Base(bootMark)), err
 }
 

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/proto/adminpb"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -44,7 +44,7 @@ func (j *journey) settle(t *testing.T, nodes int) (status *adminpb.StatusRespons
 		if busy || len(status.GetInstances()) != nodes || int(status.GetGroups()[0].GetReady()) != nodes {
 			return fmt.Errorf("want %d nodes and no work, got:\n%s", nodes, j.command(t, "status"))
 		}
-		workers, err := j.cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: provider.GroupLabel + "=" + group})
+		workers, err := j.cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: marks.GroupLabel + "=" + group})
 		if err != nil || len(workers.Items) != nodes {
 			return fmt.Errorf("want %d Nodes, got %d: %w", nodes, len(workers.Items), err)
 		}
@@ -70,7 +70,7 @@ func (j *journey) checkVMs(status *adminpb.StatusResponse) error {
 func (j *journey) wantServingPod(t *testing.T) {
 	t.Helper()
 	pods := j.cluster.Client.CoreV1().Pods(metav1.NamespaceDefault)
-	pod := testbed.WebPod("web-"+strings.ToLower(rand.Text()[:6]), map[string]string{provider.GroupLabel: group})
+	pod := testbed.WebPod("web-"+strings.ToLower(rand.Text()[:6]), map[string]string{marks.GroupLabel: group})
 	j.askCluster(t, func(ctx context.Context) error {
 		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		return ignore(err, metav1.StatusReasonAlreadyExists)
@@ -102,7 +102,7 @@ func (j *journey) wantMount(t *testing.T, vm string) {
 	}
 	word := rand.Text()
 	must.Succeed(t, os.WriteFile(j.path("shared/"+word), []byte(word), 0o644))
-	if got, err := j.multipass.Exec(j.ctx, vm, nil, "cat", guestShared+"/"+word); got != word {
+	if got, err := j.multipass.Exec(j.ctx, vm, "cat", guestShared+"/"+word); got != word {
 		t.Errorf("%s does not see the shared directory: %v\n%s", vm, err, j.command(t, "status"))
 	}
 }

@@ -15,6 +15,7 @@ func TestJourney(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
+		{"firewall", j.hostDropsConnections},
 		{"up", func(t *testing.T) { j.needOwnCluster(t); j.apply(t, unchanged) }},
 		{"autoscaler", j.autoscalerFollowsAPod},
 		{"clone", j.nodeIsCloned},

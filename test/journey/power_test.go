@@ -42,7 +42,7 @@ func (j *journey) nodeStopsAndStarts(t *testing.T) {
 func (j *journey) nodeReboots(t *testing.T) {
 	node := j.anyNode(t)
 	j.markBoot(t, node.Name)
-	_, err := j.multipass.Exec(j.ctx, node.Name, nil, "sudo", "systemd-run", "--on-active=1", "--timer-property=AccuracySec=1", "systemctl", "reboot")
+	_, err := j.multipass.Exec(j.ctx, node.Name, "sudo", "systemd-run", "--on-active=1", "--timer-property=AccuracySec=1", "systemctl", "reboot")
 	must.Succeed(t, err)
 	j.eventually(t, func() error {
 		if rebooted, err := j.hasRebooted(node.Name); !rebooted {

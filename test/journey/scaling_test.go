@@ -14,7 +14,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/proto/adminpb"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
@@ -41,7 +41,7 @@ func (j *journey) addNode(t *testing.T) string {
 	return j.wantWorkingNode(t)
 }
 
-func named(status *adminpb.StatusResponse, role provider.Role) (names []string) {
+func named(status *adminpb.StatusResponse, role lifecycle.Role) (names []string) {
 	for _, machine := range status.GetMachines() {
 		if machine.GetRole() == string(role) {
 			names = append(names, machine.GetName())
@@ -72,9 +72,9 @@ func (j *journey) nodeIsCloned(t *testing.T) {
 	if !j.canClone {
 		t.Skip("this Multipass cannot clone")
 	}
-	templates := named(j.startEmpty(t, unchanged), provider.RoleTemplate)
+	templates := named(j.startEmpty(t, unchanged), lifecycle.RoleTemplate)
 	// A template leaves its name in this file.
-	origin, err := j.multipass.Exec(j.ctx, j.addNode(t), nil, "cat", "/etc/cloud/template-name")
+	origin, err := j.multipass.Exec(j.ctx, j.addNode(t), "cat", "/etc/cloud/template-name")
 	if !slices.Contains(templates, strings.TrimSpace(origin)) {
 		t.Errorf("the node is no clone of %v: %v", templates, err)
 	}
@@ -89,7 +89,7 @@ func (j *journey) nodeIsARunningStandby(t *testing.T) {
 }
 
 func (j *journey) nodeIsAStandby(t *testing.T, standby config.Standby) {
-	waiting := named(j.startEmpty(t, func(cfg *config.Config) { cfg.NodeGroups[0].Standby = standby }), provider.RoleStandby)
+	waiting := named(j.startEmpty(t, func(cfg *config.Config) { cfg.NodeGroups[0].Standby = standby }), lifecycle.RoleStandby)
 	if node := j.addNode(t); !slices.Contains(waiting, node) {
 		t.Errorf("the node is %s, while %v waited", node, waiting)
 	}
@@ -98,7 +98,7 @@ func (j *journey) nodeIsAStandby(t *testing.T, standby config.Standby) {
 func withoutClones(cfg *config.Config) { cfg.Multipass.Clone = false }
 
 func (j *journey) nodeIsLaunched(t *testing.T) {
-	if templates := named(j.startEmpty(t, withoutClones), provider.RoleTemplate); len(templates) > 0 {
+	if templates := named(j.startEmpty(t, withoutClones), lifecycle.RoleTemplate); len(templates) > 0 {
 		t.Errorf("these templates are left: %v", templates)
 	}
 	j.addNode(t)

@@ -33,6 +33,7 @@ func (j *journey) serve(t *testing.T) {
 		return err
 	})
 	j.cluster = testbed.Connect(t, j.base.Kubeconfig)
+	j.letNodesIn(t)
 	version, err := j.cluster.Client.Discovery().ServerVersion()
 	must.Succeed(t, err)
 	j.report.kubernetes = version.GitVersion + ", over serve"

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/host"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
@@ -67,7 +67,7 @@ func begin(t *testing.T) *journey {
 	}
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
 	t.Cleanup(stop)
-	j.ctx, j.multipass = ctx, kubeadm.NewClient(&j.base)
+	j.ctx, j.multipass = ctx, host.NewClient(&j.base)
 
 	j.makeDir(t)
 	t.Cleanup(func() { j.end(t) })

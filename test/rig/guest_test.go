@@ -67,12 +67,37 @@ func TestGuestThatIsOffAnswersNothing(t *testing.T) {
 	deaf, err := net.Listen("tcp", net.JoinHostPort(theRig.Bridge().String(), "7000"))
 	must.Succeed(t, err)
 	defer deaf.Close()
+	must.Succeed(t, theRig.OpenPort(7000))
+	defer func() { must.Succeed(t, theRig.ClosePort(7000)) }()
 	// Unsent data keeps the socket, and with it the guest's network namespace.
 	address := asRoot(t, "a", "hostname -I; exec 3>/dev/tcp/"+theRig.Bridge().String()+"/7000; dd if=/dev/zero oflag=nonblock bs=1M >&3 || true")
 	must.Succeed(t, theRig.CutPower("a"))
 	if _, err := net.DialTimeout("tcp", net.JoinHostPort(address, "1"), time.Second); errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("the guest's kernel still answers: %v", err)
 	}
+}
+
+func TestHostDropsConnectionsFromGuests(t *testing.T) {
+	launch(t, "a", "")
+	listener, err := net.Listen("tcp", ":7001")
+	must.Succeed(t, err)
+	defer listener.Close()
+	// A refusal would be 1.
+	const connected, timedOut = "0", "124"
+	want := func(status, address string) {
+		t.Helper()
+		if got := asRoot(t, "a", "timeout 1 bash -c ': </dev/tcp/"+address+"' && echo 0 || echo $?"); got != status {
+			t.Errorf("connecting to %s has ended with %s, want %s", address, got, status)
+		}
+	}
+	bridge, mirror := theRig.Bridge().String(), strings.TrimPrefix(rig.Mirror, "http://")
+	want(connected, mirror+"/80")
+	want(timedOut, mirror+"/7001")
+	want(timedOut, bridge+"/7001")
+	must.Succeed(t, theRig.OpenPort(7001))
+	want(connected, bridge+"/7001")
+	must.Succeed(t, theRig.ClosePort(7001))
+	want(timedOut, bridge+"/7001")
 }
 
 func TestStockImageNeedsTheMirror(t *testing.T) {

@@ -46,8 +46,11 @@ func Main(run func(*Rig) int) {
 	os.Exit(status)
 }
 
+// Inside tells the run of this program that Main has started in a rig from the one before, which has the host's network.
+func Inside() bool { return os.Getenv(insideVariable) != "" }
+
 func enter(run func(*Rig) int) (int, error) {
-	if os.Getenv(insideVariable) == "" {
+	if !Inside() {
 		return launch()
 	}
 	r, err := open()

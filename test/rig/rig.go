@@ -50,7 +50,7 @@ func open() (*Rig, error) {
 		return nil, err
 	}
 	r := &Rig{Kubernetes: string(release), registry: registry.New(home)}
-	if err := errors.Join(guest.CreateLoopback(), r.serveMirrors()); err != nil {
+	if err := errors.Join(guest.CreateLoopback(), raiseFirewall(), r.serveMirrors()); err != nil {
 		return nil, err
 	}
 	if realPrograms() != "" {

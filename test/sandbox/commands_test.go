@@ -13,7 +13,7 @@ import (
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -103,7 +103,7 @@ func (b *box) awaitNode(t *testing.T, ready, cordoned bool) {
 	t.Helper()
 	sandboxtest.Eventually(t, func() error {
 		all := b.nodes(t)
-		if len(all) != 1 || provider.NodeReady(&all[0]) != ready || all[0].Spec.Unschedulable != cordoned {
+		if len(all) != 1 || marks.Ready(&all[0]) != ready || all[0].Spec.Unschedulable != cordoned {
 			return fmt.Errorf("the nodes are %v", all)
 		}
 		return nil

@@ -105,7 +105,7 @@ func TestConfigCheckRefusesWhatUpWould(t *testing.T) {
 
 func TestAFileForTheSandboxAloneCanBeChecked(t *testing.T) {
 	t.Parallel()
-	cli := newCLI(t, generalPool)
+	cli := newCLI(t, generalPool+"\nkubeadm: {initArgs: [--pod-network-cidr=10.50.0.0/16]}\n")
 	refuses(t, cli, "--for sandbox", "config", "check")
 	cli.Run(t, "config", "check", "--for", "sandbox")
 }

@@ -19,10 +19,12 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	autoscaler := os.Getenv(sandbox.AutoscalerVariable)
-	if autoscaler == "" {
-		t.Logf("$%s is not set: the scenarios send the autoscaler's calls themselves, and test none of its decisions", sandbox.AutoscalerVariable)
-	}
+	t.Run("with the scenario in the autoscaler's place", func(t *testing.T) { runExamples(t, "") })
+	t.Run("with the real autoscaler", func(t *testing.T) { runExamples(t, realAutoscaler(t)) })
+}
+
+func runExamples(t *testing.T, autoscaler string) {
+	t.Parallel()
 	runs := [][]string{{example(t, "scheduling/scenario.yaml"), "--nodes", example(t, "scheduling/nodes.yaml"), "--pods", example(t, "scheduling/pods.yaml")}}
 	files, err := filepath.Glob(example(t, "*.yaml"))
 	must.Succeed(t, err)

@@ -43,6 +43,13 @@ func NewCLI(t testing.TB, binary, configuration string) *CLI {
 	return c
 }
 
+// WithProgram is the same user with another build of the program.
+func (c *CLI) WithProgram(binary string) *CLI {
+	other := *c
+	other.binary = binary
+	return &other
+}
+
 // Configure replaces the config file.
 func (c *CLI) Configure(t testing.TB, configuration string) {
 	t.Helper()

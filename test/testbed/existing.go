@@ -18,9 +18,12 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/driver"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
 )
@@ -46,19 +49,27 @@ var (
 	initConfig string
 )
 
+// Machines has all the methods of the product's drivers.
+type Machines struct {
+	provider.Host
+	*guest.Pool
+	provider.Bootstrap
+}
+
 // Machines makes VMs with the product's scripts and no provider. It also returns a group to pass them.
-func (h *Host) Machines(t testing.TB, settings string) (*kubeadm.Machines, config.NodeGroup) {
+func (h *Host) Machines(t testing.TB, settings string) (Machines, config.NodeGroup) {
 	t.Helper()
 	cfg := parse(t, Preload+settings)
-	machines, err := kubeadm.NewMachines(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, BridgeNetwork: true})
+	drivers, err := driver.New(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, BridgeNetwork: true})
 	must.Succeed(t, err)
-	return machines, cfg.NodeGroups[0]
+	t.Cleanup(drivers.Guests.Close)
+	return Machines{drivers.Host, drivers.Guests, drivers.Bootstrap}, cfg.NodeGroups[0]
 }
 
 // PowerOff shuts a guest down, and waits until it has stopped.
-func (h *Host) PowerOff(t testing.TB, machines *kubeadm.Machines, vm string) {
+func (h *Host) PowerOff(t testing.TB, machines Machines, vm string) {
 	t.Helper()
-	must.Succeed(t, machines.PowerOff(t.Context(), vm))
+	must.Succeed(t, machines.ShutDown(t.Context(), vm, true))
 	sandboxtest.Eventually(t, func() error {
 		if state := h.VMs(t)[vm]; state != multipass.Stopped {
 			return fmt.Errorf("%s is %s", vm, state)
@@ -81,7 +92,7 @@ func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 	must.Succeed(t, machines.Launch(t.Context(), ControlPlane, group))
 	must.Succeed(t, machines.Install(t.Context(), ControlPlane, group))
 	settings := parse(t, h.Settings(rig.Containerd2)).Kubeadm
-	admin, err := machines.Run(t.Context(), ControlPlane, kubeadm.Script{
+	admin, err := machines.Run(t.Context(), ControlPlane, guest.Script{
 		Name: "init", Body: initScript, Args: settings.InitArgs,
 		Files: map[string]string{"init.yaml": strings.Replace(initConfig, "$VERSION", h.Kubernetes, 1) + settings.Config},
 	})

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/host"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
@@ -34,7 +34,7 @@ func Main(run func(*Host) int) {
 			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, output)
 			return 1
 		}
-		return run(&Host{Rig: r, Binary: binary, Client: kubeadm.NewClient(config.Default())})
+		return run(&Host{Rig: r, Binary: binary, Client: host.NewClient(config.Default())})
 	})
 }
 

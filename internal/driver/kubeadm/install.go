@@ -16,68 +16,65 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/guest"
 )
 
-// Install implements provider.Machines.
-func (m *Machines) Install(ctx context.Context, vm string, group config.NodeGroup) error {
-	for _, script := range m.installScripts(group) {
-		if err := m.do(ctx, vm, script); err != nil {
+// Install implements provider.Bootstrap.
+func (b *Bootstrap) Install(ctx context.Context, vm string, group config.NodeGroup) error {
+	for _, script := range b.installScripts(group) {
+		if err := b.do(ctx, vm, script); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *Machines) installScripts(group config.NodeGroup) []Script {
-	scripts := []Script{{Name: "first-boot", Body: firstBootScript, AwaitsSSH: true}}
+func (b *Bootstrap) installScripts(group config.NodeGroup) []guest.Script {
+	scripts := []guest.Script{script("first-boot")}
+	scripts[0].AwaitsSSH = true
 	if group.Join {
-		scripts = append(scripts, m.install)
+		scripts = append(scripts, b.install)
 	}
 	// Groups with and without mounts share a template.
 	hasMounts := func(group config.NodeGroup) bool { return len(group.Mounts) > 0 }
-	if hasMounts(group) || group.Join && m.config.Multipass.Clone && slices.ContainsFunc(m.config.NodeGroups, hasMounts) {
-		scripts = append(scripts, Script{
-			Name: "mount-support", Body: mountSupportScript, Files: map[string]string{"proxy.env": environmentFile(proxyEnv(m.config.Proxy))},
-		})
+	if hasMounts(group) || group.Join && b.Config.Multipass.Clone && slices.ContainsFunc(b.Config.NodeGroups, hasMounts) {
+		support := script("mount-support")
+		support.Files["proxy.env"] = environmentFile(proxyEnv(b.Config.Proxy))
+		scripts = append(scripts, support)
 	}
 	return scripts
 }
 
-// Seal implements provider.Machines.
-func (m *Machines) Seal(ctx context.Context, vm string) error {
-	return m.do(ctx, vm, seal())
-}
+// Seal implements provider.Bootstrap.
+func (b *Bootstrap) Seal(ctx context.Context, vm string) error { return b.do(ctx, vm, seal()) }
 
-func seal() Script {
-	return Script{Name: "seal", Body: sealScript, Files: map[string]string{"clone.cfg": cloneCloudConfig}}
-}
+func seal() guest.Script { return script("seal", "clone.cfg") }
 
-// Recipe implements provider.Machines. It covers the scripts, so a new release renews the template.
-func (m *Machines) Recipe(group config.NodeGroup) string {
+// Recipe implements provider.Bootstrap. It covers the scripts, so a new release renews the template.
+func (b *Bootstrap) Recipe(group config.NodeGroup) string {
 	hash := sha256.New()
-	userData, _ := m.userData(group) // Launch reports the error
-	fmt.Fprintf(hash, "%q %q", group.Image, userData)
+	fmt.Fprintf(hash, "%q %#v %q %q", group.Image, map[string]any(group.CloudInit), b.Config.Mirrors.Ubuntu, b.Config.Proxy) // fmt sorts maps
 	if group.Join {
-		for _, script := range append(m.installScripts(group), seal()) {
-			fmt.Fprintf(hash, " %q %q %q %q", script.Body, script.Args, script.Env, script.Files) // fmt sorts maps
+		for _, script := range append(b.installScripts(group), seal()) {
+			fmt.Fprintf(hash, " %q %q %q %q", script.Body, script.Args, script.Env, script.Files)
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-func newInstall(options Options) (Script, error) {
+func newInstall(options Options) (guest.Script, error) {
 	cfg := options.Config
 	release, err := version.ParseGeneric(options.Version)
 	if err != nil || release.LessThan(version.MajorMinor(1, 31)) {
-		return Script{}, fmt.Errorf("cannot make nodes for Kubernetes %q; 1.31 or newer is needed", options.Version)
+		return guest.Script{}, fmt.Errorf("cannot make nodes for Kubernetes %q; 1.31 or newer is needed", options.Version)
 	}
 	images, err := fullNames(slices.Concat(options.Images, cfg.PreloadImages))
 	if err != nil {
-		return Script{}, err
+		return guest.Script{}, err
 	}
-	files, err := installFiles(cfg)
-	if err != nil {
-		return Script{}, err
+	install := script("install", "apt.sh", "packages.sh", "containerd-1.toml", "containerd-2.toml")
+	if err := addRootFiles(install.Files, cfg); err != nil {
+		return guest.Script{}, err
 	}
 
 	minor := fmt.Sprintf("%d.%d", release.Major(), release.Minor())
@@ -96,7 +93,8 @@ func newInstall(options Options) (Script, error) {
 		env["CNI_DIR"], env["CNI_TEMPLATE"] = "/run/cni/net.d", "/etc/containerd/bridge.conflist.tmpl"
 	}
 	maps.Copy(env, proxyEnv(cfg.Proxy))
-	return Script{Name: "install", Body: installScript, Args: images, Env: env, Files: files}, nil
+	install.Args, install.Env = images, env
+	return install, nil
 }
 
 // fullNames spells images as containerd does: nginx is docker.io/library/nginx:latest.
@@ -113,27 +111,21 @@ func fullNames(images []string) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-func installFiles(cfg *config.Config) (map[string]string, error) {
-	files := map[string]string{
-		"apt.sh":                          aptScript,
-		"packages.sh":                     packagesScript,
-		"containerd-1.toml":               containerd1Config,
-		"containerd-2.toml":               containerd2Config,
-		"rootfs/etc/containerd/proxy.env": environmentFile(proxyEnv(cfg.Proxy)),
-	}
+func addRootFiles(files map[string]string, cfg *config.Config) error {
+	files["rootfs/etc/containerd/proxy.env"] = environmentFile(proxyEnv(cfg.Proxy))
 	for registry, mirror := range cfg.Mirrors.Registries {
 		files["rootfs/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
 	}
-	return files, fs.WalkDir(rootfs, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+	return fs.WalkDir(embedded, "rootfs", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path] = guest.Source(embedded, path)
 		}
-		content, err := rootfs.ReadFile(path)
-		files[path] = string(content)
 		return err
 	})
 }
 
 // Downloads returns a script with no body that has the variables and files of scripts/install.sh, and
 // so can download as that does.
-func (m *Machines) Downloads() Script { return Script{Env: m.install.Env, Files: m.install.Files} }
+func (b *Bootstrap) Downloads() guest.Script {
+	return guest.Script{Env: b.install.Env, Files: b.install.Files}
+}

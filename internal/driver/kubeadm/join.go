@@ -12,39 +12,41 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/blueprint"
 )
 
-// Join implements provider.Machines. It takes one Multipass command, or two on Windows.
-func (m *Machines) Join(ctx context.Context, vm string, node provider.Registration, invitation provider.Invitation) error {
+// Join implements provider.Bootstrap.
+func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registration, invitation provider.Invitation, endpoint string) error {
 	host, _, err := net.SplitHostPort(invitation.Endpoint)
 	if err != nil {
 		return fmt.Errorf("the API server's endpoint: %w", err)
 	}
-	configuration, err := json.Marshal(joinConfiguration(vm, node, invitation, m.config))
+	configuration, err := json.Marshal(joinConfiguration(vm, node, invitation, b.Config))
 	if err != nil {
 		return err
 	}
-	files := PatchFiles(m.config.Kubeadm)
-	files["join.json"] = string(configuration)
-	return m.do(ctx, vm, Script{
-		Name: "join", Body: joinScript, Args: m.config.Kubeadm.JoinArgs, Files: files, AwaitsSSH: true, mayStartVM: true,
-		Env: map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": invitation.EndpointAddress},
-	})
+	join := script("join")
+	join.Args, join.AwaitsSSH = b.Config.Kubeadm.JoinArgs, true
+	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint}
+	join.Files["join.json"] = string(configuration)
+	addPatches(join, b.Config.Kubeadm)
+	return b.do(ctx, vm, join)
 }
 
-// Reregister implements provider.Machines.
-func (m *Machines) Reregister(ctx context.Context, vm string) error {
-	return m.do(ctx, vm, Script{Name: "reregister", Body: reregisterScript})
+// Reregister implements provider.Bootstrap.
+func (b *Bootstrap) Reregister(ctx context.Context, vm string) error {
+	return b.do(ctx, vm, script("reregister"))
 }
 
 type object = map[string]any
 
-func joinConfiguration(vm string, node provider.Registration, invitation provider.Invitation, cfg *config.Config) object {
+func joinConfiguration(vm string, node blueprint.Registration, invitation provider.Invitation, cfg *config.Config) object {
 	settings, timeouts := cfg.Kubeadm, cfg.Multipass.Timeouts
-	kubeletArgs := append(KubeletArgs(settings.KubeletArgs),
-		Arg{"provider-id", node.ProviderID},
-		Arg{"node-labels", labels.Set(node.Labels).String()})
+	kubeletArgs := append(sortedArgs(settings.KubeletArgs),
+		arg{"provider-id", node.ProviderID},
+		arg{"node-labels", labels.Set(node.Labels).String()})
 	configuration := object{
 		"apiVersion": "kubeadm.k8s.io/v1beta4",
 		"kind":       "JoinConfiguration",
@@ -73,26 +75,23 @@ func joinConfiguration(vm string, node provider.Registration, invitation provide
 	return configuration
 }
 
-// Arg is a flag as kubeadm's configuration spells it.
-type Arg struct {
+// arg is a flag as kubeadm's configuration spells it.
+type arg struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
 
-// KubeletArgs lists flags in the order of their names.
-func KubeletArgs(flags map[string]string) []Arg {
-	var args []Arg
+// sortedArgs lists flags in the order of their names.
+func sortedArgs(flags map[string]string) []arg {
+	var args []arg
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		args = append(args, Arg{name, flags[name]})
+		args = append(args, arg{name, flags[name]})
 	}
 	return args
 }
 
-// PatchFiles returns the Files of a Script that finds kubeadm's patches in the directory "patches".
-func PatchFiles(settings config.Kubeadm) map[string]string {
-	files := map[string]string{}
+func addPatches(script guest.Script, settings config.Kubeadm) {
 	for name, content := range settings.Patches {
-		files["patches/"+name] = content
+		script.Files["patches/"+name] = content
 	}
-	return files
 }

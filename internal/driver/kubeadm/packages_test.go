@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"multipass-autoscaler/internal/driver/guest"
 )
 
 //go:embed testdata/signed-repository.sh
@@ -19,10 +21,10 @@ func fetchPackages(t *testing.T, version, change string) (string, error) {
 			t.Skip(err)
 		}
 	}
-	runner, _ := newGuest(t)
-	output, err := runner.Run(t.Context(), "a", Script{
+	pool, _ := newGuest(t)
+	output, err := pool.Run(t.Context(), "a", guest.Script{
 		Name: "packages", Body: signedRepository + change + "\nsource packages.sh; fetch_packages; cat ./*.deb",
-		Env: map[string]string{"VERSION": version}, Files: map[string]string{"packages.sh": packagesScript},
+		Env: map[string]string{"VERSION": version}, Files: script("install", "packages.sh").Files,
 	})
 	return string(output), err
 }

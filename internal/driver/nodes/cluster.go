@@ -1,4 +1,4 @@
-// Package nodes is the provider's view of a kubeadm cluster: its Nodes, their pods and join tokens.
+// Package nodes is the provider's view of any cluster: its Nodes and their pods.
 package nodes
 
 import (
@@ -14,30 +14,15 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/yaml"
-
-	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/provider"
 )
 
 const dialTimeout = 10 * time.Second
 
-// Options adjusts how VMs are told to join.
-type Options struct {
-	Kubeadm  config.Kubeadm
-	Timeouts config.Timeouts
-	// EndpointAddress is the address of the endpoint's host, where guests cannot resolve that name.
-	EndpointAddress string
-}
-
-// Cluster implements provider.Cluster on an API server.
+// Cluster is an API server.
 type Cluster struct {
-	client          kubernetes.Interface
-	options         Options
-	uid             string
-	version         string
-	imageRepository string
-	reserved        provider.Reserved
+	Client  kubernetes.Interface
+	uid     string
+	version string
 
 	broadcaster record.EventBroadcaster
 	recorder    record.EventRecorder
@@ -64,34 +49,26 @@ func RESTConfig(kubeconfig, contextName string) (*rest.Config, error) {
 	return restConfig, nil
 }
 
-// Connect learns what does not change about a cluster.
-func Connect(ctx context.Context, restConfig *rest.Config, options Options) (*Cluster, error) {
+// Connect learns which cluster it is. The caller must Close.
+func Connect(ctx context.Context, restConfig *rest.Config) (*Cluster, error) {
 	client, err := kubernetes.NewForConfig(restConfig)
 	if err != nil {
 		return nil, fmt.Errorf("setting up a client for %s: %w", restConfig.Host, err)
 	}
-	c := &Cluster{client: client, options: options}
-	ctx, cancel := context.WithTimeout(ctx, options.Timeouts.Answer())
-	defer cancel()
+	c := &Cluster{Client: client}
 	if err := c.identify(ctx); err != nil {
 		return nil, fmt.Errorf("cannot use the cluster at %s: %w; check that it is up, and that the kubeconfig is an admin's", restConfig.Host, err)
-	}
-	if c.reserved, err = c.readReserved(ctx); err != nil {
-		return nil, err
-	}
-	if c.imageRepository, err = c.readImageRepository(ctx); err != nil {
-		return nil, err
 	}
 	c.startRecording()
 	return c, nil
 }
 
 func (c *Cluster) identify(ctx context.Context) error {
-	system, err := c.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	system, err := c.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	info, err := c.client.Discovery().ServerVersionWithContext(ctx)
+	info, err := c.Client.Discovery().ServerVersionWithContext(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,16 +85,3 @@ func (c *Cluster) UID() string { return c.uid }
 
 // Version is the API server's, such as 1.34.3.
 func (c *Cluster) Version() string { return c.version }
-
-// ImageRepository is where kubeadm takes its images from, or empty if the cluster does not say.
-func (c *Cluster) ImageRepository() string { return c.imageRepository }
-
-func (c *Cluster) readImageRepository(ctx context.Context) (string, error) {
-	stored, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{})
-	if ignoreNotFound(err) != nil {
-		return "", fmt.Errorf("reading the cluster's kubeadm configuration: %w", err)
-	}
-	var configuration struct{ ImageRepository string }
-	err = yaml.Unmarshal([]byte(stored.Data["ClusterConfiguration"]), &configuration)
-	return configuration.ImageRepository, err
-}

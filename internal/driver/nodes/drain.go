@@ -46,7 +46,7 @@ func (c *Cluster) Drain(ctx context.Context, name string, force bool) error {
 
 func (c *Cluster) drainHelper(ctx context.Context, force bool) *drain.Helper {
 	helper := &drain.Helper{
-		Ctx: ctx, Client: c.client, Out: io.Discard, ErrOut: io.Discard,
+		Ctx: ctx, Client: c.Client, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, DeleteEmptyDirData: true, IgnoreAllDaemonSets: true,
 		GracePeriodSeconds: -1, SkipWaitForDeleteTimeoutSeconds: overdueSeconds, EvictErrorRetryDelay: evictionRetry,
 	}
@@ -80,7 +80,7 @@ func (c *Cluster) holder(ctx context.Context, pod *corev1.Pod) string {
 	if pod.DeletionTimestamp != nil {
 		return "terminating"
 	}
-	budgets, err := c.client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err.Error()
 	}

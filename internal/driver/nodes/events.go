@@ -12,7 +12,7 @@ import (
 
 func (c *Cluster) startRecording() {
 	c.broadcaster = record.NewBroadcaster()
-	c.broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: c.client.CoreV1().Events("")})
+	c.broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: c.Client.CoreV1().Events("")})
 	c.recorder = c.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "multipass-autoscaler"})
 }
 

@@ -15,12 +15,12 @@ import (
 
 // Watch follows every Node through an informer.
 func (c *Cluster) Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error {
-	handler, err := follow(ctx, cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, changed)
+	handler, err := follow(ctx, cache.NewListWatchFromClient(c.Client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, changed)
 	if err != nil {
 		return err
 	}
 	// A watch that is refused is retried for ever, so a plain request finds out why.
-	if _, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	if _, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return err
 	}
 	cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
@@ -29,7 +29,7 @@ func (c *Cluster) Watch(ctx context.Context, changed func(name string, node *cor
 
 // FollowConfigMap calls changed with a ConfigMap's data at each change, until ctx ends. A deleted one has none.
 func (c *Cluster) FollowConfigMap(ctx context.Context, namespace, name string, changed func(data map[string]string)) error {
-	source := cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "configmaps", namespace, fields.OneTermEqualSelector("metadata.name", name))
+	source := cache.NewListWatchFromClient(c.Client.CoreV1().RESTClient(), "configmaps", namespace, fields.OneTermEqualSelector("metadata.name", name))
 	_, err := follow(ctx, source, &corev1.ConfigMap{}, func(_ string, now *corev1.ConfigMap) { changed(cmp.Or(now, &corev1.ConfigMap{}).Data) })
 	return err
 }
@@ -64,9 +64,9 @@ func trim(object any) (any, error) {
 
 // Node reads a Node from the API server, and returns nil if there is none.
 func (c *Cluster) Node(ctx context.Context, name string) (*corev1.Node, error) {
-	node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return nil, IgnoreNotFound(err)
 	}
 	return node, nil
 }
@@ -79,17 +79,18 @@ func (c *Cluster) EditNode(ctx context.Context, name string, edit func(*corev1.N
 			return err
 		}
 		edit(node)
-		_, err = c.client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
-		return ignoreNotFound(err)
+		_, err = c.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return IgnoreNotFound(err)
 	})
 }
 
 // DeleteNode succeeds if there is no such Node.
 func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
-	return ignoreNotFound(c.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
+	return IgnoreNotFound(c.Client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
-func ignoreNotFound(err error) error {
+// IgnoreNotFound is for a request whose object need not exist.
+func IgnoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -22,11 +22,11 @@ type volumes struct {
 
 func (c *Cluster) localVolumes(ctx context.Context) (volumes, error) {
 	found := volumes{pinned: map[string][]provider.Data{}, unpinned: map[string]string{}}
-	all, err := c.client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	all, err := c.Client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
 	if err != nil || len(all.Items) == 0 {
 		return found, err
 	}
-	nodes, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return found, err
 	}

@@ -22,7 +22,7 @@ func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]pro
 	if err != nil {
 		return nil, err
 	}
-	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
+	pods, err := c.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err != nil {
 		return nil, err
 	}

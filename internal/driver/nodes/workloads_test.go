@@ -14,7 +14,7 @@ import (
 )
 
 func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
-	cluster, ctx := connectWithNode(t, "surveyed"), t.Context()
+	cluster, ctx := connectWithNodes(t, "surveyed"), t.Context()
 
 	disk := corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data/"}}
 	driver := corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi.example.test", VolumeHandle: "1"}}
@@ -27,7 +27,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 		"remote": {PersistentVolumeSource: driver, ClaimRef: &corev1.ObjectReference{Namespace: "default", Name: "remote"}},
 	} {
 		spec.AccessModes, spec.Capacity = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, corev1.ResourceList{"storage": resource.MustParse("1Gi")}
-		_, err := cluster.client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+		_, err := cluster.Client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
 		must.Succeed(t, err)
 	}
 
@@ -47,7 +47,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 			meta.Annotations = map[string]string{safeToEvict: "true"}
 		}
 		sandboxtest.Eventually(t, func() error { // The namespace's service account may not exist yet.
-			_, err := cluster.client.CoreV1().Pods("default").Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+			_, err := cluster.Client.CoreV1().Pods("default").Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
 				NodeName: "surveyed", Containers: []corev1.Container{{Name: "app", Image: "app"}}, Volumes: []corev1.Volume{{Name: "data", VolumeSource: volume}},
 			}}, metav1.CreateOptions{})
 			return err

@@ -11,6 +11,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // Report is the status as a person reads it. What needs attention comes before the list of VMs,
@@ -95,13 +96,13 @@ func groupTable(groups []*adminpb.Group) string {
 
 func standby(group *adminpb.Group) string {
 	var parts []string
-	add := func(ready, wanted int32, power provider.Power) {
+	add := func(ready, wanted int32, power lifecycle.Power) {
 		if ready > 0 || wanted > 0 {
 			parts = append(parts, fmt.Sprintf("%d/%d %s", ready, wanted, power))
 		}
 	}
-	add(group.GetStandbyReady().GetRunning(), group.GetStandbyWanted().GetRunning(), provider.PowerRunning)
-	add(group.GetStandbyReady().GetStopped(), group.GetStandbyWanted().GetStopped(), provider.PowerStopped)
+	add(group.GetStandbyReady().GetRunning(), group.GetStandbyWanted().GetRunning(), lifecycle.PowerRunning)
+	add(group.GetStandbyReady().GetStopped(), group.GetStandbyWanted().GetStopped(), lifecycle.PowerStopped)
 	return cmp.Or(strings.Join(parts, ", "), none)
 }
 
@@ -115,7 +116,7 @@ func machineTable(status *adminpb.StatusResponse, now time.Time) string {
 			requested = age(history[0].GetTime(), now)
 		}
 		rows = append(rows, []string{
-			NameOf(instance), instance.GetGroup(), string(provider.RoleNode), phase(instance), cmp.Or(instance.GetAddress(), none),
+			NameOf(instance), instance.GetGroup(), string(lifecycle.RoleNode), phase(instance), cmp.Or(instance.GetAddress(), none),
 			requested, noteOn(instance, machines[instance.GetName()]),
 		})
 		delete(machines, instance.GetName())

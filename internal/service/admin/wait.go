@@ -11,6 +11,7 @@ import (
 	"multipass-autoscaler/internal/base/terminal"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // Goal is the state that a wait is for.
@@ -103,9 +104,9 @@ func (w waiter) see(status *adminpb.StatusResponse, progress Progress) (done boo
 func (a *awaited) reached(instance *adminpb.Instance, machine *adminpb.Machine) bool {
 	switch a.goal {
 	case Ready:
-		return isReady(instance) && machine.GetPower() == string(provider.PowerRunning)
+		return isReady(instance) && machine.GetPower() == string(lifecycle.PowerRunning)
 	case Stopped:
-		return instance.GetPhase() == string(provider.Stopped) && machine.GetPower() == string(provider.PowerStopped)
+		return instance.GetPhase() == string(provider.Stopped) && machine.GetPower() == string(lifecycle.PowerStopped)
 	default:
 		return instance == nil
 	}

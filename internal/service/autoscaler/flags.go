@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 const cloudProvider = "externalgrpc"
 
 // labelsOfOneGroup differ between any two groups, which would then never count as similar. The autoscaler adds the last itself.
-var labelsOfOneGroup = []string{provider.GroupLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}
+var labelsOfOneGroup = []string{marks.GroupLabel, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}
 
 // Args returns the autoscaler's command line, sorted. The flags in extra are for the place where it
 // runs. Those in the config file have the last word.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 
 	"multipass-autoscaler/internal/base/config"
@@ -21,52 +20,8 @@ const (
 // Address is where an autoscaler on this host finds the server.
 func (s *Server) Address() string { return s.address }
 
-// Addresses adds the bridge to Address.
-func (s *Server) Addresses() []string {
-	return slices.Compact([]string{s.address, cmp.Or(s.bridge.currentAddress(), s.address)})
-}
-
-// Expose makes the server reachable from the VMs, given the host's address on their bridge, and
-// returns the address that they are to dial. Call it again when the bridge moves.
-func (s *Server) Expose(bridgeHost string) (string, error) {
-	cfg := s.options.Config
-	_, port := splitAddress(s.address)
-	address := net.JoinHostPort(bridgeHost, port)
-	switch listenHost, _ := splitAddress(cfg.Listen); {
-	case s.options.Plaintext:
-		return "", errors.New("plaintext is for this host only: drop --plaintext to serve the cluster")
-	case cfg.Listen == "":
-		if err := s.listenOnBridge(bridgeHost, port); err != nil {
-			return "", err
-		}
-	case isLocal(cfg.Listen) || !isWildcard(listenHost):
-		address = s.address
-	}
-	if cfg.AdvertiseAddress != "" {
-		return AdvertisedAddress(cfg, s.options.StateDir)
-	}
-	return address, nil
-}
-
-// CheckReachable is for a provider whose autoscaler may be deployed in the cluster.
-func CheckReachable(cfg *config.Config, report config.Report) {
-	if cfg.Listen != "" && isLocal(cfg.Listen) && cfg.Autoscaler.Deploy && cfg.AdvertiseAddress == "" {
-		report("listen", "the autoscaler that `up` deploys cannot reach this address; remove the key, or set autoscaler.deploy: false")
-	}
-}
-
-func (s *Server) listenOnBridge(host, port string) error {
-	address := net.JoinHostPort(host, port)
-	if slices.Contains(s.Addresses(), address) {
-		return nil
-	}
-	listener, err := listenTCP(host, port)
-	if err != nil && !isAway(host) {
-		return fmt.Errorf("%w; set listen in the config to %s", err, net.JoinHostPort(host, anyPort))
-	}
-	s.bridge.moveTo(address, listener)
-	return nil
-}
+// LoopbackAddress takes the autoscaler's calls too, over mutual TLS, whatever the config says.
+func (s *Server) LoopbackAddress() string { return s.adminListener.Addr().String() }
 
 // AdvertisedAddress is where a cluster finds the provider of a state directory, running or not.
 func AdvertisedAddress(cfg *config.Config, stateDir string) (string, error) {
@@ -81,7 +36,8 @@ func AdvertisedAddress(cfg *config.Config, stateDir string) (string, error) {
 	if cfg.Listen == "" {
 		listenPort = cmp.Or(listenPort, defaultPort)
 	}
-	if port = cmp.Or(port, listenPort); port == "" {
+	port = cmp.Or(port, listenPort)
+	if port == "" {
 		return "", errors.New("the provider's port is not known yet: give one in listen or advertiseAddress, or start the provider first")
 	}
 	return net.JoinHostPort(cmp.Or(host, listenHost), port), nil

@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	pb "multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 var figuresPath = flag.String("figures", "", "write the figures of BenchmarkReadRPCs to this JSON file")
@@ -77,7 +77,7 @@ func BenchmarkReadRPCs(b *testing.B) {
 // readRPCs starts with the empty one.
 func readRPCs(b *testing.B, providerID string) []*readRPC {
 	const id = "group-7"
-	node := &pb.ExternalGrpcNode{ProviderID: providerID, Name: "node", Labels: map[string]string{provider.GroupLabel: id, "tier": "batch"}}
+	node := &pb.ExternalGrpcNode{ProviderID: providerID, Name: "node", Labels: map[string]string{marks.GroupLabel: id, "tier": "batch"}}
 	pod, err := (&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1.0"}}}}).Marshal()
 	if err != nil {
 		b.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/golang/glog"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"multipass-autoscaler/internal/base/pki"
 )
@@ -22,7 +22,6 @@ type certificates struct {
 	mu         sync.Mutex
 	autoscaler pki.Credentials
 	renewed    chan struct{}
-	err        error
 }
 
 func newCertificates(authority *pki.Authority) (*certificates, error) {
@@ -33,26 +32,17 @@ func newCertificates(authority *pki.Authority) (*certificates, error) {
 // AutoscalerCredentials also returns a channel that closes when there are newer ones. The autoscaler
 // reads them only at start, so it must be restarted then.
 func (s *Server) AutoscalerCredentials() (credentials pki.Credentials, renewed <-chan struct{}) {
-	return s.certificates.current()
-}
-
-func (c *certificates) current() (pki.Credentials, <-chan struct{}) {
+	c := s.certificates
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.autoscaler, c.renewed
 }
 
-func (c *certificates) keepRenewed(ctx context.Context) error {
-	for {
-		select {
-		case <-time.After(renewalCheck):
-			if err := c.renew(); err != nil {
-				glog.Errorf("Could not renew a certificate, and will try again: %v", err)
-			}
-		case <-ctx.Done():
-			return nil
-		}
-	}
+func (s *Server) keepRenewed(ctx context.Context) error {
+	wait.UntilWithContext(ctx, func(context.Context) {
+		s.SetProblem("certificates", "a certificate cannot be renewed", s.certificates.renew())
+	}, renewalCheck)
+	return nil
 }
 
 func (c *certificates) renew() error {
@@ -65,15 +55,5 @@ func (c *certificates) renew() error {
 		close(c.renewed)
 		c.renewed = make(chan struct{})
 	}
-	c.err = errors.Join(adminErr, err)
-	return c.err
-}
-
-func (c *certificates) problems() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err == nil {
-		return nil
-	}
-	return []string{c.err.Error()}
+	return errors.Join(adminErr, err)
 }

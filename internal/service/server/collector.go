@@ -56,7 +56,7 @@ func (s scrape) groups(status provider.Status) {
 func (s scrape) machines(status provider.Status) {
 	counts := map[[2]string]float64{}
 	for _, machine := range status.Machines {
-		counts[[2]string{string(machine.Role), string(machine.Power)}]++
+		counts[[2]string{string(machine.Role), machine.Power.String()}]++
 	}
 	for key, count := range counts {
 		s.gauge("vms", "VMs that the provider made.", count, prometheus.Labels{"role": key[0], "power": key[1]})

@@ -16,6 +16,8 @@ import (
 	"multipass-autoscaler/internal/service/admin"
 	pb "multipass-autoscaler/proto/externalgrpc"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 func TestMain(m *testing.M) {
@@ -23,17 +25,25 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// hungMachines is a Multipass that never answers, so the provider never gets to its other methods.
-type hungMachines struct{ provider.Machines }
+// idleGuests are never reached, as no VM is made.
+type idleGuests struct {
+	provider.Guests
+	provider.Bootstrap
+}
 
-func (hungMachines) Recipe(config.NodeGroup) string { return "recipe" }
+func (idleGuests) Recipe(config.NodeGroup) string { return "recipe" }
 
-func (hungMachines) Backend(ctx context.Context) (provider.Backend, error) {
+func (idleGuests) Address(string) string { return "" }
+
+// hungHost is a Multipass that never answers, so the provider never gets to its other methods.
+type hungHost struct{ provider.Host }
+
+func (hungHost) Backend(ctx context.Context) (provider.Backend, error) {
 	<-ctx.Done()
 	return provider.Backend{}, ctx.Err()
 }
 
-func (hungMachines) List(ctx context.Context) (map[string]provider.Power, error) {
+func (hungHost) List(ctx context.Context) (map[string]lifecycle.Power, error) {
 	<-ctx.Done()
 	return nil, ctx.Err()
 }
@@ -48,7 +58,7 @@ func (emptyCluster) UID() string { return "uid" }
 
 func (emptyCluster) Watch(context.Context, func(string, *corev1.Node)) error { return nil }
 
-func (emptyCluster) Reserved() provider.Reserved { return provider.DefaultReserved() }
+func (emptyCluster) Reserved() blueprint.Reserved { return blueprint.DefaultReserved() }
 
 func (emptyCluster) FollowConfigMap(context.Context, string, string, func(map[string]string)) error {
 	return nil
@@ -67,7 +77,8 @@ func options(t testing.TB, configText string) Options {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Options{Config: cfg, StateDir: t.TempDir(), Machines: hungMachines{}}
+	drivers := provider.Drivers{Host: hungHost{}, Guests: idleGuests{}, Bootstrap: idleGuests{}}
+	return Options{Options: provider.Options{Config: cfg, StateDir: t.TempDir(), Drivers: drivers}}
 }
 
 const anyPortConfig = "listen: 127.0.0.1:0\n"
@@ -86,6 +97,11 @@ func start(t testing.TB, options Options, loops ...Loop) running {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return run(t, s, loops...)
+}
+
+func run(t testing.TB, s *Server, loops ...Loop) running {
+	t.Helper()
 	cluster := emptyCluster{events: make(chan provider.Event, 10)}
 	if err := s.Attach(t.Context(), cluster); err != nil {
 		t.Fatal(err)

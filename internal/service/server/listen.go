@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,14 +11,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/golang/glog"
 
 	"multipass-autoscaler/internal/base/statedir"
 )
 
-// listen gives the admin service a loopback port of its own, which works whatever the config says
-// and wherever the bridge has gone.
+// listen gives the admin service a loopback port of its own, which works whatever the config says.
 func (s *Server) listen() error {
 	if err := s.listenForAutoscaler(); err != nil {
 		return err
@@ -48,7 +49,6 @@ func (s *Server) listenForAutoscaler() error {
 		s.cloudListener, err = listenTCP(host, port)
 		if err != nil && isAway(host) {
 			s.address = configured
-			s.bridge.moveTo(configured, nil)
 			return nil
 		}
 	}
@@ -125,4 +125,26 @@ func listenUnix(path string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
+}
+
+const awayRetry = 2 * time.Second
+
+// serveAutoscaler also waits for a configured address that comes and goes. On macOS, the host has its
+// address on the VMs' network only while one of them runs.
+func (s *Server) serveAutoscaler(ctx context.Context) error {
+	for listener := s.cloudListener; ; listener = nil {
+		var err error
+		if listener == nil {
+			listener, err = net.Listen("tcp", s.address)
+			s.SetProblem("listen", "the autoscaler cannot reach the provider until this host has the address "+s.address, err)
+		}
+		if err == nil {
+			_ = serving(s.cloudServer.Serve, listener)(ctx) // The next attempt to listen says what is wrong.
+		}
+		select {
+		case <-time.After(awayRetry):
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }

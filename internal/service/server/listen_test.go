@@ -5,11 +5,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/test/must"
 )
 
 func TestTwoClustersLiveSideBySideAndKeepTheirPorts(t *testing.T) {
@@ -54,48 +54,33 @@ func TestMetricsWithNoAddressStayOnLoopback(t *testing.T) {
 	}
 }
 
-func TestTheBridgeListenerFollowsItsAddress(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux has many loopback addresses")
-	}
-	s := start(t, options(t, ""))
-	reach := func(address string) error {
-		c := s.CloudConfig()
-		c.Address = address
-		return refreshWith(t, c)
-	}
-	first, firstErr := s.Expose("127.0.0.2")
-	if err := errors.Join(firstErr, reach(first)); err != nil {
-		t.Fatal(err)
-	}
-	second, secondErr := s.Expose("127.0.0.3")
-	if err := errors.Join(secondErr, reach(second), reach(s.Address())); err != nil {
-		t.Fatal(err)
-	}
-	occupy(t, first) // It has let go of the old address.
-
+func TestAConfiguredAddressThatIsAwayIsWaitedFor(t *testing.T) {
+	s, err := Open(options(t, anyPortConfig))
+	must.Succeed(t, err)
 	// An address that cannot be bound for a while stands in for one that is away.
-	blocker := occupy(t, "127.0.0.4:0")
-	away := blocker.Addr().String()
-	s.bridge.moveTo(away, nil)
+	blocker, away := s.cloudListener, s.Address()
+	defer blocker.Close()
+	s.cloudListener = nil
+	r := run(t, s)
 	sandboxtest.Eventually(t, func() error {
 		if !strings.Contains(strings.Join(s.Problems(), ""), away) {
 			return errors.New("no problem is reported")
 		}
 		return nil
 	})
-	s.admin(t)
-	_ = blocker.Close()
-	sandboxtest.Eventually(t, func() error { return reach(away) })
+	r.admin(t)
+	must.Succeed(t, blocker.Close())
+	sandboxtest.Eventually(t, func() error { return refreshWith(t, s.CloudConfig()) })
 	if problems := s.Problems(); len(problems) > 0 {
 		t.Errorf("still reported: %v", problems)
 	}
 }
 
-func TestAListenAddressThatTheClusterCannotReachIsRefused(t *testing.T) {
-	if err := options(t, anyPortConfig).Config.Verify(CheckReachable); err == nil || !strings.Contains(err.Error(), "cannot reach") {
-		t.Errorf("got %v", err)
-	}
+func TestTheLoopbackAddressTakesTheAutoscalersCalls(t *testing.T) {
+	s := start(t, options(t, anyPortConfig))
+	c := s.CloudConfig()
+	c.Address = s.LoopbackAddress()
+	must.Succeed(t, refreshWith(t, c))
 }
 
 func TestUnixSocket(t *testing.T) {

@@ -85,7 +85,7 @@ func (m *metrics) count(event provider.Event) {
 	if event.Warning {
 		m.failures.WithLabelValues(event.Group, event.Reason).Inc()
 	}
-	if event.Reason == "Ready" {
-		m.readySeconds.WithLabelValues(event.Group).Observe(event.Age.Seconds())
+	if event.ReadyAfter > 0 {
+		m.readySeconds.WithLabelValues(event.Group).Observe(event.ReadyAfter.Seconds())
 	}
 }

@@ -21,8 +21,16 @@ type problemList struct {
 
 const autoscalerSource = "autoscaler's status"
 
-// SetProblems replaces what a source has last reported.
-func (s *Server) SetProblems(source string, problems ...string) {
+// SetProblem replaces what a source has last reported. With no cause, all is well there.
+func (s *Server) SetProblem(source, effect string, cause error) {
+	if cause == nil {
+		s.setProblems(source)
+	} else {
+		s.setProblems(source, effect+": "+cause.Error())
+	}
+}
+
+func (s *Server) setProblems(source string, problems ...string) {
 	s.reported.mu.Lock()
 	defer s.reported.mu.Unlock()
 	for _, problem := range problems {
@@ -35,7 +43,7 @@ func (s *Server) SetProblems(source string, problems ...string) {
 
 // Problems lists what is wrong with the server and its autoscaler.
 func (s *Server) Problems() []string {
-	problems := append(s.bridge.problems(), s.certificates.problems()...)
+	var problems []string
 	last := s.LastRefresh()
 	calls := time.Since(last) <= autoscaler.LongestPause(s.options.Config)
 	if !calls && !last.IsZero() {
@@ -55,6 +63,6 @@ func (s *Server) Problems() []string {
 func (s *Server) followAutoscaler(ctx context.Context, cluster Cluster) error {
 	namespace, name := autoscaler.StatusConfigMap(s.options.Config)
 	return cluster.FollowConfigMap(ctx, namespace, name, func(data map[string]string) {
-		s.SetProblems(autoscalerSource, autoscaler.Stalls(data)...)
+		s.setProblems(autoscalerSource, autoscaler.Stalls(data)...)
 	})
 }

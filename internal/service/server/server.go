@@ -14,20 +14,14 @@ import (
 	"google.golang.org/grpc"
 
 	services "multipass-autoscaler/grpc"
-	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/provider"
 )
 
 // Options describes a server.
 type Options struct {
-	// Config has its budget's default applied, if it is to have one.
-	Config *config.Config
-	// StateDir is absolute.
-	StateDir string
-	Machines provider.Machines
-	// Neighbours is that of provider.Options.
-	Neighbours func(config.Budget) config.Budget
+	// Options has an absolute StateDir, and a Config with its budget's default applied, if it is to have one.
+	provider.Options
 	// Plaintext drops TLS for the autoscaler. The admin service keeps it.
 	Plaintext bool
 }
@@ -58,10 +52,9 @@ type Server struct {
 	adminServer, cloudServer *grpc.Server
 
 	adminListener net.Listener
-	// cloudListener is nil if the configured address is away; bridge waits for it then.
+	// cloudListener is nil if the configured address is away.
 	cloudListener net.Listener
 	address       string
-	bridge        *bridge
 
 	shutdown  context.Context
 	stop      context.CancelFunc
@@ -79,15 +72,10 @@ func Open(options Options) (*Server, error) {
 	if err := CheckCloudConfig(options.StateDir); err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, metrics: newMetrics(), bridge: newBridge(), reported: problemList{bySource: map[string][]string{}}}
+	s := &Server{options: options, metrics: newMetrics(), reported: problemList{bySource: map[string][]string{}}}
 	var err error
-	s.provider, err = provider.Open(provider.Options{
-		Config:     options.Config,
-		StateDir:   options.StateDir,
-		Machines:   options.Machines,
-		Observe:    s.observe,
-		Neighbours: options.Neighbours,
-	})
+	options.Observe = s.observe
+	s.provider, err = provider.Open(options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -153,50 +141,31 @@ func (s *Server) observe(event provider.Event) {
 // Run works until ctx ends or Shutdown is called, which is no error, or until a loop fails.
 // Calls are answered from now until Close.
 func (s *Server) Run(ctx context.Context, loops ...Loop) error {
-	return s.RunAfter(ctx, func(context.Context) error { return nil }, loops...)
-}
-
-// RunAfter is Run, but the provider and the loops wait until first has succeeded. Calls are answered
-// meanwhile, so that Shutdown can end it.
-func (s *Server) RunAfter(ctx context.Context, first Loop, loops ...Loop) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.shutdown, cancel)()
 
 	glog.Infof("Serving cluster %s at %s; the autoscaler's --cloud-config is %s",
 		s.options.Config.Cluster, s.address, CloudConfigPath(s.options.StateDir))
-	own := []Loop{
-		s.certificates.keepRenewed,
-		serving(s.adminServer.Serve, s.adminListener),
-		serving(s.cloudServer.Serve, s.cloudListener),
-		serving(s.metrics.server.Serve, s.metrics.listener),
-		func(ctx context.Context) error { return s.bridge.run(ctx, s.cloudServer.Serve) },
-	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	start := func(loops ...Loop) {
-		for _, loop := range loops {
-			group.Go(func() error { return loop(groupCtx) })
-		}
+	for _, loop := range append(loops,
+		s.provider.Run,
+		s.keepRenewed,
+		s.serveAutoscaler,
+		serving(s.adminServer.Serve, s.adminListener),
+		serving(s.metrics.server.Serve, s.metrics.listener),
+	) {
+		group.Go(func() error { return loop(groupCtx) })
 	}
-	start(append(own, func(ctx context.Context) error {
-		if err := first(ctx); err != nil {
-			return err
-		}
-		start(append(loops, s.provider.Run)...)
-		return nil
-	})...)
 	if err := group.Wait(); ctx.Err() == nil || !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil
 }
 
-// serving returns a loop that leaves the listener open when it ends. The listener may be nil.
+// serving returns a loop that leaves the listener open when it ends.
 func serving(serve func(net.Listener) error, listener net.Listener) Loop {
 	return func(ctx context.Context) error {
-		if listener == nil {
-			return nil
-		}
 		failed := make(chan error, 1)
 		go func() { failed <- serve(listener) }()
 		select {

@@ -128,13 +128,14 @@ func TestRenewalIsAnnounced(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		first, renewed := c.current()
+		s := &Server{certificates: c, reported: problemList{bySource: map[string][]string{}}}
+		first, renewed := s.AutoscalerCredentials()
 		time.Sleep(300 * 24 * time.Hour) // The host sleeps.
 		var renewing errgroup.Group
-		renewing.Go(func() error { return c.keepRenewed(t.Context()) })
+		renewing.Go(func() error { return s.keepRenewed(t.Context()) })
 		t.Cleanup(func() { _ = renewing.Wait() }) // It may be writing to the directory that is removed next.
 		<-renewed
-		second, renewed := c.current()
+		second, renewed := s.AutoscalerCredentials()
 		onDisk, _ := os.ReadFile(authority.Paths(pki.Autoscaler).Cert)
 		if bytes.Equal(first.Cert, second.Cert) || !bytes.Equal(onDisk, second.Cert) {
 			t.Error("want a new certificate, in memory and on disk")

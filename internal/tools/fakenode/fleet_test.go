@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -63,7 +63,7 @@ func TestFleet(t *testing.T) {
 	}
 	nodeIsReady := func() error {
 		node, err := nodes.Get(ctx, "node", metav1.GetOptions{})
-		if err == nil && !provider.NodeReady(node) {
+		if err == nil && !marks.Ready(node) {
 			err = errors.New("the Node is not Ready")
 		}
 		return err

@@ -14,7 +14,7 @@ import (
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 // A node renews its Lease after one to two intervals. The controller manager allows 40 s or more.
@@ -99,7 +99,7 @@ func (f *Fleet) goLive(node *corev1.Node) error {
 // nodeHandler notices a Node that the controller manager gave up on, as it does when the host sleeps.
 func (f *Fleet) nodeHandler() cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) {
-		if node := object.(*corev1.Node); !provider.NodeReady(node) {
+		if node := object.(*corev1.Node); !marks.Ready(node) {
 			f.nodeQueue.Add(node.Name)
 		}
 	}}
@@ -116,7 +116,7 @@ func (f *Fleet) heartbeat(ctx context.Context, name string) error {
 		return err
 	}
 	node := object.(*corev1.Node)
-	if err := f.renewLease(ctx, node); err != nil || provider.NodeReady(node) {
+	if err := f.renewLease(ctx, node); err != nil || marks.Ready(node) {
 		return err
 	}
 	// An update fails if the Node has changed since, so it cannot undo a ShutDown.

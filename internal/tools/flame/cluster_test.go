@@ -17,7 +17,7 @@ import (
 
 	"multipass-autoscaler/internal/base/logging"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -135,12 +135,12 @@ func TestTheDebugPodIsOutsideTheDefaultAppArmorProfile(t *testing.T) {
 func isHeld(t *testing.T, name string) bool {
 	node, err := plane.Get(t).Client.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
 	must.Succeed(t, err)
-	return node.Annotations[provider.ScaleDownDisabled] == "true"
+	return node.Annotations[marks.ScaleDownDisabled] == "true"
 }
 
 func TestOnlyOurOwnHoldsAreRemoved(t *testing.T) {
 	nodes := plane.Get(t).Client.CoreV1().Nodes()
-	disabled := map[string]string{provider.ScaleDownDisabled: "true"}
+	disabled := map[string]string{marks.ScaleDownDisabled: "true"}
 	for _, meta := range []metav1.ObjectMeta{
 		{Name: "plain"},
 		{Name: "held-by-its-owner", Annotations: disabled},

@@ -12,7 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 // holdLabel marks the Nodes on which we, and not their owner, have disabled scale-down.
@@ -56,8 +56,7 @@ func (h *Holds) enter(ctx context.Context, name string) error {
 	defer h.mu.Unlock()
 	h.profiles[name]++
 	return h.edit(ctx, name, func(node *corev1.Node) {
-		if node.Annotations[provider.ScaleDownDisabled] != "true" {
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, provider.ScaleDownDisabled, "true")
+		if marks.DisableScaleDown(node) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, holdLabel, "true")
 		}
 	})
@@ -76,12 +75,12 @@ func (h *Holds) leave(ctx context.Context, name string) {
 func (h *Holds) free(ctx context.Context, name string) {
 	err := h.edit(ctx, name, func(node *corev1.Node) {
 		if metav1.HasLabel(node.ObjectMeta, holdLabel) {
-			delete(node.Annotations, provider.ScaleDownDisabled)
+			delete(node.Annotations, marks.ScaleDownDisabled)
 			delete(node.Labels, holdLabel)
 		}
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
-		glog.Warningf("%s cannot be scaled down until its annotation %s is removed: %v", name, provider.ScaleDownDisabled, err)
+		glog.Warningf("%s cannot be scaled down until its annotation %s is removed: %v", name, marks.ScaleDownDisabled, err)
 	}
 }
 

@@ -36,7 +36,7 @@ func NewOutput(file, formatName, defaultStem string, stdout io.Writer) (Output, 
 	file = cmp.Or(file, defaultStem+format.extension)
 	if file != Stdout {
 		if err := checkWritable(file); err != nil {
-			return Output{}, fmt.Errorf("%w; name another file with --output", err)
+			return Output{}, fmt.Errorf("%w; name another file with --file", err)
 		}
 	}
 	return Output{file, format, stdout}, nil

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/test/must"
 )
@@ -45,7 +45,7 @@ func (n localNode) start(t *testing.T, containerID string, argv ...string) *os.P
 
 func (n localNode) shell(ctx context.Context, script string, args []string, stdin []byte) ([]byte, error) {
 	script = strings.ReplaceAll(script, "/proc/", n.proc+"/")
-	return guestshelltest.RunHere(ctx, "", kubeadm.Script{Body: script, Args: args, Stdin: bytes.NewReader(stdin)})
+	return guestshelltest.RunHere(ctx, "", guest.Script{Body: script, Args: args, Stdin: bytes.NewReader(stdin)})
 }
 
 func TestProfileOfRealProcesses(t *testing.T) {

@@ -2,6 +2,7 @@
 package guestshell
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -13,8 +14,9 @@ import (
 
 	"github.com/golang/glog"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 const (
@@ -35,7 +37,7 @@ type VMs interface {
 
 // Runner runs a script as root in a VM and returns its standard output.
 type Runner interface {
-	Run(ctx context.Context, vm string, script kubeadm.Script) ([]byte, error)
+	Run(ctx context.Context, vm string, script guest.Script) ([]byte, error)
 }
 
 // Guests gives access to the VMs that are running nodes.
@@ -48,14 +50,28 @@ type Guests struct {
 type Node struct {
 	Name, Group  string
 	ControlPlane bool
-	// State is the phase of the node or, if that is running, the power of its VM.
-	State string
+	// phase is Running for the control plane, and Stopped for a node that is about to be.
+	phase provider.Phase
+	power lifecycle.Power
 }
 
 // Running is false for a node that is still joining: it is left alone, so that it is Ready no later.
-func (n Node) Running() bool { return n.State == string(provider.PowerRunning) }
+func (n Node) Running() bool { return n.phase == provider.Running && n.power == lifecycle.PowerRunning }
 
-func (n Node) stateError() error { return fmt.Errorf("node %s is %s", n.Name, n.State) }
+// State is the phase of the node or, if that is running, the power of its VM.
+func (n Node) State() string {
+	if n.phase == provider.Running {
+		return n.power.String()
+	}
+	return string(n.phase)
+}
+
+// mayComeBack is true for the powers from which a VM returns as it was, as after the host's sleep.
+func (n Node) mayComeBack() bool {
+	return n.phase == provider.Running && (n.power.Awake() || n.power == lifecycle.PowerSuspended)
+}
+
+func (n Node) stateError() error { return fmt.Errorf("node %s is %s", n.Name, n.State()) }
 
 // Nodes lists the nodes by name.
 func (g Guests) Nodes() []Node {
@@ -66,12 +82,10 @@ func (g Guests) Nodes() []Node {
 	}
 	var nodes []Node
 	for _, vm := range status.Machines {
-		node := Node{Name: vm.Name, Group: vm.Group, ControlPlane: vm.Role == provider.RoleControlPlane, State: string(vm.Power)}
 		phase, isInstance := phases[vm.Name]
-		if isInstance && phase != provider.Running {
-			node.State = string(phase)
-		} else if vm.Parked {
-			node.State = string(provider.Stopped) // Or about to be.
+		node := Node{vm.Name, vm.Group, vm.Role == lifecycle.RoleControlPlane, cmp.Or(phase, provider.Running), vm.Power}
+		if vm.Parked() {
+			node.phase = provider.Stopped
 		}
 		if isInstance || node.ControlPlane {
 			nodes = append(nodes, node)
@@ -88,11 +102,11 @@ func (g Guests) Node(name string) Node {
 			return node
 		}
 	}
-	return Node{Name: name, State: string(provider.PowerAbsent)}
+	return Node{Name: name, phase: provider.Running, power: lifecycle.PowerAbsent}
 }
 
 // Shell runs a script on one node. If ctx is cancelled, the script ends there too.
-type Shell func(ctx context.Context, script kubeadm.Script) ([]byte, error)
+type Shell func(ctx context.Context, script guest.Script) ([]byte, error)
 
 // Open lends a node out for as long as it runs, so that no script holds up its stop or deletion.
 func (g Guests) Open(ctx context.Context, name string, use func(context.Context, Shell) error) error {
@@ -104,7 +118,7 @@ func (g Guests) Open(ctx context.Context, name string, use func(context.Context,
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		go func() { cancel(g.awaitEnd(ctx, name)) }()
-		err := use(ctx, func(ctx context.Context, script kubeadm.Script) ([]byte, error) { return g.run(ctx, name, script) })
+		err := use(ctx, func(ctx context.Context, script guest.Script) ([]byte, error) { return g.run(ctx, name, script) })
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -112,12 +126,10 @@ func (g Guests) Open(ctx context.Context, name string, use func(context.Context,
 	})
 }
 
-// awaitEnd sits out the states from which a VM comes back as it was, as after the host's sleep.
 func (g Guests) awaitEnd(ctx context.Context, name string) error {
 	for {
 		changed := g.Changed()
-		node := g.Node(name)
-		if !node.Running() && node.State != string(provider.PowerSuspended) && node.State != string(provider.PowerUnknown) {
+		if node := g.Node(name); !node.mayComeBack() {
 			return node.stateError()
 		}
 		select {
@@ -128,15 +140,15 @@ func (g Guests) awaitEnd(ctx context.Context, name string) error {
 	}
 }
 
-func (g Guests) run(ctx context.Context, node string, script kubeadm.Script) ([]byte, error) {
+func (g Guests) run(ctx context.Context, node string, script guest.Script) ([]byte, error) {
 	mark := rand.Text()
 	script.Env = map[string]string{markVariable: mark}
 	output, err := g.Runner.Run(ctx, node, script)
-	// The guest knows of a deadline, but it does not notice that Multipass's client was killed.
+	// The guest knows of a deadline, but a script runs on when its session is closed.
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 		defer cancel()
-		if _, err := g.Runner.Run(ctx, node, kubeadm.Script{Name: "abort", Body: abortScript, Args: []string{markVariable + "=" + mark}}); err != nil {
+		if _, err := g.Runner.Run(ctx, node, guest.Script{Name: "abort", Body: abortScript, Args: []string{markVariable + "=" + mark}}); err != nil {
 			glog.Warningf("%s may run on in %s until its timeout: %v", script.Name, node, err)
 		}
 	}

@@ -12,10 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 type fixedStatus struct {
@@ -35,12 +36,12 @@ func TestNodes(t *testing.T) {
 			instance("ready", provider.Running), instance("asleep", provider.Running),
 		},
 		Machines: []provider.MachineStatus{
-			{Name: "ready", Power: provider.PowerRunning},
-			{Name: "joining", Power: provider.PowerRunning},
-			{Name: "parked", Power: provider.PowerRunning, Parked: true},
-			{Name: "asleep", Power: provider.PowerSuspended},
-			{Name: "standby", Power: provider.PowerRunning, Role: provider.RoleStandby},
-			{Name: "master", Power: provider.PowerRunning, Role: provider.RoleControlPlane},
+			{Name: "ready", Power: lifecycle.PowerRunning},
+			{Name: "joining", Power: lifecycle.PowerRunning},
+			{Name: "parked", Power: lifecycle.PowerRunning, Role: lifecycle.RoleNode, Goal: lifecycle.GoalStop},
+			{Name: "asleep", Power: lifecycle.PowerSuspended},
+			{Name: "standby", Power: lifecycle.PowerRunning, Role: lifecycle.RoleStandby},
+			{Name: "master", Power: lifecycle.PowerRunning, Role: lifecycle.RoleControlPlane},
 		},
 	}}}
 	want := []Node{
@@ -79,7 +80,7 @@ func TestScriptEndsInTheGuest(t *testing.T) {
 			go func() {
 				ended <- Guests{vms, guestshelltest.Runner(guestshelltest.RunHere)}.Open(ctx, "a", func(ctx context.Context, shell Shell) error {
 					// It holds the lock from a session of its own, and ignores SIGTERM.
-					_, err := shell(ctx, kubeadm.Script{Args: []string{lock}, Body: `trap '' TERM; setsid flock "$1" sh -c 'touch "$0.held"; sleep 600' "$1" & wait`})
+					_, err := shell(ctx, guest.Script{Args: []string{lock}, Body: `trap '' TERM; setsid flock "$1" sh -c 'touch "$0.held"; sleep 600' "$1" & wait`})
 					return err
 				})
 			}()

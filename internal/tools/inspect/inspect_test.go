@@ -23,6 +23,7 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/proto/inspectpb"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -74,7 +75,7 @@ func TestAnOpenNodeIsHeldAndRunsScripts(t *testing.T) {
 	checkFree := func() error {
 		node, err := nodes.Get(t.Context(), "on", metav1.GetOptions{})
 		must.Succeed(t, err)
-		if node.Annotations[provider.ScaleDownDisabled] == "true" {
+		if node.Annotations[marks.ScaleDownDisabled] == "true" {
 			return errors.New("the node is held")
 		}
 		return nil

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"multipass-autoscaler/grpc"
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/tools/flame"
 	"multipass-autoscaler/internal/tools/guestshell"
 	"multipass-autoscaler/proto/inspectpb"
@@ -55,7 +55,7 @@ func (s *service) RunProfiler(stream inspectpb.Inspect_RunProfilerServer) error 
 		}
 	}
 	err = s.guests.Open(stream.Context(), request.Node, func(ctx context.Context, shell guestshell.Shell) error {
-		stdout, err := shell(ctx, kubeadm.Script{Name: "flame", Body: request.Script, Args: request.Args, Stdin: &stdin})
+		stdout, err := shell(ctx, guest.Script{Name: "flame", Body: request.Script, Args: request.Args, Stdin: bytes.NewReader(stdin.Bytes())})
 		if err != nil {
 			return err
 		}

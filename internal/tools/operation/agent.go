@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/tools/guestshell"
 )
 
@@ -82,7 +82,7 @@ func ask(ctx context.Context, shell guestshell.Shell, ops set, call *call, timeo
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	output, err := shell(ctx, kubeadm.Script{
+	output, err := shell(ctx, guest.Script{
 		Name:  "operations",
 		Body:  `python3 -I agent.py "$1" <request.json`,
 		Args:  []string{guestRoot},

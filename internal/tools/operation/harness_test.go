@@ -20,7 +20,7 @@ import (
 
 	"multipass-autoscaler/internal/base/logging"
 	"multipass-autoscaler/internal/base/manifest"
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/tools/guestshell"
 	"multipass-autoscaler/internal/tools/guestshell/guestshelltest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
@@ -65,7 +65,7 @@ func newHarness(t *testing.T, nodes ...string) *harness {
 	return h
 }
 
-func (h *harness) runScript(ctx context.Context, vm string, script kubeadm.Script) ([]byte, error) {
+func (h *harness) runScript(ctx context.Context, vm string, script guest.Script) ([]byte, error) {
 	h.mu.Lock()
 	h.scripts[vm]++
 	broken := h.broken == vm

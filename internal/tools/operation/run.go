@@ -75,7 +75,7 @@ func (op Operation) accepts(parameters map[string]string) error {
 
 func (m *Manager) runOn(ctx context.Context, node guestshell.Node, op Operation, values map[string]string) *inspectpb.NodeResult {
 	if !node.Running() {
-		return &inspectpb.NodeResult{Node: node.Name, Outcome: Skipped, Duration: durationpb.New(0), Reason: "the node is " + node.State}
+		return &inspectpb.NodeResult{Node: node.Name, Outcome: Skipped, Duration: durationpb.New(0), Reason: "the node is " + node.State()}
 	}
 	var result *inspectpb.NodeResult
 	err := m.guests.Open(ctx, node.Name, func(ctx context.Context, shell guestshell.Shell) error {

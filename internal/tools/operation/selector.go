@@ -48,7 +48,7 @@ func checkNames(guests guestshell.Guests, request *inspectpb.RunOperationRequest
 			return fmt.Errorf("%q is not one of our nodes; see: multipass-autoscaler status", name)
 		}
 		if !nodes[i].Running() {
-			return fmt.Errorf("node %s is %s, and Operations run on running nodes only; see: multipass-autoscaler status", name, nodes[i].State)
+			return fmt.Errorf("node %s is %s, and Operations run on running nodes only; see: multipass-autoscaler status", name, nodes[i].State())
 		}
 	}
 	var groups []string

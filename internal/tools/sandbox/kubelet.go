@@ -17,6 +17,7 @@ import (
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/blueprint"
 )
 
 // tokenPatience covers the moment that the API server takes to learn of a new token.
@@ -24,7 +25,7 @@ const tokenPatience = 10 * time.Second
 
 var errBadToken = errors.New("the API server does not accept the join token")
 
-func (m *machines) Join(ctx context.Context, name string, registration provider.Registration, invitation provider.Invitation) error {
+func (m *machines) Join(ctx context.Context, name string, registration blueprint.Registration, invitation provider.Invitation, _ string) error {
 	if _, err := m.running(name); err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 }
 
 // describe gives the guest all of its VM's memory and disk. A real guest has somewhat less.
-func (m *machines) describe(name string, registration provider.Registration) *corev1.Node {
+func (m *machines) describe(name string, registration blueprint.Registration) *corev1.Node {
 	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
 	maps.Copy(labels, registration.Labels)
 	capacity, allocatable := m.reserved.Offer(registration.Shape)

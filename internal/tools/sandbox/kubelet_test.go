@@ -9,6 +9,8 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -20,10 +22,10 @@ func TestOnlyAJoinTokenJoins(t *testing.T) {
 	cluster, machines, err := box.simulate(plane.Config, config.Kubeadm{})
 	must.Succeed(t, err)
 	group := config.Default().NodeGroups[0]
-	registration := provider.Registration{ProviderID: "test://vm", Shape: group.Shape}
+	registration := blueprint.Registration{ProviderID: "test://vm", Shape: group.Shape}
 	must.Succeed(t, machines.Launch(ctx, "vm", group))
 
-	err = machines.Join(ctx, "vm", registration, provider.Invitation{Token: "abcdef.0123456789abcdef"})
+	err = machines.Join(ctx, "vm", registration, provider.Invitation{Token: "abcdef.0123456789abcdef"}, "")
 	if !errors.Is(err, errBadToken) {
 		t.Errorf("joining with a token that was never issued: got %v", err)
 	}
@@ -33,10 +35,10 @@ func TestOnlyAJoinTokenJoins(t *testing.T) {
 
 	invitation, err := cluster.Invite(ctx, "vm")
 	must.Succeed(t, err)
-	must.Succeed(t, machines.Join(ctx, "vm", registration, invitation))
+	must.Succeed(t, machines.Join(ctx, "vm", registration, invitation, ""))
 	node, err := plane.Client.CoreV1().Nodes().Get(ctx, "vm", metav1.GetOptions{})
 	must.Succeed(t, err)
-	if node.Spec.ProviderID != "test://vm" || !provider.NodeReady(node) {
+	if node.Spec.ProviderID != "test://vm" || !marks.Ready(node) {
 		t.Errorf("the Node is %v", node)
 	}
 }

@@ -12,26 +12,52 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/fakenode"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/blueprint"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // machines simulates a hypervisor whose VMs boot at once, and whose kubelets are fake nodes.
 type machines struct {
+	nothingInside
 	client   kubernetes.Interface
 	fleet    *fakenode.Fleet
 	version  string
-	reserved provider.Reserved
+	reserved blueprint.Reserved
 
 	mu  sync.Mutex
 	vms map[string]*machine
 }
 
+// nothingInside does the work for a VM that has no disk, network or clock.
+type nothingInside struct{}
+
+func (nothingInside) Install(context.Context, string, config.NodeGroup) error { return nil }
+func (nothingInside) Mount(context.Context, string, map[string]string) error  { return nil }
+func (nothingInside) LoadImage(context.Context, string, string) error         { return nil }
+func (nothingInside) Confirm(context.Context, string, provider.Needs) error   { return nil }
+func (nothingInside) SetClock(context.Context, string) error                  { return nil }
+func (nothingInside) Forget(string) error                                     { return nil }
+func (nothingInside) Address(string) string                                   { return "" }
+
+// With no cloning, and no control plane of its own, the provider never calls these.
+
+func (nothingInside) Seal(context.Context, string) error           { return errors.ErrUnsupported }
+func (nothingInside) Clone(context.Context, string, string) error  { return errors.ErrUnsupported }
+func (nothingInside) Follow(context.Context, string, string) error { return errors.ErrUnsupported }
+func (nothingInside) Init(context.Context, string, bool) (string, error) {
+	return "", errors.ErrUnsupported
+}
+func (nothingInside) Resize(context.Context, string, config.Shape, config.Shape) error {
+	return errors.ErrUnsupported
+}
+
 type machine struct {
-	power provider.Power
+	power lifecycle.Power
 	// node is what its kubelet registers, and nil until it has joined.
 	node *corev1.Node
 }
 
-func newMachines(client kubernetes.Interface, fleet *fakenode.Fleet, version string, reserved provider.Reserved) *machines {
+func newMachines(client kubernetes.Interface, fleet *fakenode.Fleet, version string, reserved blueprint.Reserved) *machines {
 	return &machines{client: client, fleet: fleet, version: version, reserved: reserved, vms: map[string]*machine{}}
 }
 
@@ -39,10 +65,10 @@ func (*machines) Backend(context.Context) (provider.Backend, error) {
 	return provider.Backend{Driver: "sandbox"}, nil
 }
 
-func (m *machines) List(context.Context) (map[string]provider.Power, error) {
+func (m *machines) List(context.Context) (map[string]lifecycle.Power, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	listing := make(map[string]provider.Power, len(m.vms))
+	listing := make(map[string]lifecycle.Power, len(m.vms))
 	for name, vm := range m.vms {
 		listing[name] = vm.power
 	}
@@ -57,29 +83,29 @@ func (m *machines) Launch(_ context.Context, name string, _ config.NodeGroup) er
 	if m.vms[name] != nil {
 		return provider.ErrNameTaken
 	}
-	m.vms[name] = &machine{power: provider.PowerRunning}
+	m.vms[name] = &machine{power: lifecycle.PowerRunning}
 	return nil
 }
 
 func (m *machines) Start(ctx context.Context, name string) error {
-	vm, err := m.update(name, func(vm *machine) { vm.power = provider.PowerRunning })
+	vm, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerRunning })
 	if err != nil || vm.node == nil {
 		return err
 	}
 	return m.startKubelet(ctx, vm.node)
 }
 
-func (m *machines) PowerOff(ctx context.Context, name string) error {
-	vm, err := m.update(name, func(vm *machine) { vm.power = provider.PowerStopped })
+func (m *machines) ShutDown(ctx context.Context, name string, _ bool) error {
+	vm, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerStopped })
 	if err != nil || vm.node == nil {
 		return err
 	}
 	return m.fleet.ShutDown(ctx, name)
 }
 
-func (m *machines) CutPower(_ context.Context, name string) error {
+func (m *machines) Stop(_ context.Context, name string, _ bool) error {
 	m.fleet.Abandon(name)
-	_, err := m.update(name, func(vm *machine) { vm.power = provider.PowerStopped })
+	_, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerStopped })
 	return err
 }
 
@@ -89,43 +115,10 @@ func (m *machines) Delete(_ context.Context, name string) error {
 	return err
 }
 
-// A simulated VM has no disk, network or clock, so these need only find it.
-
-func (m *machines) Install(_ context.Context, name string, _ config.NodeGroup) error {
-	return m.check(name)
-}
-
-func (m *machines) Resize(_ context.Context, name string, _, _ config.Shape) error {
-	return m.check(name)
-}
-
-func (m *machines) Mount(_ context.Context, name, _, _ string) error { return m.check(name) }
-
-func (m *machines) ResetMounts(_ context.Context, name string) error { return m.check(name) }
-
-func (m *machines) Confirm(_ context.Context, name string, _ provider.Needs) error {
-	return m.check(name)
-}
-
-func (m *machines) SetClock(_ context.Context, name string) error { return m.check(name) }
-
-func (m *machines) LoadImage(_ context.Context, name, _ string) error { return m.check(name) }
-
-// Backend says that there is no cloning, so the provider never calls these.
-
-func (*machines) Seal(context.Context, string) error { return errors.ErrUnsupported }
-
-func (*machines) Clone(context.Context, string, string) error { return errors.ErrUnsupported }
-
-func (m *machines) check(name string) error {
-	_, err := m.update(name, func(*machine) {})
-	return err
-}
-
 // running returns a copy of a VM that takes commands.
 func (m *machines) running(name string) (machine, error) {
 	vm, err := m.update(name, func(*machine) {})
-	if err == nil && vm.power != provider.PowerRunning {
+	if err == nil && vm.power != lifecycle.PowerRunning {
 		err = fmt.Errorf("%s is not running", name)
 	}
 	return vm, err

@@ -6,16 +6,17 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/endpoints"
 	"multipass-autoscaler/internal/tools/fakenode"
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+	"multipass-autoscaler/provider"
 )
 
 // Options describes a sandbox.
@@ -41,7 +42,7 @@ type Sandbox struct {
 }
 
 // Check refuses a config that a sandbox could not apply.
-func Check(cfg *config.Config) error { return cfg.Verify(nodes.CheckKubelet, autoscaler.CheckFlags) }
+func Check(cfg *config.Config) error { return cfg.Verify(kubeadm.CheckKubelet, autoscaler.CheckFlags) }
 
 // Start returns once the provider serves, and the autoscaler, if there is one, has called it.
 // The context bounds only the start: the caller must Stop.
@@ -117,9 +118,9 @@ func (s *Sandbox) serve(options Options, dir *directory) (*server.Server, error)
 	if err != nil {
 		return nil, err
 	}
-	provider, err := server.Open(server.Options{
-		Config: joinedByUs(options.Config), StateDir: options.StateDir, Machines: machines, Plaintext: options.Plaintext,
-	})
+	provider, err := server.Open(server.Options{Plaintext: options.Plaintext, Options: provider.Options{
+		Config: joinedByUs(options.Config), StateDir: options.StateDir, Drivers: provider.Drivers{Host: machines, Guests: machines, Bootstrap: machines},
+	}})
 	if err == nil {
 		s.onStop(func() { _ = provider.Close() })
 	}
@@ -150,22 +151,18 @@ func joinedByUs(original *config.Config) *config.Config {
 	return &cfg
 }
 
-func (s *Sandbox) simulate(access *rest.Config, kubeadm config.Kubeadm) (*nodes.Cluster, *machines, error) {
+func (s *Sandbox) simulate(access *rest.Config, settings config.Kubeadm) (*kubeadm.Cluster, *machines, error) {
 	// The other keys say how to join a real cluster.
-	kubelet := config.Kubeadm{KubeletArgs: kubeadm.KubeletArgs, Patches: kubeadm.Patches}
-	cluster, err := nodes.Connect(s.ctx, access, nodes.Options{Kubeadm: kubelet})
+	kubelet := config.Kubeadm{KubeletArgs: settings.KubeletArgs, Patches: settings.Patches}
+	cluster, err := kubeadm.Connect(s.ctx, access, kubelet, config.Timeouts{})
 	if err != nil {
 		return nil, nil, err
 	}
 	s.onStop(cluster.Close)
-	client, err := kubernetes.NewForConfig(access)
-	if err != nil {
-		return nil, nil, err
-	}
-	fleet, err := fakenode.Start(s.ctx, client, fakenode.Options{})
+	fleet, err := fakenode.Start(s.ctx, cluster.Client, fakenode.Options{})
 	if err != nil {
 		return nil, nil, err
 	}
 	s.onStop(fleet.Stop)
-	return cluster, newMachines(client, fleet, cluster.Version(), cluster.Reserved()), nil
+	return cluster, newMachines(cluster.Client, fleet, cluster.Version(), cluster.Reserved()), nil
 }

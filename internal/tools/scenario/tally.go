@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
 
 // tally counts some pods or nodes by state. It starts from a list of its own, where a shared cache
@@ -41,7 +41,7 @@ func (r *runner) newTally(kind string, member func(metav1.Object) bool) *tally {
 func inClass(class string) func(metav1.Object) bool {
 	return func(object metav1.Object) bool {
 		labels := object.GetLabels()
-		return class == "" || strings.EqualFold(labels[classLabel], class) || labels[provider.GroupLabel] == class
+		return class == "" || strings.EqualFold(labels[classLabel], class) || labels[marks.GroupLabel] == class
 	}
 }
 
@@ -126,7 +126,7 @@ func stateOf(object metav1.Object) string {
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		return string(pod.Status.Phase)
 	}
-	if provider.NodeReady(object.(*corev1.Node)) {
+	if marks.Ready(object.(*corev1.Node)) {
 		return ready
 	}
 	return notReady

@@ -6,7 +6,7 @@
 
 # From now on the kubelet, and so each pod, waits for the mounts at every boot.
 if (($# > 0)) && [[ ! -e /etc/systemd/system/kubelet.service.d/30-multipass-autoscaler.conf ]]; then
-  install -D -m 755 check-mounts /etc/multipass-autoscaler/check-mounts
+  install -D -m 755 check-mounts.sh /etc/multipass-autoscaler/check-mounts
   printf '%s\0' "$@" >/etc/multipass-autoscaler/mounts
   printf '[Unit]\nStartLimitIntervalSec=0\n\n[Service]\nExecStartPre=/etc/multipass-autoscaler/check-mounts\n' >unit.conf
   sync -f /etc/multipass-autoscaler

@@ -5,15 +5,18 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // ControlPlane is the group of the VM that is to be the control plane.
@@ -54,12 +57,12 @@ func (v *VMs) Set(name, group string, phase provider.Phase) {
 func (v *VMs) Status() provider.Status {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	status := provider.Status{Machines: []provider.MachineStatus{{Name: "standby", Role: provider.RoleStandby, Power: provider.PowerRunning}}}
+	status := provider.Status{Machines: []provider.MachineStatus{{Name: "standby", Role: lifecycle.RoleStandby, Power: lifecycle.PowerRunning}}}
 	groups := map[string]bool{}
 	for name, vm := range v.all {
-		machine := provider.MachineStatus{Name: name, Group: vm.group, Role: provider.RoleControlPlane, Power: provider.PowerRunning}
+		machine := provider.MachineStatus{Name: name, Group: vm.group, Role: lifecycle.RoleControlPlane, Power: lifecycle.PowerRunning}
 		if vm.group != ControlPlane {
-			machine.Role, groups[vm.group] = provider.RoleNode, true
+			machine.Role, groups[vm.group] = lifecycle.RoleNode, true
 			status.Instances = append(status.Instances, provider.InstanceStatus{Name: name, InstanceState: provider.InstanceState{Phase: vm.phase}})
 		}
 		status.Machines = append(status.Machines, machine)
@@ -96,15 +99,15 @@ func (v *VMs) Use(ctx context.Context, name string, use func(context.Context) er
 }
 
 // Runner makes a guestshell.Runner of a function.
-type Runner func(ctx context.Context, vm string, script kubeadm.Script) ([]byte, error)
+type Runner func(ctx context.Context, vm string, script guest.Script) ([]byte, error)
 
 // Run calls the function.
-func (r Runner) Run(ctx context.Context, vm string, script kubeadm.Script) ([]byte, error) {
+func (r Runner) Run(ctx context.Context, vm string, script guest.Script) ([]byte, error) {
 	return r(ctx, vm, script)
 }
 
 // RunHere is a Runner. As with Multipass, the end of ctx ends the wait but not the script.
-func RunHere(ctx context.Context, _ string, script kubeadm.Script) ([]byte, error) {
+func RunHere(ctx context.Context, _ string, script guest.Script) ([]byte, error) {
 	var output []byte
 	done := make(chan error, 1)
 	go func() {
@@ -120,7 +123,7 @@ func RunHere(ctx context.Context, _ string, script kubeadm.Script) ([]byte, erro
 	}
 }
 
-func run(script kubeadm.Script) ([]byte, error) {
+func run(script guest.Script) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "guest-")
 	if err != nil {
 		return nil, err
@@ -133,7 +136,10 @@ func run(script kubeadm.Script) ([]byte, error) {
 	}
 	var stderr bytes.Buffer
 	cmd := exec.Command("bash", append([]string{"-euo", "pipefail", "-c", script.Body, script.Name}, script.Args...)...)
-	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.Env = dir, script.Stdin, &stderr, os.Environ()
+	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, os.Environ()
+	if script.Stdin != nil {
+		cmd.Stdin = io.NewSectionReader(script.Stdin, 0, math.MaxInt64)
+	}
 	for name, value := range script.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -38,10 +38,16 @@ for name in kubeadm kubectl kubelet; do
 done
 package kubernetes-cni "$flat/amd64" opt/cni/bin "$CONDA"/cni/*
 (cd "$flat" && apt-ftparchive packages amd64) >"$flat/Packages"
+apt-ftparchive release "$flat" >Release
+
+# Earlier releases of the product need a copy whose key is valid.
+cp -al "$OUT/kubernetes" "$OUT/unexpired"
+unexpired=$OUT/unexpired/${flat#"$OUT/kubernetes/"}
+gpg --batch --clearsign --output "$unexpired/InRelease" Release
+cp "$KEY/public.asc" "$unexpired/Release.key"
 
 # As at pkgs.k8s.io, the key has expired since the repository was last published.
 long_ago=(--batch --passphrase '' --faked-system-time '20200101T000000!')
 gpg "${long_ago[@]}" --quick-generate-key Kubernetes ed25519 sign 1y
-apt-ftparchive release "$flat" >Release
 gpg "${long_ago[@]}" --local-user Kubernetes --clearsign --output "$flat/InRelease" Release
 gpg --armor --export Kubernetes >"$flat/Release.key"

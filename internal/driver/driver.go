@@ -1,0 +1,31 @@
+// Package driver puts together what the provider needs to make nodes of Multipass VMs.
+package driver
+
+import (
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/guest"
+	"multipass-autoscaler/internal/driver/host"
+	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/provider"
+)
+
+// Set has the provider's drivers by their own types.
+type Set struct {
+	Host      *host.Host
+	Guests    *guest.Pool
+	Bootstrap *kubeadm.Bootstrap
+	// Options are those of a provider that uses them.
+	Options provider.Options
+}
+
+// New runs nothing. The caller closes the Guests.
+func New(options kubeadm.Options) (Set, error) {
+	cfg, dir := options.Config, options.StateDir
+	vms := host.New(cfg)
+	guests := guest.NewPool(cfg, dir, vms.Exec)
+	bootstrap, err := kubeadm.New(options, guests)
+	return Set{vms, guests, bootstrap, provider.Options{
+		Config: cfg, StateDir: dir, Neighbours: budget.Neighbours(cfg, dir),
+		Drivers: provider.Drivers{Host: vms, Guests: guests, Bootstrap: bootstrap},
+	}}, err
+}

@@ -1,0 +1,153 @@
+// Package host makes and powers the VMs of one Multipass daemon.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/retry"
+	"multipass-autoscaler/multipass"
+	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
+)
+
+// Host implements provider.Host.
+type Host struct {
+	config *config.Config
+	client *multipass.Client
+}
+
+// New runs nothing.
+func New(cfg *config.Config) *Host { return &Host{cfg, NewClient(cfg)} }
+
+// NewClient returns the Multipass client that the config describes.
+func NewClient(cfg *config.Config) *multipass.Client {
+	return multipass.New(multipass.Options{
+		Command:     cfg.Multipass.Command,
+		Timeout:     cfg.Multipass.Timeouts.Command,
+		BootTimeout: cfg.Multipass.Timeouts.Launch,
+		Secrets:     cfg.Source.Secrets,
+	})
+}
+
+// Backend implements provider.Host.
+func (h *Host) Backend(ctx context.Context) (provider.Backend, error) {
+	// Unlike version, this fails when the daemon is down or does not trust us.
+	driver, err := h.client.Driver(ctx)
+	if err != nil {
+		return provider.Backend{}, err
+	}
+	version, err := h.client.Version(ctx)
+	switch {
+	case err != nil:
+		return provider.Backend{}, err
+	case version.Daemon == "":
+		return provider.Backend{}, &multipass.Error{Verb: "version", Kind: multipass.ErrDaemonDown}
+	case !version.Supported():
+		return provider.Backend{}, &multipass.Error{Verb: "version", Kind: multipass.ErrTooOld, Detail: "release " + version.Daemon + " is too old"}
+	}
+	return provider.Backend{
+		Driver: driver, Release: version.Daemon, CanClone: version.CanClone(driver), NeedsStop: multipass.ForgetsShutdown(driver),
+		Succeeds: multipass.Predecessor(driver), Unfit: multipass.CheckBridge(driver),
+	}, nil
+}
+
+var powers = map[multipass.State]lifecycle.Power{
+	multipass.Running:     lifecycle.PowerRunning,
+	multipass.Stopped:     lifecycle.PowerStopped,
+	multipass.Suspended:   lifecycle.PowerSuspended,
+	multipass.Deleted:     lifecycle.PowerDeleted,
+	multipass.Unavailable: lifecycle.PowerUnavailable,
+}
+
+// List implements provider.Host.
+func (h *Host) List(ctx context.Context) (map[string]lifecycle.Power, error) {
+	states, err := h.client.List(ctx)
+	listing := make(map[string]lifecycle.Power, len(states))
+	for vm, state := range states {
+		listing[vm] = cmp.Or(powers[state], lifecycle.PowerUnknown)
+	}
+	return listing, err
+}
+
+// Launch implements provider.Host.
+func (h *Host) Launch(ctx context.Context, vm string, group config.NodeGroup) error {
+	driver, _ := h.client.Driver(ctx) // A daemon that does not answer fails the launch too.
+	userData, err := userData(h.config, group)
+	if err := cmp.Or(err, multipass.CheckBridge(driver)); err != nil {
+		return provider.Mark(err, provider.ErrNotCreated)
+	}
+	spec := multipass.Spec{
+		Name: vm, Image: group.Image, UserData: userData,
+		CPUs: group.CPUs, Memory: int64(group.Memory), Disk: int64(group.Disk),
+	}
+	launch := func(ctx context.Context) error { return h.client.Launch(ctx, spec) }
+	return creationError(retry.While(ctx, multipass.ErrNoCatalogue, h.config.Multipass.Timeouts.Answer(), launch))
+}
+
+// Clone implements provider.Host.
+func (h *Host) Clone(ctx context.Context, template, vm string) error {
+	return creationError(h.client.Clone(ctx, template, vm))
+}
+
+// Resize implements provider.Host.
+func (h *Host) Resize(ctx context.Context, vm string, from, to config.Shape) (err error) {
+	if to.CPUs != from.CPUs {
+		err = h.client.SetCPUs(ctx, vm, to.CPUs)
+	}
+	if err == nil && to.Memory != from.Memory {
+		err = h.client.SetMemory(ctx, vm, int64(to.Memory))
+	}
+	if err == nil && to.Disk != from.Disk {
+		err = h.client.SetDisk(ctx, vm, int64(to.Disk))
+	}
+	return vmError(err)
+}
+
+// Mount implements provider.Host. It goes on past a failure. Multipass may take a mount for active, or have dropped it.
+func (h *Host) Mount(ctx context.Context, vm string, mounts map[string]string) (failures error) {
+	if err := h.client.ResetMounts(ctx, vm); err != nil {
+		failures = fmt.Errorf("resetting the mounts: %w", err)
+	}
+	for _, hostDir := range slices.Sorted(maps.Keys(mounts)) {
+		if err := h.client.Mount(ctx, vm, hostDir, mounts[hostDir]); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("mounting %s: %w", hostDir, err))
+		}
+	}
+	return failures
+}
+
+// Start implements provider.Host.
+func (h *Host) Start(ctx context.Context, vm string) error { return vmError(h.client.Start(ctx, vm)) }
+
+// Stop implements provider.Host.
+func (h *Host) Stop(ctx context.Context, vm string, force bool) error {
+	if force {
+		return vmError(h.client.ForceStop(ctx, vm))
+	}
+	return vmError(h.client.Stop(ctx, vm))
+}
+
+// Delete implements provider.Host.
+func (h *Host) Delete(ctx context.Context, vm string) error {
+	err := h.client.Purge(ctx, vm)
+	if errors.Is(err, multipass.ErrExists) {
+		return provider.Mark(err, provider.ErrStillCreating)
+	}
+	return vmError(err)
+}
+
+// Exec is a guest.Exec. Multipass would start a VM that is stopped, so it first reads a file. That starts nothing,
+// and unlike a listing it also fails for a guest that is about to stop.
+func (h *Host) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
+	if err := h.client.Probe(ctx, vm); err != nil {
+		return "", vmError(err)
+	}
+	output, err := h.client.Exec(ctx, vm, argv...)
+	return output, vmError(err)
+}

@@ -1,0 +1,100 @@
+package masterkube
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/kubeadm"
+)
+
+// machineSettings are those that cannot change once the control plane has a VM.
+func machineSettings(cfg *config.Config) map[string]string {
+	return map[string]string{
+		"cluster":             cfg.Cluster,
+		"kubernetesVersion":   cfg.KubernetesVersion,
+		"cni":                 cfg.CNI,
+		"controlPlane.cpus":   strconv.Itoa(cfg.ControlPlane.CPUs),
+		"controlPlane.memory": cfg.ControlPlane.Memory.String(),
+		"controlPlane.disk":   cfg.ControlPlane.Disk.String(),
+	}
+}
+
+// initSettings are those that cannot change once kubeadm init has succeeded. They can hold
+// secrets, so only digests are kept. Comments and layout in the documents make no difference.
+func initSettings(cfg *config.Config) (map[string]string, error) {
+	documents, err := kubeadm.Documents(cfg)
+	if err != nil {
+		return nil, err
+	}
+	canonical, err := json.Marshal(documents)
+	return map[string]string{
+		"kubeadm.config":   digest(string(canonical)),
+		"kubeadm.initArgs": digest(strings.Join(cfg.Kubeadm.InitArgs, "\n")),
+		"kubeadm.patches":  digest(fmt.Sprintf("%q", controlPlanePatches(cfg))),
+	}, err
+}
+
+// controlPlanePatches are those that no joining node reads.
+func controlPlanePatches(cfg *config.Config) map[string]string {
+	patches := maps.Clone(cfg.Kubeadm.Patches)
+	maps.DeleteFunc(patches, func(name, _ string) bool { return strings.HasPrefix(name, "kubeletconfiguration") })
+	return patches
+}
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+func (r *record) fix(settings map[string]string) {
+	if r.Fixed == nil {
+		r.Fixed = map[string]string{}
+	}
+	maps.Copy(r.Fixed, settings)
+}
+
+// initialized reports whether kubeadm init has succeeded.
+func (r *record) initialized() bool { return r != nil && r.Fixed["kubeadm.config"] != "" }
+
+// KeepVersion has a cluster that exists stay on the version that was the default when it was made.
+func (c *Cluster) KeepVersion() {
+	if r, err := c.readRecord(); err == nil && !c.Config.Source.Sets("kubernetesVersion") {
+		c.Config.KubernetesVersion = cmp.Or(r.Fixed["kubernetesVersion"], c.Config.KubernetesVersion)
+	}
+}
+
+// allows names every change that would take a new cluster.
+func (r *record) allows(cfg *config.Config) error {
+	digests, err := initSettings(cfg)
+	if err != nil {
+		return err
+	}
+	values := machineSettings(cfg)
+	var changes []string
+	for _, key := range slices.Sorted(maps.Keys(r.Fixed)) {
+		if now, ok := values[key]; ok && now != r.Fixed[key] {
+			changes = append(changes, fmt.Sprintf("%s is %s, not %s", key, r.Fixed[key], now))
+		}
+		if now, ok := digests[key]; ok && now != r.Fixed[key] {
+			changes = append(changes, key+" differs from what kubeadm init was given")
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("these settings are built into the control plane:\n  %s\nchange them back, or run `multipass-autoscaler down` and then `up`",
+		strings.Join(changes, "\n  "))
+}
+
+// noteDownloads remembers where the control plane downloads from, and says if the config no longer agrees.
+func (s *setup) noteDownloads() {
+	now := digest(fmt.Sprint(s.Config.Mirrors, s.Config.Proxy))
+	s.record.Downloads = cmp.Or(s.record.Downloads, now)
+	if s.record.Downloads != now {
+		s.Report.Warn("The new mirrors and proxy apply to new VMs only. If the control plane cannot pull an image, run `down` and then `up`.")
+	}
+}

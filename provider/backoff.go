@@ -1,0 +1,80 @@
+package provider
+
+import (
+	"time"
+
+	"multipass-autoscaler/provider/lifecycle"
+)
+
+const (
+	firstBackoff   = 10 * time.Second
+	longestBackoff = 5 * time.Minute
+)
+
+// backoff spaces out attempts that keep failing.
+type backoff struct {
+	failures            int
+	failedAt, notBefore time.Duration
+	lastError           string
+}
+
+func (b *backoff) fail(now, first, longest time.Duration, message string) {
+	const mostDoublings = 16
+	b.notBefore = now + min(first<<min(b.failures, mostDoublings), longest)
+	b.failures++
+	b.failedAt, b.lastError = now, message
+}
+
+// source names something that we start by ourselves: the nodes or standby VMs of a group, the
+// template of a recipe, or the control plane.
+type source struct {
+	role lifecycle.Role
+	name string
+}
+
+func sourceOf(m *lifecycle.Machine) source {
+	if m.Role == lifecycle.RoleTemplate {
+		return source{m.Role, m.Recipe}
+	}
+	return source{m.Role, m.Group}
+}
+
+// clonesOf has no role, as it stands for all the clones of one template.
+func clonesOf(m *lifecycle.Machine) source { return source{name: m.Recipe} }
+
+// backoffs has an entry for each source that has failed since its last success.
+type backoffs map[source]*backoff
+
+// fail returns the count of failures so far. Launches that fail together are one.
+func (all backoffs) fail(s source, now time.Duration, message string) int {
+	if all[s] == nil {
+		all[s] = &backoff{}
+	}
+	if all.waits(s, now) {
+		all[s].failedAt, all[s].lastError = now, message
+	} else {
+		all[s].fail(now, firstBackoff, longestBackoff, message)
+	}
+	return all[s].failures
+}
+
+// forgive ends a backoff at a success, unless that was begun before the last failure.
+func (all backoffs) forgive(s source, begun time.Duration) {
+	if all[s] != nil && begun > all[s].failedAt {
+		delete(all, s)
+	}
+}
+
+func (all backoffs) waits(s source, now time.Duration) bool {
+	return all[s] != nil && now < all[s].notBefore
+}
+
+// lastError is that of the first of the sources that has one.
+func (all backoffs) lastError(sources ...source) string {
+	for _, s := range sources {
+		if all[s] != nil {
+			return all[s].lastError
+		}
+	}
+	return ""
+}

@@ -1,0 +1,119 @@
+package lifecycle
+
+import (
+	"time"
+
+	"multipass-autoscaler/internal/base/config"
+)
+
+// Observed is all that is known of a machine beside its record. None of it outlasts the provider's process.
+// Its durations leave out the time for which the host has slept.
+type Observed struct {
+	Now      time.Time
+	Timeouts config.Timeouts
+	Cluster  Cluster
+
+	// Power has been as it is for PowerFor, which is zero while Multipass does not answer.
+	Power    Power
+	PowerFor time.Duration
+	// Lost is true if the VM has been absent or deleted in several listings, and no Ready Node proves them wrong.
+	Lost bool
+	// Address is the guest's, as of the last connection to it.
+	Address string
+	Node    Node
+
+	// Doing is the work under way on the VM, and Asking that at the API server.
+	Doing, Asking Work
+	Done          Done
+	// Failed is the last work on the VM, if that has failed in this state, and Failure says why.
+	Failed  Work
+	Failure Failure
+	// VMError and APIError are only for display. They are those of work that is being tried again.
+	VMError, APIError string
+	// Check is the answer to CheckNode, for the one decision that follows it.
+	Check Check
+	// Invited is true while the provider holds a join token for the VM.
+	Invited bool
+
+	// Outdated is true if the config would not make this machine today.
+	Outdated bool
+	// LacksImage is true if `image load` has an archive that was not tried on the VM.
+	LacksImage bool
+	Template   Template
+	// Request is zero unless somebody waits for the machine to become a node.
+	Request Request
+}
+
+// Busy reports whether work on the VM is under way.
+func (o Observed) Busy() bool { return o.Doing != NoWork }
+
+// Cluster is what holds for all machines.
+type Cluster struct {
+	// Goal is GoalStop during `stop`, GoalDelete during `down`, and otherwise GoalRun.
+	Goal Goal
+	// Attached is true once the provider watches the Nodes. Before that, every Node seems absent.
+	Attached bool
+	// Endpoint is the address of our control plane, or empty if we have none.
+	Endpoint string
+	// WorkersRun is true during `stop` while any VM but the control plane's has yet to be stopped.
+	WorkersRun bool
+}
+
+// Node is the machine's Node as the watch shows it, which can be behind.
+type Node struct {
+	Exists, Ready bool
+	// NotReadyFor is endless for a Node that has never been Ready. Complaint is its kubelet's reason.
+	NotReadyFor time.Duration
+	Complaint   string
+	// ForeignID is set if the Node has registered with a provider ID other than the request's.
+	ForeignID string
+	// Unmarked is true while it lacks some of our labels and annotations.
+	Unmarked bool
+	// Unadmitted is true while it has the taint with which it registers, and which keeps pods off.
+	Unadmitted bool
+	// Held is true if it has any of the marks of Hold, and Secured if it has them all.
+	Held, Secured bool
+}
+
+// TakesPods reports whether pods may have been given to the Node.
+func (n Node) TakesPods() bool { return n.Ready && !n.Unadmitted }
+
+// Done is the work that has succeeded since the VM's power last changed.
+type Done struct {
+	// Mounts means that the stopped VM is set to bring its mounts up, and Boot that we have started it so.
+	Mounts, Boot bool
+	// Clock is also undone by the host's sleep, and Confirm by the deletion of the Node.
+	Clock, Confirm     bool
+	Join, Init, Delete bool
+}
+
+// Check is what the API server itself has said of a Node.
+type Check int
+
+// The answers to CheckNode.
+const (
+	Unasked Check = iota
+	// NodeWorks means that the Node takes pods, or has turned Ready since the watch last showed it.
+	NodeWorks
+	NodeFails
+)
+
+// Template says whether a new machine can be a clone.
+type Template int
+
+// The states of the template that a machine would be cloned from.
+const (
+	// NoTemplate also stands for one whose clones have just failed.
+	NoTemplate Template = iota
+	TemplateComing
+	TemplateReady
+)
+
+// Request is the wait for a node.
+type Request struct {
+	Waited time.Duration
+	// Slept is true if the host has slept since the request got this machine.
+	Slept bool
+	// Rehearsed is true if a fault is to fail the join.
+	Rehearsed bool
+}

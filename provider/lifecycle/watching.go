@@ -1,0 +1,19 @@
+package lifecycle
+
+import "time"
+
+const watchFor = 30 * 24 * time.Hour
+
+// watching looks out for a VM whose creation was never answered, and that was not there to be deleted: the daemon
+// may not have got to that command yet. `down` cannot wait, so it asks once more whether the VM is on its way.
+func watching(m *Machine, o Observed) Action {
+	appeared := o.Power != PowerAbsent && o.Power != PowerUnchecked
+	switch {
+	case appeared, o.Cluster.Goal == GoalDelete && !o.Done.Delete:
+		return take(Step{Work: DeleteVM, During: Removing})
+	case o.Power == PowerAbsent && o.Now.Sub(m.Unanswered) > watchFor:
+		return enter(Gone)
+	default:
+		return wait("watching for a VM that may yet appear")
+	}
+}
