@@ -3,7 +3,7 @@
 #   docker buildx build --platform linux/amd64,linux/arm64 --tag localhost/multipass-autoscaler:dev .
 #
 # `make image` reads the last stage, and gives the same image without a container engine.
-ARG GO_IMAGE=docker.io/library/golang:1.26
+ARG GO_IMAGE=docker.io/library/golang:1.27
 
 # Go cross-compiles, so the build needs no emulation.
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build

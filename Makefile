@@ -26,7 +26,7 @@ help: ## List the targets
 build: ## Build bin/multipass-autoscaler
 	go build $(if $(LDFLAGS_GO),-ldflags '$(LDFLAGS_GO)') -o $(BINARY) ./cmd/multipass-autoscaler
 
-tools: .tools/installed ## Put etcd, Kubernetes, grpcurl and the linters in .tools/bin
+tools: .tools/installed ## Put etcd, Kubernetes, grpcurl and buf in .tools/bin
 
 # conda-forge's etcd is too old for the API server to stream lists.
 .tools/installed: $(wildcard tools/install/*.go) tools/etcd/go.mod
@@ -35,9 +35,14 @@ tools: .tools/installed ## Put etcd, Kubernetes, grpcurl and the linters in .too
 	go -C tools/etcd build -ldflags '-s -w' -o "$(TOOLS)/etcd" tool
 	@touch $@
 
+# Built here, because the linter refuses code for a newer Go than the one that built it.
+.tools/bin/golangci-lint: tools/lint/go.mod
+	rm -f $@
+	go -C tools/lint build -ldflags '-s -w' -o "$(TOOLS)/golangci-lint" tool
+
 lint: lint-code lint-portable ## Run the linters, check generated code, and build for macOS and Windows
 
-lint-code: tools
+lint-code: .tools/bin/golangci-lint
 	"$(TOOLS)/golangci-lint" run --allow-serial-runners ./...
 	cd tools && "$(TOOLS)/golangci-lint" run --allow-serial-runners ./...
 	go vet -tags e2e,multipass ./...

@@ -1,6 +1,6 @@
 module multipass-autoscaler/tools/etcd
 
-go 1.26.0
+go 1.27.0
 
 tool go.etcd.io/etcd/server/v3
 

@@ -9,7 +9,6 @@ const (
 	kubernetesVersion = "1.34.3"
 	grpcurlVersion    = "1.9.3"
 	bufVersion        = "1.66.0"
-	linterVersion     = "2.12.2"
 	pySpyVersion      = "0.4.2"
 )
 
@@ -29,7 +28,6 @@ func condaPackages() map[string][]string {
 		"kubernetes-client=" + kubernetesVersion: {"kubectl"},
 		"grpcurl=" + grpcurlVersion:              {"grpcurl"},
 		"buf=" + bufVersion:                      {"buf"},
-		"golangci-lint=" + linterVersion:         {"golangci-lint"},
 	}
 	if runtime.GOOS == "linux" {
 		// Only the end-to-end tests need it. Without conda, they ask for `pip install py-spy`.
@@ -49,8 +47,6 @@ func releases(arch string) []release {
 			"grpcurl_"+grpcurlVersion+"_linux_"+grpcurlArch+".tar.gz", "grpcurl_"+grpcurlVersion+"_checksums.txt"),
 		onGitHub("buf", "bufbuild/buf", bufVersion,
 			"buf-Linux-"+bufArch, "sha256.txt"),
-		onGitHub("golangci-lint", "golangci/golangci-lint", linterVersion,
-			"golangci-lint-"+linterVersion+"-linux-"+arch+".tar.gz", "golangci-lint-"+linterVersion+"-checksums.txt"),
 	}
 	for _, program := range append(serverPrograms(), "kubectl") {
 		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/linux/%s/%s", kubernetesVersion, arch, program)

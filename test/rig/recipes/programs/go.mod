@@ -1,6 +1,6 @@
 module multipass-autoscaler/test/rig/recipes/programs
 
-go 1.26.0
+go 1.27.0
 
 tool (
 	github.com/containerd/containerd/v2/cmd/containerd
