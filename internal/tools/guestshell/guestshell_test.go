@@ -44,14 +44,14 @@ func TestNodes(t *testing.T) {
 			{Name: "master", Power: lifecycle.PowerRunning, Role: lifecycle.RoleControlPlane},
 		},
 	}}}
-	want := []Node{
-		{Name: "asleep", State: "suspended"},
-		{Name: "joining", State: "joining"},
-		{Name: "master", State: "running", ControlPlane: true},
-		{Name: "parked", State: "stopped"},
-		{Name: "ready", State: "running"},
+	var got []string
+	for _, node := range guests.Nodes() {
+		got = append(got, node.Name+" "+node.State())
+		if node.ControlPlane != (node.Name == "master") {
+			t.Errorf("%s: ControlPlane is %t", node.Name, node.ControlPlane)
+		}
 	}
-	if diff := cmp.Diff(want, guests.Nodes()); diff != "" {
+	if diff := cmp.Diff([]string{"asleep suspended", "joining joining", "master running", "parked stopped", "ready running"}, got); diff != "" {
 		t.Error(diff)
 	}
 }
