@@ -51,7 +51,7 @@ linters:
             - {pkg: os/exec, desc: the provider imports this layer}
         multipass:
           list-mode: lax
-          files: ["**/multipass/*.go", "!$test"]
+          files: ["**/multipass/*.go", "!**/test/**", "!$test"]
           allow:
             - multipass-autoscaler/internal/base
           deny:

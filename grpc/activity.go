@@ -5,21 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/golang/glog"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/credentials"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/pki"
+	pb "multipass-autoscaler/proto/externalgrpc"
 )
 
 // Activity records how callers fare. An autoscaler with a bad certificate keeps running and looks
 // healthy, so this is often the only sign.
 type Activity struct {
 	logHandshake rate.Sometimes
+	defaults     atomic.Pointer[pb.NodeGroupAutoscalingOptions]
 
 	mu             sync.Mutex
 	lastRefresh    time.Time
@@ -27,6 +32,16 @@ type Activity struct {
 	certificateEnd time.Time
 	handshakes     FailedHandshakes
 	ignoredOptions bool
+	calls          Calls
+}
+
+// Calls is what the autoscaler's calls have shown of it.
+type Calls struct {
+	// Ended is set from its goodbye until its next loop.
+	Ended bool
+	// Added and Removed hold when it last changed each group.
+	Added, Removed map[string]time.Time
+	Flags          config.Flags
 }
 
 // FailedHandshakes counts the connections that TLS turned away.
@@ -37,7 +52,23 @@ type FailedHandshakes struct {
 }
 
 func newActivity() *Activity {
-	return &Activity{logHandshake: rate.Sometimes{First: 3, Interval: time.Minute}, refreshed: make(chan struct{})}
+	return &Activity{
+		logHandshake: rate.Sometimes{First: 3, Interval: time.Minute}, refreshed: make(chan struct{}),
+		calls: Calls{Added: map[string]time.Time{}, Removed: map[string]time.Time{}},
+	}
+}
+
+// Calls returns a copy.
+func (a *Activity) Calls() Calls {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Calls{a.calls.Ended, maps.Clone(a.calls.Added), maps.Clone(a.calls.Removed), flagsIn(a.defaults.Load())}
+}
+
+func (a *Activity) note(change func(*Calls)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change(&a.calls)
 }
 
 // LastRefresh is zero until the autoscaler has called.
@@ -75,7 +106,7 @@ func (a *Activity) noteRefresh(ctx context.Context) {
 	cert := clientCertificate(ctx)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.lastRefresh = time.Now()
+	a.lastRefresh, a.calls.Ended = time.Now(), false
 	if cert != nil {
 		a.certificateEnd = cert.NotAfter
 	}

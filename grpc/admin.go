@@ -18,7 +18,6 @@ import (
 // administered is the provider as its owner sees it.
 type administered interface {
 	Group(name string) (provider.Group, error)
-	Survey(ctx context.Context)
 	Status() provider.Status
 	Changed() <-chan struct{}
 	Scale(ctx context.Context, group string, size int, consent provider.Consent) (provider.Scaled, error)
@@ -71,6 +70,13 @@ func (a *admin) WatchStatus(request *adminpb.StatusRequest, stream grpc.ServerSt
 			return StatusError(stream.Context().Err())
 		}
 	}
+}
+
+func (a *admin) Why(ctx context.Context, request *adminpb.WhyRequest) (*adminpb.WhyResponse, error) {
+	if kind := request.GetKind(); kind != "pod" && kind != "node" && (kind != "" || request.GetName() != "") {
+		return nil, status.Error(codes.InvalidArgument, "the kind must be pod or node, and may be left out only with the name")
+	}
+	return a.host.Why(ctx, request)
 }
 
 func (a *admin) Scale(ctx context.Context, request *adminpb.ScaleRequest) (*adminpb.ScaleResponse, error) {

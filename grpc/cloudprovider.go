@@ -3,6 +3,7 @@ package grpc
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -38,7 +39,9 @@ func (c *cloudProvider) Refresh(ctx context.Context, _ *pb.RefreshRequest) (*pb.
 	return &pb.RefreshResponse{}, nil
 }
 
-func (*cloudProvider) Cleanup(context.Context, *pb.CleanupRequest) (*pb.CleanupResponse, error) {
+// Cleanup is sent whenever the autoscaler ends, so it must touch no VM.
+func (c *cloudProvider) Cleanup(context.Context, *pb.CleanupRequest) (*pb.CleanupResponse, error) {
+	c.activity.note(func(calls *Calls) { calls.Ended = true })
 	return &pb.CleanupResponse{}, nil
 }
 
@@ -95,6 +98,9 @@ func (c *cloudProvider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb
 
 func (c *cloudProvider) NodeGroupIncreaseSize(_ context.Context, request *pb.NodeGroupIncreaseSizeRequest) (*pb.NodeGroupIncreaseSizeResponse, error) {
 	err := c.provider.Increase(request.GetId(), int(request.GetDelta()))
+	if err == nil {
+		c.activity.note(func(calls *Calls) { calls.Added[request.GetId()] = time.Now() })
+	}
 	return &pb.NodeGroupIncreaseSizeResponse{}, StatusError(err)
 }
 
@@ -109,7 +115,12 @@ func (c *cloudProvider) NodeGroupDeleteNodes(_ context.Context, request *pb.Node
 		// It would pass for an instance that is gone already, and the caller would see success.
 		return nil, status.Error(codes.InvalidArgument, "every node needs its providerID, which NodeGroupNodes lists")
 	}
-	return &pb.NodeGroupDeleteNodesResponse{}, StatusError(c.provider.DeleteInstances(request.GetId(), ids))
+	err := c.provider.DeleteInstances(request.GetId(), ids)
+	// An instance that never became a node is sent with no labels, and clearing it away starts no cool-down.
+	if err == nil && len(ids) > 0 && len(request.GetNodes()[0].GetLabels()) > 0 {
+		c.activity.note(func(calls *Calls) { calls.Removed[request.GetId()] = time.Now() })
+	}
+	return &pb.NodeGroupDeleteNodesResponse{}, StatusError(err)
 }
 
 func convertAll[From, To any](values []From, convert func(From) To) []To {

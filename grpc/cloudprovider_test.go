@@ -143,7 +143,7 @@ func TestNodePrices(t *testing.T) {
 }
 
 func TestAPodThatFillsHalfANodeCostsHalfAsMuch(t *testing.T) {
-	p := newFakeProvider(config.NodeGroup{Name: "small", Shape: config.Shape{CPUs: 2, Memory: 2 * config.GiB}, PricePerHour: 10})
+	p := newFakeProvider(config.NodeGroup{Name: "small", CPUs: 2, Memory: 2 * config.GiB, PricePerHour: 10})
 	quarter := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("512Mi"),
 	}}}
@@ -155,7 +155,7 @@ func TestAPodThatFillsHalfANodeCostsHalfAsMuch(t *testing.T) {
 }
 
 func TestAStartingNodeOfAGroupWithOptionsIsOfNoGroupYet(t *testing.T) {
-	tuned, plain := provider.Group{NodeGroup: config.NodeGroup{Autoscaling: &config.Autoscaling{}}}, provider.Group{}
+	tuned, plain := provider.Group{Autoscaling: &config.Autoscaling{}}, provider.Group{}
 	labels, started := map[string]string{"kubernetes.io/os": "linux"}, map[string]string{marks.StartedAnnotation: "true"}
 	for name, test := range map[string]struct {
 		group  provider.Group

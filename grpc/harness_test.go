@@ -1,6 +1,8 @@
 package grpc
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/logging"
 	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )
 
@@ -83,6 +86,14 @@ type fakeHost struct{ Host }
 func (fakeHost) Address() string    { return "" }
 func (fakeHost) MetricsURL() string { return "" }
 func (fakeHost) Problems() []string { return nil }
+
+func (fakeHost) AutoscalerRuns() bool { return false }
+
+func (fakeHost) Why(context.Context, *adminpb.WhyRequest) (*adminpb.WhyResponse, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (fakeHost) Survey(context.Context) ([]*adminpb.Answer, error) { return nil, nil }
 
 // serve returns a mutual TLS connection to the services over a provider.
 func serve(t *testing.T, p Provider, id pki.Identity) *grpc.ClientConn {

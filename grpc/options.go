@@ -3,6 +3,7 @@ package grpc
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -16,6 +17,7 @@ import (
 
 func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	group, err := c.provider.Group(request.GetId())
+	c.activity.defaults.Store(request.GetDefaults())
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	switch {
 	case err != nil || group.Autoscaling == nil:
@@ -25,6 +27,19 @@ func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeG
 		c.activity.noteIgnoredOptions()
 	}
 	return response, StatusError(err)
+}
+
+// flagsIn returns the flags that the autoscaler shows in each request for options.
+func flagsIn(defaults *pb.NodeGroupAutoscalingOptions) config.Flags {
+	if defaults == nil {
+		return nil
+	}
+	all := override(defaults, &config.Autoscaling{})
+	return config.Flags{
+		"scale-down-utilization-threshold": {fmt.Sprint(all.GetScaleDownUtilizationThreshold())},
+		"scale-down-unneeded-time":         {all.GetScaleDownUnneededDuration().AsDuration().String()},
+		"scale-down-unready-time":          {all.GetScaleDownUnreadyDuration().AsDuration().String()},
+	}
 }
 
 // takesOptionsSafely is false for releases 1.27 and 1.28. Their message has no provision time, so any

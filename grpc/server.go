@@ -3,6 +3,7 @@
 package grpc
 
 import (
+	"context"
 	"crypto/tls"
 	"slices"
 
@@ -33,6 +34,10 @@ type Host interface {
 	MetricsURL() string
 	// Problems lists what is wrong with it.
 	Problems() []string
+	AutoscalerRuns() bool
+	// Why returns the errors of gRPC. Survey is its quick form, for everything.
+	Why(context.Context, *adminpb.WhyRequest) (*adminpb.WhyResponse, error)
+	Survey(context.Context) ([]*adminpb.Answer, error)
 	// Shutdown makes it end, and does not wait.
 	Shutdown()
 }

@@ -14,11 +14,13 @@ import (
 )
 
 func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adminpb.StatusResponse {
+	var answers []*adminpb.Answer
+	var unsurveyed error
 	if request.GetSurvey() {
-		a.provider.Survey(ctx)
+		answers, unsurveyed = a.host.Survey(ctx)
 	}
 	status := a.provider.Status()
-	return &adminpb.StatusResponse{
+	response := &adminpb.StatusResponse{
 		Cluster:          status.Cluster,
 		Addresses:        []string{a.host.Address()},
 		MetricsUrl:       a.host.MetricsURL(),
@@ -33,6 +35,32 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 		Faults:           convertAll(status.Faults, adminFault),
 		Orphans:          status.Orphans,
 		Problems:         convertAll(slices.Concat(status.Problems, a.host.Problems(), a.activity.problems()), ValidText),
+		SurveyFailed:     unsurveyed != nil,
+		AutoscalerRuns:   a.host.AutoscalerRuns(),
+	}
+	addShortForms(response, answers)
+	return response
+}
+
+// addShortForms lists the pods that wait, and says of each node that has no other note why it stays.
+func addShortForms(response *adminpb.StatusResponse, answers []*adminpb.Answer) {
+	ofNodes, ofPods := map[string]string{}, map[string]*adminpb.PendingPods{}
+	for _, answer := range answers {
+		summary := answer.GetSummary()
+		if answer.GetKind() == "node" {
+			ofNodes[answer.GetNames()[0]] = summary
+			continue
+		}
+		if ofPods[summary] == nil {
+			ofPods[summary] = &adminpb.PendingPods{Summary: summary}
+			response.Pending = append(response.Pending, ofPods[summary])
+		}
+		ofPods[summary].Names = append(ofPods[summary].Names, answer.GetNames()...)
+	}
+	for _, instance := range response.Instances {
+		if summary := ofNodes[instance.Name]; summary != "" && instance.Detail == "" && instance.Phase == string(provider.Running) {
+			instance.Detail = summary
+		}
 	}
 }
 
@@ -55,6 +83,8 @@ func adminGroup(group provider.GroupStatus) *adminpb.Group {
 		StandbyReady:  standby(group.Waiting),
 		Retired:       group.Retired,
 		LastError:     ValidText(group.LastError),
+		LastErrorTime: timestamp(group.LastErrorTime),
+		Labels:        group.Labels,
 	}
 }
 
@@ -104,6 +134,10 @@ func adminFault(fault provider.Fault) *adminpb.Fault {
 		Until:    timestamp(fault.Until),
 		LoseData: fault.Consent.LoseData,
 		OwnPods:  fault.Consent.OwnPods,
+		Node:     fault.Node,
+	}
+	if fault.Notice != 0 {
+		converted.Notice = durationpb.New(fault.Notice)
 	}
 	if fault.Delay != 0 {
 		converted.Delay = durationpb.New(fault.Delay)
@@ -117,6 +151,8 @@ func providerFault(fault *adminpb.Fault) provider.Fault {
 		Kind:    provider.FaultKind(fault.GetKind()),
 		Delay:   fault.GetDelay().AsDuration(),
 		Count:   int(fault.GetCount()),
+		Node:    fault.GetNode(),
+		Notice:  fault.GetNotice().AsDuration(),
 		Consent: provider.Consent{LoseData: fault.GetLoseData(), OwnPods: fault.GetOwnPods()},
 	}
 	if until := fault.GetUntil(); until != nil {

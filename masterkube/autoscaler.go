@@ -59,9 +59,9 @@ func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials)
 	if err != nil {
 		return nil, err
 	}
-	namespace, status := autoscaler.StatusConfigMap(cfg)
+	settings := autoscaler.Configured(cfg)
 	values := map[string]any{
-		"Namespace": namespace, "Status": status, "Lease": cmp.Or(cfg.Autoscaler.Flags.Last("leader-elect-resource-name"), autoscalerName),
+		"Namespace": settings.Namespace, "Status": settings.StatusConfigMap, "Lease": cmp.Or(cfg.Autoscaler.Flags.Last("leader-elect-resource-name"), autoscalerName),
 		"Image":     cmp.Or(cfg.Autoscaler.Image, matching),
 		"Directory": secretDir,
 		"Endpoint":  at.endpoint,

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
@@ -60,7 +61,7 @@ func checkManifests(ctx context.Context, cfg *config.Config, report config.Repor
 		if config.IsURL(source) {
 			continue
 		}
-		if _, err := readManifest(ctx, source); err != nil {
+		if _, err := manifest.ReadSource(ctx, source); err != nil {
 			report(fmt.Sprintf("manifests[%d]", i), "%v", err)
 		}
 	}

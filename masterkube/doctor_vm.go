@@ -41,7 +41,7 @@ func (c Cluster) withGuest(ctx context.Context, drivers driver.Set, use func(vm 
 	if err := statedir.WriteFile(c.path(probeFile), []byte(vm)); err != nil {
 		return err
 	}
-	small := config.NodeGroup{Image: c.Config.Image, Shape: config.Shape{CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB}}
+	small := config.NodeGroup{Image: c.Config.Image, CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB}
 	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, drivers.Host.Launch(ctx, vm, small) })
 	switch {
 	case errors.Is(err, provider.ErrNameTaken):

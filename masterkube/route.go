@@ -3,6 +3,7 @@ package masterkube
 import (
 	"context"
 	"fmt"
+	"net"
 	"runtime"
 	"time"
 
@@ -33,6 +34,11 @@ func (s *setup) forward(ctx context.Context) {
 		}
 		s.server.SetProblem("forward", "the autoscaler cannot reach the provider, as the SSH forward to the control plane is down", err)
 	})
+}
+
+// dialAutoscaler reaches the pod that `up` deploys, which is on the control plane's network.
+func (s *setup) dialAutoscaler(ctx context.Context, port string) (net.Conn, error) {
+	return s.drivers.Guests.Dial(ctx, s.record.ControlPlane, port)
 }
 
 // watchRoute reports it when this process can no longer reach the guests. That takes a new connection:

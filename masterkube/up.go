@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/inspect"
@@ -89,7 +90,7 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)) (err error) {
 	s := &setup{Cluster: c, mode: mode}
 	if mode == Create {
-		if s.manifests, err = readManifests(ctx, c.Config.Manifests); err != nil {
+		if s.manifests, err = manifest.ReadSources(ctx, c.Config.Manifests); err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,7 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)
 		return err
 	}
 	defer s.drivers.Guests.Close()
-	if s.server, err = server.Open(server.Options{Options: s.drivers.Options}); err != nil {
+	if s.server, err = server.Open(server.Options{Options: s.drivers.Options, DialAutoscaler: s.dialAutoscaler}); err != nil {
 		return err
 	}
 	defer s.server.Close()

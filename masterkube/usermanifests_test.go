@@ -42,7 +42,7 @@ func TestAFileCanUseAKindThatAURLDefines(t *testing.T) {
 	s := newSetup(t, "")
 	write(t, s.path("mine.yaml"), "{apiVersion: example.test/v1, kind: Widget, metadata: {name: mine}}")
 	var err error
-	s.manifests, err = readManifests(t.Context(), []string{serveWidgets(t) + "/widgets.yaml", s.path("mine.yaml")})
+	s.manifests, err = manifest.ReadSources(t.Context(), []string{serveWidgets(t) + "/widgets.yaml", s.path("mine.yaml")})
 	must.Succeed(t, err)
 	_, err = s.applyManifests(t.Context())
 	must.Succeed(t, err)
@@ -64,12 +64,12 @@ func TestAMisspeltFieldFailsWithoutRetries(t *testing.T) {
 func TestAnEmptyManifestIsRefused(t *testing.T) {
 	path := newCluster(t, "").path("empty.yaml")
 	write(t, path, "# to do\n")
-	_, err := readManifests(t.Context(), []string{path})
+	_, err := manifest.ReadSources(t.Context(), []string{path})
 	wantError(t, err, "manifests[0]: it holds no objects")
 }
 
 func TestAFailedDownloadDoesNotShowTheURLsToken(t *testing.T) {
-	_, err := readManifests(t.Context(), []string{serveWidgets(t) + "/missing.yaml?token=hunter2"})
+	_, err := manifest.ReadSources(t.Context(), []string{serveWidgets(t) + "/missing.yaml?token=hunter2"})
 	wantError(t, err, "answered 404 Not Found")
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Error(err)

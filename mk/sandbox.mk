@@ -1,7 +1,13 @@
-.PHONY: demo bench-sandbox bench-scenario
+.PHONY: demo bench-sandbox bench-scenario bench-why
+
+DEMO = $(BINARY) scenario run examples/scenarios/demo.yaml --config examples/scenarios/config.yaml --sandbox --report out/demo.html
 
 demo: build tools ## Watch pods get nodes and give them back; needs no Multipass and no root
-	$(BINARY) scenario run examples/scenarios/demo.yaml --config examples/scenarios/config.yaml --sandbox --report out/demo.html
+	@if [ -n "$$CLUSTER_AUTOSCALER" ]; then $(DEMO); \
+	elif [ -x "$(TOOLS)/cluster-autoscaler" ] || { [ "$$(uname)" = Linux ] && $(MAKE) autoscaler; }; then \
+		CLUSTER_AUTOSCALER="$(TOOLS)/cluster-autoscaler" $(DEMO); \
+	else echo 'No cluster-autoscaler could be had, so the scenario sends its calls (--stand-in), and no scaling decision is tested.' >&2; \
+		$(DEMO) --stand-in; fi
 
 bench-sandbox: tools ## Measure a sandbox from 0 to 100 and 1,000 nodes and back; needs no root
 	@mkdir -p out
@@ -10,3 +16,7 @@ bench-sandbox: tools ## Measure a sandbox from 0 to 100 and 1,000 nodes and back
 bench-scenario: tools ## Measure a scenario of 500 nodes and 5,000 pods beside a bare client; needs no root
 	@mkdir -p out
 	go test -run '^$$' -bench BesideBareClient -benchtime 1x -timeout 90m ./test/sandbox -figures "$(CURDIR)/out/bench-scenario.json" $(BENCHFLAGS)
+
+bench-why: tools ## Time why and status with 1,000 nodes and 10,000 pods; needs no root
+	@mkdir -p out
+	go test -run '^$$' -bench Why -benchtime 1x -timeout 30m ./test/sandbox -figures "$(CURDIR)/out/bench-why.json" $(BENCHFLAGS)

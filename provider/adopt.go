@@ -42,7 +42,7 @@ func (f *fleet) adopt(node *corev1.Node) error {
 	index, _ := strconv.Atoi(node.Annotations[marks.IndexAnnotation])
 	created := node.CreationTimestamp.Time
 	f.machines.put(node.Name, &lifecycle.Machine{
-		Name: node.Name, Created: created, Spec: lifecycle.Spec{Group: name, Shape: group.Shape},
+		Name: node.Name, Created: created, Group: name, Shape: group.Shape,
 		Role: lifecycle.RoleNode, Goal: lifecycle.GoalRun, State: lifecycle.Serving, Owes: lifecycle.Debts{VM: true, Node: true},
 		Instance: id, Endpoint: f.observeCluster().Endpoint,
 	})

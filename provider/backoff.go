@@ -16,6 +16,8 @@ type backoff struct {
 	failures            int
 	failedAt, notBefore time.Duration
 	lastError           string
+	// failedOn is failedAt on the wall clock, for people.
+	failedOn time.Time
 }
 
 func (b *backoff) fail(now, first, longest time.Duration, message string) {
@@ -55,6 +57,7 @@ func (all backoffs) fail(s source, now time.Duration, message string) int {
 	} else {
 		all[s].fail(now, firstBackoff, longestBackoff, message)
 	}
+	all[s].failedOn = time.Now()
 	return all[s].failures
 }
 
@@ -69,12 +72,12 @@ func (all backoffs) waits(s source, now time.Duration) bool {
 	return all[s] != nil && now < all[s].notBefore
 }
 
-// lastError is that of the first of the sources that has one.
-func (all backoffs) lastError(sources ...source) string {
+// first is that of the first of the sources that has one.
+func (all backoffs) first(sources ...source) backoff {
 	for _, s := range sources {
 		if all[s] != nil {
-			return all[s].lastError
+			return *all[s]
 		}
 	}
-	return ""
+	return backoff{}
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"slices"
 	"time"
 
 	"multipass-autoscaler/provider/capacity"
@@ -27,6 +28,20 @@ func (f *fleet) host(d demand) *capacity.Host {
 	// A template took minutes to make, so it yields last.
 	host.Spares = append(host.Spares, templates...)
 	return host
+}
+
+// Prospects says for each group what a request would meet now.
+func (p *Provider) Prospects() (prospects []Prospect) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	host := p.host(p.demand())
+	for _, group := range p.Groups() {
+		trial := *host
+		trial.Spares = slices.Clone(host.Spares)
+		_, shortage := capacity.Hosts{&trial}.Place(group.Name, capacity.Share(group.Shape))
+		prospects = append(prospects, Prospect{group, p.nodeTemplates[group.Name], shortage})
+	}
+	return prospects
 }
 
 func (f *fleet) used() (used capacity.Share) {

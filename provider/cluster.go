@@ -60,8 +60,6 @@ func (s Secret) GoString() string { return s.String() }
 type Workload struct {
 	Pods int
 	Data []Data
-	// Pin says why the autoscaler, with its default flags, will not evict one of the pods.
-	Pin string
 }
 
 // Data is something that would end with its Node.

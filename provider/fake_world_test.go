@@ -168,8 +168,8 @@ func (w *world) editNode(name string, edit func(*corev1.Node)) {
 func newFakeNode(name string, r blueprint.Registration) *corev1.Node {
 	labels := with(r.Labels, corev1.LabelArchStable, "arm64")
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, CreationTimestamp: metav1.Now()},
-		Spec:       corev1.NodeSpec{ProviderID: r.ProviderID, Taints: r.Taints},
+		Name: name, Labels: labels, CreationTimestamp: metav1.Now(),
+		Spec: corev1.NodeSpec{ProviderID: r.ProviderID, Taints: r.Taints},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: "no network plugin"}},
 			Capacity: corev1.ResourceList{

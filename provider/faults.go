@@ -36,6 +36,9 @@ type Fault struct {
 	Until time.Time
 	// Consent is for FaultPreempt, which otherwise spares the nodes that hold data.
 	Consent Consent
+	// Node names the one that FaultPreempt is to take, and Notice is how long that may drain first.
+	Node   string
+	Notice time.Duration
 }
 
 func (f Fault) expired() bool { return !f.Until.IsZero() && time.Now().After(f.Until) }
@@ -43,6 +46,8 @@ func (f Fault) expired() bool { return !f.Until.IsZero() && time.Now().After(f.U
 type faults struct {
 	lastID int
 	active []Fault
+	// notices holds when each VM that was given notice is taken away.
+	notices map[string]time.Time
 }
 
 func (f *faults) current() []Fault { return slices.DeleteFunc(slices.Clone(f.active), Fault.expired) }
@@ -73,15 +78,15 @@ func (p *Provider) AddFault(ctx context.Context, fault Fault) (Fault, error) {
 		return Fault{}, fmt.Errorf("%w: no fault is called %.80q; the faults are capacity, slow, join and preempt", ErrInvalid, fault.Kind)
 	case fault.Delay < 0 || (fault.Delay > 0) != (fault.Kind == FaultSlow):
 		return Fault{}, fmt.Errorf("%w: the fault slow needs a positive delay, and the others take none", ErrInvalid)
-	case fault.Count < 0 || fault.expired():
+	case fault.Count < 0 || fault.Notice < 0 || fault.expired():
 		return Fault{}, fmt.Errorf("%w: a fault's count and time must be positive", ErrInvalid)
 	case fault.Kind == FaultPreempt:
 		fault.Count = max(fault.Count, 1)
 		if err := p.checkPreemption(ctx, fault); err != nil {
 			return Fault{}, err
 		}
-	case fault.Consent.LoseData:
-		return Fault{}, fmt.Errorf("%w: only the fault preempt can lose data", ErrInvalid)
+	case fault.Consent.LoseData, fault.Node != "", fault.Notice > 0:
+		return Fault{}, fmt.Errorf("%w: only the fault preempt can lose data, name a node or give notice", ErrInvalid)
 	}
 	p.note(func() {
 		p.faults.lastID++

@@ -112,7 +112,7 @@ type failedWork struct {
 
 func (f *fleet) vm(name string) *liveVM {
 	if f.live[name] == nil {
-		f.live[name] = &liveVM{sighting: sighting{power: lifecycle.PowerUnchecked, since: f.clock.now}}
+		f.live[name] = &liveVM{power: lifecycle.PowerUnchecked, since: f.clock.now}
 	}
 	return f.live[name]
 }

@@ -98,7 +98,7 @@ func (p *Provider) AwaitControlPlane(ctx context.Context, serving bool) (found l
 		case m != nil && m.State == lifecycle.Leading && m.Goal == lifecycle.GoalRun && !p.vm(m.Name).power.Awake():
 			err = fmt.Errorf("the control plane's VM %s is %s", m.Name, p.vm(m.Name).power)
 		case p.backoffs[failing] != nil:
-			err = fmt.Errorf("making the control plane's VM: %s", p.backoffs.lastError(failing))
+			err = fmt.Errorf("making the control plane's VM: %s", p.backoffs.first(failing).lastError)
 		default:
 			err = p.hostFailure()
 		}

@@ -7,15 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"multipass-autoscaler/provider/lifecycle"
-)
-
-const (
-	// surveyTimeout keeps a status instant: without the pods it only says less.
-	surveyTimeout  = 300 * time.Millisecond
-	surveyLifetime = 2 * time.Second
 )
 
 // Consent is what a user allows a removal to do.
@@ -32,7 +25,6 @@ type evidence struct {
 	*ledger
 	workloads map[string]Workload
 	err       error
-	at        time.Time
 }
 
 func (p *Provider) gatherEvidence(ctx context.Context, ownPods string) evidence {
@@ -44,7 +36,7 @@ func (p *Provider) gatherEvidence(ctx context.Context, ownPods string) evidence 
 	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Glance())
 	defer cancel()
 	workloads, err := cluster.Workloads(ctx, ownPods)
-	return evidence{p.ledger, workloads, err, time.Now()}
+	return evidence{p.ledger, workloads, err}
 }
 
 // mayHavePods reports whether the instance's VM may ever have been a node.
@@ -128,16 +120,4 @@ func (p *Provider) LocalData(ctx context.Context, ownPods string) (map[string][]
 		}
 	}
 	return held, nil
-}
-
-// Survey lets the next Status say which pods keep each node. Watching pods would cost all day.
-func (p *Provider) Survey(ctx context.Context) {
-	var fresh bool
-	p.read(func() { fresh = time.Since(p.surveyed.at) < surveyLifetime || len(p.instances.rows) == 0 })
-	if !fresh {
-		ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
-		defer cancel()
-		e := p.gatherEvidence(ctx, "")
-		p.read(func() { p.surveyed = e })
-	}
 }

@@ -15,10 +15,8 @@ func TestScaleTakesTheEmptiestAndLosesDataOnlyWithConsent(t *testing.T) {
 		h.locked(func() {
 			h.workloads[nodes[0].Name] = Workload{Pods: 2}
 			h.workloads[nodes[1].Name] = Workload{Pods: 9}
-			h.workloads[nodes[2].Name] = Workload{Pods: 1, Data: holding("default/db").Data, Pin: "pod default/db has local storage"}
+			h.workloads[nodes[2].Name] = Workload{Pods: 1, Data: holding("default/db").Data}
 		})
-		h.p.Survey(h.ctx)
-		h.equal("why it stays", h.p.Status().Instances[2].Detail, "stays: pod default/db has local storage")
 		for _, consent := range []Consent{{}, {OverrideBudgets: true}} {
 			_, err := h.scale(0, consent)
 			h.contains(fmt.Sprint(err), nodes[2].Name+" (default/db)")

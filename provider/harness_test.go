@@ -91,7 +91,7 @@ func newHarness(t reporter, cfg *config.Config) *harness {
 		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, fetching: map[string]bool{}, disk: map[string][]byte{},
 		jitter: rand.New(rand.NewPCG(1, 1)), driver: "qemu", uid: "uid-1", canClone: true,
 		troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
-		promises: promises{ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{}},
+		ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{},
 	}
 	h := &harness{world: w, t: t, config: cfg}
 	w.ended, h.end = context.WithCancel(context.Background())

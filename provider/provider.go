@@ -57,8 +57,7 @@ type Provider struct {
 	// Multipass, a guest or the API server.
 	*monitor
 	*fleet
-	runner   runner
-	surveyed evidence
+	runner runner
 }
 
 // HasStore reports whether a provider has ever been opened on the directory.

@@ -2,10 +2,8 @@ package provider
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -57,11 +55,12 @@ type report struct {
 }
 
 func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
-	status := GroupStatus{Group: group, LastError: r.backoffs.lastError(
+	failed := r.backoffs.first(
 		source{lifecycle.RoleNode, group.Name},
 		source{lifecycle.RoleStandby, group.Name},
 		source{lifecycle.RoleTemplate, r.groups[group.Name].Recipe},
-	)}
+	)
+	status := GroupStatus{Group: group, LastError: failed.lastError, LastErrorTime: failed.failedOn}
 	for _, in := range instances {
 		if in.Group == group.Name && in.Ready && in.Phase == Running {
 			status.Ready++
@@ -109,7 +108,8 @@ func (r report) instance(in *instance) InstanceStatus {
 		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), History: in.History,
 	}
 	if m != nil && in.phase() != Failed {
-		o := r.observe(m, r.whole)
+		o, vm := r.observe(m, r.whole), r.vm(m.Name)
+		status.Activity = cmp.Or(vm.doing.work, vm.asking.work).String()
 		status.Errors, status.Obstacle, status.Detail = r.errors(m), lifecycle.Obstacle(m, o), lifecycle.Next(m, o).Note
 	}
 	switch {
@@ -127,11 +127,9 @@ func (r report) instance(in *instance) InstanceStatus {
 	return status
 }
 
-// nodeDetail says what is wrong with a node, or else why it stays.
+// nodeDetail says what is wrong with a node.
 func (r report) nodeDetail(m *lifecycle.Machine, node *corev1.Node, note string) string {
-	group, _ := r.Group(m.Group)
-	power, workload := r.vm(m.Name).power, r.surveyed.workloads[m.Name]
-	switch {
+	switch power := r.vm(m.Name).power; {
 	case m.Goal != lifecycle.GoalRun, m.State == lifecycle.Stopped, power == lifecycle.PowerRunning && node == nil:
 		return note
 	case power != lifecycle.PowerRunning:
@@ -140,19 +138,6 @@ func (r report) nodeDetail(m *lifecycle.Machine, node *corev1.Node, note string)
 		return "the Node is not Ready: " + marks.Complaint(node)
 	case m.State != lifecycle.Serving:
 		return note
-	case node.Annotations[marks.ScaleDownDisabled] == "true":
-		return "stays: it is annotated " + marks.ScaleDownDisabled
-	case group.Target <= group.Min:
-		return fmt.Sprintf("stays: the group's minimum is %d", group.Min)
-	case marks.HasTaint(node, marks.UnneededTaint):
-		return "the autoscaler finds it unneeded"
-	case time.Since(r.surveyed.at) > 2*surveyLifetime, workload.Pods == 0:
-		return ""
-	case workload.Pin != "":
-		return "stays: " + workload.Pin
-	case workload.Pods == 1:
-		return "runs 1 pod"
-	default:
-		return fmt.Sprintf("runs %d pods", workload.Pods)
 	}
+	return ""
 }

@@ -3,6 +3,8 @@ package provider
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/lifecycle"
 )
@@ -75,7 +77,17 @@ type GroupStatus struct {
 	// Waiting counts the standby VMs that are prepared.
 	Waiting config.Standby
 	// LastError outlives the failed instance, until a later request succeeds.
-	LastError string
+	LastError     string
+	LastErrorTime time.Time
+}
+
+// Prospect is what a request for one more node of a group would meet.
+type Prospect struct {
+	Group
+	// Template is the Node that it would get.
+	Template *corev1.Node
+	// Shortage says what the budget lacks for it, if anything.
+	Shortage error
 }
 
 // InstanceStatus is an instance and its Node.
@@ -91,8 +103,8 @@ type InstanceStatus struct {
 	Held bool
 	// Obstacle says why the node will not come back by itself.
 	Obstacle string
-	// Detail says what the instance waits for, or why it stays.
-	Detail string
+	// Detail says what the instance waits for, or what is wrong with it, and Activity is the step under way.
+	Detail, Activity string
 	// Errors holds failed mounts and the last failure of a step that will be tried again.
 	Errors []string
 	// History starts with the request.

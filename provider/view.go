@@ -26,7 +26,7 @@ func (p *Provider) publish() {
 	show := func(name string) *groupView {
 		if next.byName[name] == nil {
 			plan := p.groups[name]
-			next.byName[name] = &groupView{Group: Group{NodeGroup: plan.NodeGroup, Retired: plan.Retired}, template: p.nodeTemplates[name]}
+			next.byName[name] = &groupView{NodeGroup: plan.NodeGroup, Retired: plan.Retired, template: p.nodeTemplates[name]}
 			ordered = append(ordered, next.byName[name])
 		}
 		return next.byName[name]

@@ -18,7 +18,7 @@ import (
 func TestEndpointsCommand(t *testing.T) {
 	plane := sandboxtest.APIServer(t)
 	calicotest.V1.Install(t, plane.Config)
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	node := &corev1.Node{Name: "a"}
 	if _, err := plane.Client.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{}); err != nil {
 		t.Fatal(err)
 	}

@@ -29,12 +29,16 @@ func newFaultAddCommand(g *globals) *cobra.Command {
   capacity   new nodes fail as out of resources
   slow       new nodes take --delay longer
   join       new nodes fail to join
-  preempt    a running node is lost without a drain, as a spot instance is; one with local data is spared
+  preempt    a running node is lost, as a spot instance is; one with local data is spared
 
 A fault lasts until --count or --for runs out, until it is cleared, or until the provider ends.
-A node that it has delayed stays delayed.`,
+A node that it has delayed stays delayed.
+
+With --notice, a preempted node is drained within its pods' disruption budgets, and is taken away
+when it is empty or the notice runs out. Without, it is gone at once.`,
 		Example: `  multipass-autoscaler fault add spot capacity --for 10m
-  multipass-autoscaler fault add small slow --delay 90s --count 2`,
+  multipass-autoscaler fault add small slow --delay 90s --count 2
+  multipass-autoscaler fault add spot preempt --notice 2m`,
 		Args:              namedArgs("GROUP", "KIND"),
 		ValidArgsFunction: completeArgs(g.groupNames, func(*cobra.Command) []string { return admin.FaultKinds() }),
 	}
@@ -42,6 +46,8 @@ A node that it has delayed stays delayed.`,
 	flags := cmd.Flags()
 	flags.DurationVar(&fault.Delay, "delay", 0, "how much longer a slow node takes, such as 90s")
 	flags.Int32Var(&fault.Count, "count", 0, "strike `N` nodes and end (default: no limit, or 1 for preempt)")
+	flags.StringVar(&fault.Node, "node", "", "have preempt take the node `NAME` (default: the group's oldest)")
+	flags.DurationVar(&fault.Notice, "notice", 0, "have preempt drain the node for up to this long first, such as 2m")
 	flags.BoolVar(&fault.LoseData, "lose-data", false, "let preempt take nodes with local data too")
 	flags.DurationVar(&fault.Lasts, "for", 0, "end after this long, such as 10m (default: no limit)")
 	output := addOutputFlag(cmd)

@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 	})
 	addCommands(root, "Work with a running provider:", []*cobra.Command{
 		newStatusCommand(g),
+		newWhyCommand(g),
 		newScaleCommand(g),
 		newNodeCommand(g),
 		newImageCommand(g),

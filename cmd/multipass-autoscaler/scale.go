@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +60,7 @@ func scale(cmd *cobra.Command, client *admin.Client, request *adminpb.ScaleReque
 	if pods := scaled.GetLocalData(); len(pods) > 0 {
 		cmd.PrintErrf("This goes with the nodes: the local data of %s\n", strings.Join(pods, ", "))
 	}
-	if note := admin.UndoNote(before, group, scaled, time.Now()); note != "" {
+	if note := admin.UndoNote(before, group, scaled); note != "" {
 		cmd.PrintErrln("Note:", note)
 	}
 	if wait {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,17 +21,17 @@ import (
 func newScenarioCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "scenario", Short: "Run scripted tests of scheduling and autoscaling"}
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { outliveClosedPipes() }
-	cmd.AddCommand(newScenarioRunCommand(g), newScenarioHoldCommand(g))
+	cmd.AddCommand(newScenarioRunCommand(g), newScenarioHoldCommand(g), newScenarioCleanCommand(g))
 	return cmd
 }
 
 // scenarioRun holds the flags of `scenario run`.
 type scenarioRun struct {
-	files         scenario.Files
-	namespace     string
-	sandbox       bool
-	junit, report string
-	output        *outputFormat
+	files            scenario.Files
+	namespace        string
+	sandbox, standIn bool
+	junit, report    string
+	output           *outputFormat
 }
 
 func newScenarioRunCommand(g *globals) *cobra.Command {
@@ -50,6 +52,7 @@ It takes the files of nodus as they are. Your current kubectl context is never u
 	flags.StringVarP(&run.namespace, "namespace", "n", "default", "create pods and objects in `NS`, which is made if need be")
 	flags.StringVar(&g.flags.Kubeconfig, "kubeconfig", "", "run against the cluster of this `FILE`")
 	flags.BoolVar(&run.sandbox, "sandbox", false, "run against a throwaway sandbox, with $CLUSTER_AUTOSCALER if set")
+	flags.BoolVar(&run.standIn, "stand-in", false, "if no autoscaler runs, have the autoscaler steps send its calls")
 	flags.StringVar(&run.junit, "junit", "", "write the result to `FILE` as JUnit XML")
 	flags.StringVar(&run.report, "report", "", "write the result and a timeline to `FILE` as an HTML page")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -63,24 +66,36 @@ It takes the files of nodus as they are. Your current kubectl context is never u
 }
 
 func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
-	script, err := scenario.Load(run.files)
-	if err != nil {
-		return err
-	}
 	if err := cmp.Or(prepareOutput("--junit", run.junit), prepareOutput("--report", run.report)); err != nil {
 		return err
 	}
-	withTarget := g.withScenarioCluster
-	if run.sandbox {
-		withTarget = g.withScenarioSandbox
+	started := time.Now()
+	result, err := run.play(cmd, g)
+	if result == nil {
+		// A CI job would otherwise find no report, or that of an earlier run.
+		file := run.files.Scenario
+		return errors.Join(err, run.save(cmd, &report.Result{Name: filepath.Base(file), File: file, Started: started, SetupFailure: err.Error()}))
 	}
-	return withTarget(cmd, func(cluster *scenario.Target) error {
-		result, err := script.Run(cmd.Context(), cluster, scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != ""})
-		if result == nil {
-			return err
-		}
-		return errors.Join(err, run.write(cmd, result))
-	})
+	return errors.Join(err, run.save(cmd, result), run.output.print(cmd, result, result.WriteText))
+}
+
+// play returns no result if no step could be tried.
+func (run *scenarioRun) play(cmd *cobra.Command, g *globals) (result *report.Result, err error) {
+	script, err := scenario.Load(run.files)
+	if err != nil {
+		return nil, err
+	}
+	options := scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != "", StandIn: run.standIn}
+	use := func(ctx context.Context, cluster *scenario.Target) (err error) {
+		result, err = script.Run(ctx, cluster, options)
+		return err
+	}
+	if run.sandbox {
+		err = g.withScenarioSandbox(cmd, use)
+	} else if options.JournalDir, err = scenario.JournalDir(); err == nil {
+		err = g.withScenarioCluster(cmd, func(cluster *scenario.Target) error { return use(cmd.Context(), cluster) })
+	}
+	return result, err
 }
 
 // prepareOutput keeps a long run from ending in the news that its result has nowhere to go, and a
@@ -95,7 +110,7 @@ func prepareOutput(flag, path string) error {
 	return os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
-func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
+func (run *scenarioRun) save(cmd *cobra.Command, result *report.Result) error {
 	save := func(path string, write func(io.Writer) error) error {
 		if path == "" {
 			return nil
@@ -107,16 +122,20 @@ func (run *scenarioRun) write(cmd *cobra.Command, result *report.Result) error {
 		cmd.PrintErrln("Writing", path)
 		return errors.Join(write(file), file.Close())
 	}
-	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML), run.output.print(cmd, result, result.WriteText))
+	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML))
 }
 
-func (g *globals) withScenarioSandbox(cmd *cobra.Command, use func(*scenario.Target) error) error {
+func (g *globals) withScenarioSandbox(cmd *cobra.Command, use func(context.Context, *scenario.Target) error) error {
 	found, err := g.find(cmd, target.Simulate)
 	if err != nil {
 		return err
 	}
 	cmd.PrintErrln("Starting a sandbox")
-	return scenario.WithSandbox(cmd.Context(), *found.Config, os.Getenv(sandbox.AutoscalerVariable), use)
+	options := sandbox.Options{Config: found.Config, Autoscaler: os.Getenv(sandbox.AutoscalerVariable)}
+	if g.flags.StateDir != "" {
+		options.StateDir = found.Dir
+	}
+	return scenario.WithSandbox(cmd.Context(), options, use)
 }
 
 func (g *globals) withScenarioCluster(cmd *cobra.Command, use func(*scenario.Target) error) error {

@@ -28,11 +28,15 @@ They run the pods of scenarios, and pods that have both a label and a toleration
 		if err != nil {
 			return err
 		}
+		journals, err := scenario.JournalDir()
+		if err != nil {
+			return err
+		}
 		up := func(names []string) {
 			fmt.Fprintf(cmd.OutOrStdout(), "Holding %d fake nodes until Ctrl-C. A pod needs this to run on them:\n"+
 				"  labels: {%s: \"\"}\n  tolerations: [{key: %[2]s, operator: Exists}]\n", len(names), scenario.HeldKey)
 		}
-		return g.withScenarioCluster(cmd, func(cluster *scenario.Target) error { return held.Hold(cmd.Context(), cluster, up) })
+		return g.withScenarioCluster(cmd, func(cluster *scenario.Target) error { return held.Hold(cmd.Context(), cluster, journals, up) })
 	}
 	return cmd
 }

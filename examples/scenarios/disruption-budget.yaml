@@ -13,11 +13,14 @@ steps:
 # One node would now hold both web pods, but neither may be evicted.
 - delete 2 ballast pods
 - autoscaler removes 1 small node
-- assert 2 small nodes are Ready for 20s
+- assert why gives disruption-budget for at least 1 small node within 1m for 10s
+- assert 2 small nodes are Ready
+- assert 0 evictions
 
 - delete 1 instance of manifests/budget.yaml
 - assert 1 small node within 2m
 - assert 2 web pods are Running within 1m
+- assert 1 web eviction
 
 podClasses:
 - name: ballast

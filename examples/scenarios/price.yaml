@@ -1,4 +1,4 @@
-# Only a real autoscaler makes this a test of the expander: without one, the script picks the group.
+# Only a real autoscaler makes this a test of the expander: with --stand-in, the script picks the group.
 name: Of two groups that fit, the price expander grows the cheaper
 version: 1
 steps:
@@ -7,4 +7,4 @@ steps:
 - autoscaler adds 2 small nodes
 - assert 4 web pods are Running within 2m
 - assert 2 small nodes are Ready
-- assert 0 premium nodes for 3s
+- assert group premium has size 0 for 3s

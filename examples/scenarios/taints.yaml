@@ -2,7 +2,8 @@ name: A tainted group grows from zero, only for pods that tolerate it
 version: 1
 steps:
 - create 1 intruder pod
-- assert 0 batch nodes for 5s
+- assert why gives taint for 1 intruder pod in group batch within 1m
+- assert group batch has size 0 for 5s
 
 - create 2 job pods
 - autoscaler adds 1 batch node

@@ -26,6 +26,6 @@ func New(options kubeadm.Options) (Set, error) {
 	bootstrap, err := kubeadm.New(options, guests)
 	return Set{vms, guests, bootstrap, provider.Options{
 		Config: cfg, StateDir: dir, Neighbours: budget.Neighbours(cfg, dir),
-		Drivers: provider.Drivers{Host: vms, Guests: guests, Bootstrap: bootstrap},
+		Host: vms, Guests: guests, Bootstrap: bootstrap,
 	}}, err
 }

@@ -27,7 +27,7 @@ const (
 
 type StatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Also ask the cluster which pods keep each node, which takes up to 0.3 s.
+	// Also say which pods wait and why each node stays, if the cluster gives its pods within a second.
 	Survey        bool `protobuf:"varint,1,opt,name=survey,proto3" json:"survey,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -92,7 +92,13 @@ type StatusResponse struct {
 	// Where Prometheus finds the metrics.
 	MetricsUrl string `protobuf:"bytes,13,opt,name=metrics_url,json=metricsUrl,proto3" json:"metrics_url,omitempty"`
 	// What other clusters take of a default budget, which all have in common.
-	UsedByOthers  *Resources `protobuf:"bytes,14,opt,name=used_by_others,json=usedByOthers,proto3" json:"used_by_others,omitempty"`
+	UsedByOthers *Resources `protobuf:"bytes,14,opt,name=used_by_others,json=usedByOthers,proto3" json:"used_by_others,omitempty"`
+	// Only with survey.
+	Pending []*PendingPods `protobuf:"bytes,15,rep,name=pending,proto3" json:"pending,omitempty"`
+	// An autoscaler has called lately, and has not said goodbye since.
+	AutoscalerRuns bool `protobuf:"varint,16,opt,name=autoscaler_runs,json=autoscalerRuns,proto3" json:"autoscaler_runs,omitempty"`
+	// The cluster did not give its pods in time, so an empty pending says nothing.
+	SurveyFailed  bool `protobuf:"varint,17,opt,name=survey_failed,json=surveyFailed,proto3" json:"survey_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +231,367 @@ func (x *StatusResponse) GetUsedByOthers() *Resources {
 	return nil
 }
 
+func (x *StatusResponse) GetPending() []*PendingPods {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+func (x *StatusResponse) GetAutoscalerRuns() bool {
+	if x != nil {
+		return x.AutoscalerRuns
+	}
+	return false
+}
+
+func (x *StatusResponse) GetSurveyFailed() bool {
+	if x != nil {
+		return x.SurveyFailed
+	}
+	return false
+}
+
+// Pods that wait for a node, for the same reason.
+type PendingPods struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// NAMESPACE/NAME.
+	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	Summary       string   `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingPods) Reset() {
+	*x = PendingPods{}
+	mi := &file_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingPods) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingPods) ProtoMessage() {}
+
+func (x *PendingPods) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingPods.ProtoReflect.Descriptor instead.
+func (*PendingPods) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PendingPods) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *PendingPods) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+type WhyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// pod or node. Empty is both.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Of the pods. Empty is all.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Empty is every pod that has no node, and every node.
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WhyRequest) Reset() {
+	*x = WhyRequest{}
+	mi := &file_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WhyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WhyRequest) ProtoMessage() {}
+
+func (x *WhyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
+func (*WhyRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WhyRequest) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *WhyRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *WhyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type WhyResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Answers []*Answer              `protobuf:"bytes,1,rep,name=answers,proto3" json:"answers,omitempty"`
+	// What bears on all the answers.
+	Notes         []string `protobuf:"bytes,2,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WhyResponse) Reset() {
+	*x = WhyResponse{}
+	mi := &file_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WhyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WhyResponse) ProtoMessage() {}
+
+func (x *WhyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WhyResponse.ProtoReflect.Descriptor instead.
+func (*WhyResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *WhyResponse) GetAnswers() []*Answer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *WhyResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+type Answer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// pod or node.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Pods that are alike share an answer. A pod is NAMESPACE/NAME.
+	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	// Of a node.
+	Group string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
+	// The short form.
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The one that matters most comes first.
+	Reasons []*Reason `protobuf:"bytes,5,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// The last word of the autoscaler and the scheduler on the first pod, which may be out of date.
+	Evidence      []string `protobuf:"bytes,6,rep,name=evidence,proto3" json:"evidence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Answer) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Answer) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Answer) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Answer) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Answer) GetReasons() []*Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *Answer) GetEvidence() []string {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+type Reason struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of a fixed set of words.
+	Cause string `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	// For a pod, the group that this is about. Empty is all groups.
+	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	Text  string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Worked out by the autoscaler's rules, and not reported by it, the scheduler or the provider.
+	Inferred bool `protobuf:"varint,4,opt,name=inferred,proto3" json:"inferred,omitempty"`
+	// What would change it.
+	Remedy        string `protobuf:"bytes,5,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reason) Reset() {
+	*x = Reason{}
+	mi := &file_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reason) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reason) ProtoMessage() {}
+
+func (x *Reason) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reason.ProtoReflect.Descriptor instead.
+func (*Reason) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Reason) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Reason) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Reason) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Reason) GetInferred() bool {
+	if x != nil {
+		return x.Inferred
+	}
+	return false
+}
+
+func (x *Reason) GetRemedy() string {
+	if x != nil {
+		return x.Remedy
+	}
+	return ""
+}
+
 type FailedHandshakes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -236,7 +603,7 @@ type FailedHandshakes struct {
 
 func (x *FailedHandshakes) Reset() {
 	*x = FailedHandshakes{}
-	mi := &file_admin_proto_msgTypes[2]
+	mi := &file_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +615,7 @@ func (x *FailedHandshakes) String() string {
 func (*FailedHandshakes) ProtoMessage() {}
 
 func (x *FailedHandshakes) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[2]
+	mi := &file_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +628,7 @@ func (x *FailedHandshakes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedHandshakes.ProtoReflect.Descriptor instead.
 func (*FailedHandshakes) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{2}
+	return file_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FailedHandshakes) GetCount() int32 {
@@ -296,7 +663,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_admin_proto_msgTypes[3]
+	mi := &file_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +675,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[3]
+	mi := &file_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +688,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{3}
+	return file_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Resources) GetCpus() int32 {
@@ -355,7 +722,7 @@ type Standby struct {
 
 func (x *Standby) Reset() {
 	*x = Standby{}
-	mi := &file_admin_proto_msgTypes[4]
+	mi := &file_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +734,7 @@ func (x *Standby) String() string {
 func (*Standby) ProtoMessage() {}
 
 func (x *Standby) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[4]
+	mi := &file_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +747,7 @@ func (x *Standby) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standby.ProtoReflect.Descriptor instead.
 func (*Standby) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{4}
+	return file_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Standby) GetRunning() int32 {
@@ -410,14 +777,17 @@ type Group struct {
 	// The group has left the config and still has nodes.
 	Retired bool `protobuf:"varint,9,opt,name=retired,proto3" json:"retired,omitempty"`
 	// Stays until a launch succeeds.
-	LastError     string `protobuf:"bytes,10,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	LastError     string                 `protobuf:"bytes,10,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	LastErrorTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=last_error_time,json=lastErrorTime,proto3" json:"last_error_time,omitempty"`
+	// Those that the config gives its nodes.
+	Labels        map[string]string `protobuf:"bytes,12,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_admin_proto_msgTypes[5]
+	mi := &file_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +799,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[5]
+	mi := &file_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +812,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{5}
+	return file_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Group) GetName() string {
@@ -515,6 +885,20 @@ func (x *Group) GetLastError() string {
 	return ""
 }
 
+func (x *Group) GetLastErrorTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastErrorTime
+	}
+	return nil
+}
+
+func (x *Group) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 // A node, from the request for it until it is gone.
 type Instance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -546,7 +930,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_admin_proto_msgTypes[6]
+	mi := &file_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +942,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[6]
+	mi := &file_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +955,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{6}
+	return file_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Instance) GetId() string {
@@ -675,7 +1059,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_admin_proto_msgTypes[7]
+	mi := &file_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +1071,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[7]
+	mi := &file_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +1084,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{7}
+	return file_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetCode() string {
@@ -727,7 +1111,7 @@ type Transition struct {
 
 func (x *Transition) Reset() {
 	*x = Transition{}
-	mi := &file_admin_proto_msgTypes[8]
+	mi := &file_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +1123,7 @@ func (x *Transition) String() string {
 func (*Transition) ProtoMessage() {}
 
 func (x *Transition) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[8]
+	mi := &file_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +1136,7 @@ func (x *Transition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transition.ProtoReflect.Descriptor instead.
 func (*Transition) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{8}
+	return file_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Transition) GetPhase() string {
@@ -791,7 +1175,7 @@ type Machine struct {
 
 func (x *Machine) Reset() {
 	*x = Machine{}
-	mi := &file_admin_proto_msgTypes[9]
+	mi := &file_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +1187,7 @@ func (x *Machine) String() string {
 func (*Machine) ProtoMessage() {}
 
 func (x *Machine) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[9]
+	mi := &file_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +1200,7 @@ func (x *Machine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Machine.ProtoReflect.Descriptor instead.
 func (*Machine) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{9}
+	return file_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Machine) GetName() string {
@@ -898,14 +1282,18 @@ type Fault struct {
 	// Lets kind preempt take nodes with local data too.
 	LoseData bool `protobuf:"varint,7,opt,name=lose_data,json=loseData,proto3" json:"lose_data,omitempty"`
 	// As in ScaleRequest.
-	OwnPods       string `protobuf:"bytes,8,opt,name=own_pods,json=ownPods,proto3" json:"own_pods,omitempty"`
+	OwnPods string `protobuf:"bytes,8,opt,name=own_pods,json=ownPods,proto3" json:"own_pods,omitempty"`
+	// For kind preempt: the Node to take. Empty is any of the group.
+	Node string `protobuf:"bytes,9,opt,name=node,proto3" json:"node,omitempty"`
+	// For kind preempt: how long the node may drain before it is taken away.
+	Notice        *durationpb.Duration `protobuf:"bytes,10,opt,name=notice,proto3" json:"notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_admin_proto_msgTypes[10]
+	mi := &file_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +1305,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[10]
+	mi := &file_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1318,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{10}
+	return file_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Fault) GetId() int32 {
@@ -989,6 +1377,20 @@ func (x *Fault) GetOwnPods() string {
 	return ""
 }
 
+func (x *Fault) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Fault) GetNotice() *durationpb.Duration {
+	if x != nil {
+		return x.Notice
+	}
+	return nil
+}
+
 type ScaleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Group string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
@@ -1007,7 +1409,7 @@ type ScaleRequest struct {
 
 func (x *ScaleRequest) Reset() {
 	*x = ScaleRequest{}
-	mi := &file_admin_proto_msgTypes[11]
+	mi := &file_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1421,7 @@ func (x *ScaleRequest) String() string {
 func (*ScaleRequest) ProtoMessage() {}
 
 func (x *ScaleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[11]
+	mi := &file_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1434,7 @@ func (x *ScaleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleRequest.ProtoReflect.Descriptor instead.
 func (*ScaleRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{11}
+	return file_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ScaleRequest) GetGroup() string {
@@ -1092,7 +1494,7 @@ type ScaleResponse struct {
 
 func (x *ScaleResponse) Reset() {
 	*x = ScaleResponse{}
-	mi := &file_admin_proto_msgTypes[12]
+	mi := &file_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1506,7 @@ func (x *ScaleResponse) String() string {
 func (*ScaleResponse) ProtoMessage() {}
 
 func (x *ScaleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[12]
+	mi := &file_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1519,7 @@ func (x *ScaleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleResponse.ProtoReflect.Descriptor instead.
 func (*ScaleResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{12}
+	return file_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ScaleResponse) GetFrom() int32 {
@@ -1165,7 +1567,7 @@ type LocalDataRequest struct {
 
 func (x *LocalDataRequest) Reset() {
 	*x = LocalDataRequest{}
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1177,7 +1579,7 @@ func (x *LocalDataRequest) String() string {
 func (*LocalDataRequest) ProtoMessage() {}
 
 func (x *LocalDataRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1190,7 +1592,7 @@ func (x *LocalDataRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalDataRequest.ProtoReflect.Descriptor instead.
 func (*LocalDataRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{13}
+	return file_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LocalDataRequest) GetOwnPods() string {
@@ -1210,7 +1612,7 @@ type LocalDataResponse struct {
 
 func (x *LocalDataResponse) Reset() {
 	*x = LocalDataResponse{}
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1624,7 @@ func (x *LocalDataResponse) String() string {
 func (*LocalDataResponse) ProtoMessage() {}
 
 func (x *LocalDataResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1637,7 @@ func (x *LocalDataResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalDataResponse.ProtoReflect.Descriptor instead.
 func (*LocalDataResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{14}
+	return file_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *LocalDataResponse) GetNodes() map[string]string {
@@ -1255,7 +1657,7 @@ type StopNodeRequest struct {
 
 func (x *StopNodeRequest) Reset() {
 	*x = StopNodeRequest{}
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1669,7 @@ func (x *StopNodeRequest) String() string {
 func (*StopNodeRequest) ProtoMessage() {}
 
 func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1682,7 @@ func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeRequest.ProtoReflect.Descriptor instead.
 func (*StopNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{15}
+	return file_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StopNodeRequest) GetName() string {
@@ -1298,7 +1700,7 @@ type StopNodeResponse struct {
 
 func (x *StopNodeResponse) Reset() {
 	*x = StopNodeResponse{}
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1712,7 @@ func (x *StopNodeResponse) String() string {
 func (*StopNodeResponse) ProtoMessage() {}
 
 func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1725,7 @@ func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeResponse.ProtoReflect.Descriptor instead.
 func (*StopNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{16}
+	return file_admin_proto_rawDescGZIP(), []int{21}
 }
 
 type StartNodeRequest struct {
@@ -1336,7 +1738,7 @@ type StartNodeRequest struct {
 
 func (x *StartNodeRequest) Reset() {
 	*x = StartNodeRequest{}
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1750,7 @@ func (x *StartNodeRequest) String() string {
 func (*StartNodeRequest) ProtoMessage() {}
 
 func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1763,7 @@ func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeRequest.ProtoReflect.Descriptor instead.
 func (*StartNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{17}
+	return file_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StartNodeRequest) GetName() string {
@@ -1379,7 +1781,7 @@ type StartNodeResponse struct {
 
 func (x *StartNodeResponse) Reset() {
 	*x = StartNodeResponse{}
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1793,7 @@ func (x *StartNodeResponse) String() string {
 func (*StartNodeResponse) ProtoMessage() {}
 
 func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1806,7 @@ func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeResponse.ProtoReflect.Descriptor instead.
 func (*StartNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{18}
+	return file_admin_proto_rawDescGZIP(), []int{23}
 }
 
 type DeleteNodeRequest struct {
@@ -1419,7 +1821,7 @@ type DeleteNodeRequest struct {
 
 func (x *DeleteNodeRequest) Reset() {
 	*x = DeleteNodeRequest{}
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1431,7 +1833,7 @@ func (x *DeleteNodeRequest) String() string {
 func (*DeleteNodeRequest) ProtoMessage() {}
 
 func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1444,7 +1846,7 @@ func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{19}
+	return file_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DeleteNodeRequest) GetName() string {
@@ -1469,7 +1871,7 @@ type DeleteNodeResponse struct {
 
 func (x *DeleteNodeResponse) Reset() {
 	*x = DeleteNodeResponse{}
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1883,7 @@ func (x *DeleteNodeResponse) String() string {
 func (*DeleteNodeResponse) ProtoMessage() {}
 
 func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1896,7 @@ func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeResponse.ProtoReflect.Descriptor instead.
 func (*DeleteNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{20}
+	return file_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type AdoptRequest struct {
@@ -1505,7 +1907,7 @@ type AdoptRequest struct {
 
 func (x *AdoptRequest) Reset() {
 	*x = AdoptRequest{}
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1919,7 @@ func (x *AdoptRequest) String() string {
 func (*AdoptRequest) ProtoMessage() {}
 
 func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1932,7 @@ func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptRequest.ProtoReflect.Descriptor instead.
 func (*AdoptRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{21}
+	return file_admin_proto_rawDescGZIP(), []int{26}
 }
 
 type AdoptResponse struct {
@@ -1542,7 +1944,7 @@ type AdoptResponse struct {
 
 func (x *AdoptResponse) Reset() {
 	*x = AdoptResponse{}
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1956,7 @@ func (x *AdoptResponse) String() string {
 func (*AdoptResponse) ProtoMessage() {}
 
 func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1969,7 @@ func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptResponse.ProtoReflect.Descriptor instead.
 func (*AdoptResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{22}
+	return file_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AdoptResponse) GetAdopted() []string {
@@ -1587,7 +1989,7 @@ type LoadImageRequest struct {
 
 func (x *LoadImageRequest) Reset() {
 	*x = LoadImageRequest{}
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1599,7 +2001,7 @@ func (x *LoadImageRequest) String() string {
 func (*LoadImageRequest) ProtoMessage() {}
 
 func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1612,7 +2014,7 @@ func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageRequest.ProtoReflect.Descriptor instead.
 func (*LoadImageRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{23}
+	return file_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *LoadImageRequest) GetPath() string {
@@ -1630,7 +2032,7 @@ type LoadImageResponse struct {
 
 func (x *LoadImageResponse) Reset() {
 	*x = LoadImageResponse{}
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +2044,7 @@ func (x *LoadImageResponse) String() string {
 func (*LoadImageResponse) ProtoMessage() {}
 
 func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +2057,7 @@ func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageResponse.ProtoReflect.Descriptor instead.
 func (*LoadImageResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{24}
+	return file_admin_proto_rawDescGZIP(), []int{29}
 }
 
 type AddFaultRequest struct {
@@ -1667,7 +2069,7 @@ type AddFaultRequest struct {
 
 func (x *AddFaultRequest) Reset() {
 	*x = AddFaultRequest{}
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1679,7 +2081,7 @@ func (x *AddFaultRequest) String() string {
 func (*AddFaultRequest) ProtoMessage() {}
 
 func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1692,7 +2094,7 @@ func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultRequest.ProtoReflect.Descriptor instead.
 func (*AddFaultRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{25}
+	return file_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *AddFaultRequest) GetFault() *Fault {
@@ -1711,7 +2113,7 @@ type AddFaultResponse struct {
 
 func (x *AddFaultResponse) Reset() {
 	*x = AddFaultResponse{}
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +2125,7 @@ func (x *AddFaultResponse) String() string {
 func (*AddFaultResponse) ProtoMessage() {}
 
 func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +2138,7 @@ func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultResponse.ProtoReflect.Descriptor instead.
 func (*AddFaultResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{26}
+	return file_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *AddFaultResponse) GetFault() *Fault {
@@ -1754,7 +2156,7 @@ type ListFaultsRequest struct {
 
 func (x *ListFaultsRequest) Reset() {
 	*x = ListFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +2168,7 @@ func (x *ListFaultsRequest) String() string {
 func (*ListFaultsRequest) ProtoMessage() {}
 
 func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +2181,7 @@ func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ListFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{27}
+	return file_admin_proto_rawDescGZIP(), []int{32}
 }
 
 type ListFaultsResponse struct {
@@ -1791,7 +2193,7 @@ type ListFaultsResponse struct {
 
 func (x *ListFaultsResponse) Reset() {
 	*x = ListFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +2205,7 @@ func (x *ListFaultsResponse) String() string {
 func (*ListFaultsResponse) ProtoMessage() {}
 
 func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +2218,7 @@ func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ListFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{28}
+	return file_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListFaultsResponse) GetFaults() []*Fault {
@@ -1837,7 +2239,7 @@ type ClearFaultsRequest struct {
 
 func (x *ClearFaultsRequest) Reset() {
 	*x = ClearFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1849,7 +2251,7 @@ func (x *ClearFaultsRequest) String() string {
 func (*ClearFaultsRequest) ProtoMessage() {}
 
 func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1862,7 +2264,7 @@ func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ClearFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{29}
+	return file_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ClearFaultsRequest) GetGroup() string {
@@ -1888,7 +2290,7 @@ type ClearFaultsResponse struct {
 
 func (x *ClearFaultsResponse) Reset() {
 	*x = ClearFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +2302,7 @@ func (x *ClearFaultsResponse) String() string {
 func (*ClearFaultsResponse) ProtoMessage() {}
 
 func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +2315,7 @@ func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ClearFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{30}
+	return file_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ClearFaultsResponse) GetCleared() int32 {
@@ -1931,7 +2333,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1943,7 +2345,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1956,7 +2358,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{31}
+	return file_admin_proto_rawDescGZIP(), []int{36}
 }
 
 type ShutdownResponse struct {
@@ -1967,7 +2369,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1979,7 +2381,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1992,7 +2394,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{32}
+	return file_admin_proto_rawDescGZIP(), []int{37}
 }
 
 var File_admin_proto protoreflect.FileDescriptor
@@ -2001,7 +2403,7 @@ const file_admin_proto_rawDesc = "" +
 	"\n" +
 	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"'\n" +
 	"\rStatusRequest\x12\x16\n" +
-	"\x06survey\x18\x01 \x01(\bR\x06survey\"\x8b\x06\n" +
+	"\x06survey\x18\x01 \x01(\bR\x06survey\"\x9e\a\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12=\n" +
@@ -2018,7 +2420,34 @@ const file_admin_proto_rawDesc = "" +
 	"\bproblems\x18\f \x03(\tR\bproblems\x12\x1f\n" +
 	"\vmetrics_url\x18\r \x01(\tR\n" +
 	"metricsUrl\x12M\n" +
-	"\x0eused_by_others\x18\x0e \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\fusedByOthers\"\x80\x01\n" +
+	"\x0eused_by_others\x18\x0e \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\fusedByOthers\x12C\n" +
+	"\apending\x18\x0f \x03(\v2).multipassautoscaler.admin.v1.PendingPodsR\apending\x12'\n" +
+	"\x0fautoscaler_runs\x18\x10 \x01(\bR\x0eautoscalerRuns\x12#\n" +
+	"\rsurvey_failed\x18\x11 \x01(\bR\fsurveyFailed\"=\n" +
+	"\vPendingPods\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"R\n" +
+	"\n" +
+	"WhyRequest\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"c\n" +
+	"\vWhyResponse\x12>\n" +
+	"\aanswers\x18\x01 \x03(\v2$.multipassautoscaler.admin.v1.AnswerR\aanswers\x12\x14\n" +
+	"\x05notes\x18\x02 \x03(\tR\x05notes\"\xbe\x01\n" +
+	"\x06Answer\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\x12\x14\n" +
+	"\x05group\x18\x03 \x01(\tR\x05group\x12\x18\n" +
+	"\asummary\x18\x04 \x01(\tR\asummary\x12>\n" +
+	"\areasons\x18\x05 \x03(\v2$.multipassautoscaler.admin.v1.ReasonR\areasons\x12\x1a\n" +
+	"\bevidence\x18\x06 \x03(\tR\bevidence\"|\n" +
+	"\x06Reason\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1a\n" +
+	"\binferred\x18\x04 \x01(\bR\binferred\x12\x16\n" +
+	"\x06remedy\x18\x05 \x01(\tR\x06remedy\"\x80\x01\n" +
 	"\x10FailedHandshakes\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x127\n" +
 	"\tlast_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\x12\x1d\n" +
@@ -2031,7 +2460,7 @@ const file_admin_proto_rawDesc = "" +
 	"\bdisk_mib\x18\x03 \x01(\x05R\adiskMiB\"=\n" +
 	"\aStandby\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\x05R\arunning\x12\x18\n" +
-	"\astopped\x18\x02 \x01(\x05R\astopped\"\xff\x02\n" +
+	"\astopped\x18\x02 \x01(\x05R\astopped\"\xc7\x04\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03min\x18\x02 \x01(\x05R\x03min\x12\x10\n" +
@@ -2044,7 +2473,12 @@ const file_admin_proto_rawDesc = "" +
 	"\aretired\x18\t \x01(\bR\aretired\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\n" +
-	" \x01(\tR\tlastError\"\x85\x03\n" +
+	" \x01(\tR\tlastError\x12B\n" +
+	"\x0flast_error_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\rlastErrorTime\x12G\n" +
+	"\x06labels\x18\f \x03(\v2/.multipassautoscaler.admin.v1.Group.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x85\x03\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -2077,7 +2511,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x06parked\x18\a \x01(\bR\x06parked\x124\n" +
 	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
 	"\n" +
-	"last_error\x18\t \x01(\tR\tlastError\"\xf2\x01\n" +
+	"last_error\x18\t \x01(\tR\tlastError\"\xb9\x02\n" +
 	"\x05Fault\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -2086,7 +2520,10 @@ const file_admin_proto_rawDesc = "" +
 	"\x05count\x18\x05 \x01(\x05R\x05count\x120\n" +
 	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x1b\n" +
 	"\tlose_data\x18\a \x01(\bR\bloseData\x12\x19\n" +
-	"\bown_pods\x18\b \x01(\tR\aownPods\"\xbf\x01\n" +
+	"\bown_pods\x18\b \x01(\tR\aownPods\x12\x12\n" +
+	"\x04node\x18\t \x01(\tR\x04node\x121\n" +
+	"\x06notice\x18\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\x06notice\"\xbf\x01\n" +
 	"\fScaleRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x17\n" +
 	"\x04size\x18\x02 \x01(\x05H\x00R\x04size\x88\x01\x01\x12\x14\n" +
@@ -2139,11 +2576,11 @@ const file_admin_proto_rawDesc = "" +
 	"\x13ClearFaultsResponse\x12\x18\n" +
 	"\acleared\x18\x01 \x01(\x05R\acleared\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
-	"\x10ShutdownResponse2\xfd\n" +
-	"\n" +
+	"\x10ShutdownResponse2\xd9\v\n" +
 	"\x05Admin\x12c\n" +
 	"\x06Status\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse\x12j\n" +
-	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12`\n" +
+	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12Z\n" +
+	"\x03Why\x12(.multipassautoscaler.admin.v1.WhyRequest\x1a).multipassautoscaler.admin.v1.WhyResponse\x12`\n" +
 	"\x05Scale\x12*.multipassautoscaler.admin.v1.ScaleRequest\x1a+.multipassautoscaler.admin.v1.ScaleResponse\x12l\n" +
 	"\tLocalData\x12..multipassautoscaler.admin.v1.LocalDataRequest\x1a/.multipassautoscaler.admin.v1.LocalDataResponse\x12i\n" +
 	"\bStopNode\x12-.multipassautoscaler.admin.v1.StopNodeRequest\x1a..multipassautoscaler.admin.v1.StopNodeResponse\x12l\n" +
@@ -2170,101 +2607,115 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_admin_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: multipassautoscaler.admin.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: multipassautoscaler.admin.v1.StatusResponse
-	(*FailedHandshakes)(nil),      // 2: multipassautoscaler.admin.v1.FailedHandshakes
-	(*Resources)(nil),             // 3: multipassautoscaler.admin.v1.Resources
-	(*Standby)(nil),               // 4: multipassautoscaler.admin.v1.Standby
-	(*Group)(nil),                 // 5: multipassautoscaler.admin.v1.Group
-	(*Instance)(nil),              // 6: multipassautoscaler.admin.v1.Instance
-	(*Failure)(nil),               // 7: multipassautoscaler.admin.v1.Failure
-	(*Transition)(nil),            // 8: multipassautoscaler.admin.v1.Transition
-	(*Machine)(nil),               // 9: multipassautoscaler.admin.v1.Machine
-	(*Fault)(nil),                 // 10: multipassautoscaler.admin.v1.Fault
-	(*ScaleRequest)(nil),          // 11: multipassautoscaler.admin.v1.ScaleRequest
-	(*ScaleResponse)(nil),         // 12: multipassautoscaler.admin.v1.ScaleResponse
-	(*LocalDataRequest)(nil),      // 13: multipassautoscaler.admin.v1.LocalDataRequest
-	(*LocalDataResponse)(nil),     // 14: multipassautoscaler.admin.v1.LocalDataResponse
-	(*StopNodeRequest)(nil),       // 15: multipassautoscaler.admin.v1.StopNodeRequest
-	(*StopNodeResponse)(nil),      // 16: multipassautoscaler.admin.v1.StopNodeResponse
-	(*StartNodeRequest)(nil),      // 17: multipassautoscaler.admin.v1.StartNodeRequest
-	(*StartNodeResponse)(nil),     // 18: multipassautoscaler.admin.v1.StartNodeResponse
-	(*DeleteNodeRequest)(nil),     // 19: multipassautoscaler.admin.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),    // 20: multipassautoscaler.admin.v1.DeleteNodeResponse
-	(*AdoptRequest)(nil),          // 21: multipassautoscaler.admin.v1.AdoptRequest
-	(*AdoptResponse)(nil),         // 22: multipassautoscaler.admin.v1.AdoptResponse
-	(*LoadImageRequest)(nil),      // 23: multipassautoscaler.admin.v1.LoadImageRequest
-	(*LoadImageResponse)(nil),     // 24: multipassautoscaler.admin.v1.LoadImageResponse
-	(*AddFaultRequest)(nil),       // 25: multipassautoscaler.admin.v1.AddFaultRequest
-	(*AddFaultResponse)(nil),      // 26: multipassautoscaler.admin.v1.AddFaultResponse
-	(*ListFaultsRequest)(nil),     // 27: multipassautoscaler.admin.v1.ListFaultsRequest
-	(*ListFaultsResponse)(nil),    // 28: multipassautoscaler.admin.v1.ListFaultsResponse
-	(*ClearFaultsRequest)(nil),    // 29: multipassautoscaler.admin.v1.ClearFaultsRequest
-	(*ClearFaultsResponse)(nil),   // 30: multipassautoscaler.admin.v1.ClearFaultsResponse
-	(*ShutdownRequest)(nil),       // 31: multipassautoscaler.admin.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 32: multipassautoscaler.admin.v1.ShutdownResponse
-	nil,                           // 33: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
+	(*PendingPods)(nil),           // 2: multipassautoscaler.admin.v1.PendingPods
+	(*WhyRequest)(nil),            // 3: multipassautoscaler.admin.v1.WhyRequest
+	(*WhyResponse)(nil),           // 4: multipassautoscaler.admin.v1.WhyResponse
+	(*Answer)(nil),                // 5: multipassautoscaler.admin.v1.Answer
+	(*Reason)(nil),                // 6: multipassautoscaler.admin.v1.Reason
+	(*FailedHandshakes)(nil),      // 7: multipassautoscaler.admin.v1.FailedHandshakes
+	(*Resources)(nil),             // 8: multipassautoscaler.admin.v1.Resources
+	(*Standby)(nil),               // 9: multipassautoscaler.admin.v1.Standby
+	(*Group)(nil),                 // 10: multipassautoscaler.admin.v1.Group
+	(*Instance)(nil),              // 11: multipassautoscaler.admin.v1.Instance
+	(*Failure)(nil),               // 12: multipassautoscaler.admin.v1.Failure
+	(*Transition)(nil),            // 13: multipassautoscaler.admin.v1.Transition
+	(*Machine)(nil),               // 14: multipassautoscaler.admin.v1.Machine
+	(*Fault)(nil),                 // 15: multipassautoscaler.admin.v1.Fault
+	(*ScaleRequest)(nil),          // 16: multipassautoscaler.admin.v1.ScaleRequest
+	(*ScaleResponse)(nil),         // 17: multipassautoscaler.admin.v1.ScaleResponse
+	(*LocalDataRequest)(nil),      // 18: multipassautoscaler.admin.v1.LocalDataRequest
+	(*LocalDataResponse)(nil),     // 19: multipassautoscaler.admin.v1.LocalDataResponse
+	(*StopNodeRequest)(nil),       // 20: multipassautoscaler.admin.v1.StopNodeRequest
+	(*StopNodeResponse)(nil),      // 21: multipassautoscaler.admin.v1.StopNodeResponse
+	(*StartNodeRequest)(nil),      // 22: multipassautoscaler.admin.v1.StartNodeRequest
+	(*StartNodeResponse)(nil),     // 23: multipassautoscaler.admin.v1.StartNodeResponse
+	(*DeleteNodeRequest)(nil),     // 24: multipassautoscaler.admin.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),    // 25: multipassautoscaler.admin.v1.DeleteNodeResponse
+	(*AdoptRequest)(nil),          // 26: multipassautoscaler.admin.v1.AdoptRequest
+	(*AdoptResponse)(nil),         // 27: multipassautoscaler.admin.v1.AdoptResponse
+	(*LoadImageRequest)(nil),      // 28: multipassautoscaler.admin.v1.LoadImageRequest
+	(*LoadImageResponse)(nil),     // 29: multipassautoscaler.admin.v1.LoadImageResponse
+	(*AddFaultRequest)(nil),       // 30: multipassautoscaler.admin.v1.AddFaultRequest
+	(*AddFaultResponse)(nil),      // 31: multipassautoscaler.admin.v1.AddFaultResponse
+	(*ListFaultsRequest)(nil),     // 32: multipassautoscaler.admin.v1.ListFaultsRequest
+	(*ListFaultsResponse)(nil),    // 33: multipassautoscaler.admin.v1.ListFaultsResponse
+	(*ClearFaultsRequest)(nil),    // 34: multipassautoscaler.admin.v1.ClearFaultsRequest
+	(*ClearFaultsResponse)(nil),   // 35: multipassautoscaler.admin.v1.ClearFaultsResponse
+	(*ShutdownRequest)(nil),       // 36: multipassautoscaler.admin.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),      // 37: multipassautoscaler.admin.v1.ShutdownResponse
+	nil,                           // 38: multipassautoscaler.admin.v1.Group.LabelsEntry
+	nil,                           // 39: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	34, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
-	2,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
-	5,  // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
-	6,  // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
-	9,  // 4: multipassautoscaler.admin.v1.StatusResponse.machines:type_name -> multipassautoscaler.admin.v1.Machine
-	3,  // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
-	3,  // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
-	10, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	3,  // 8: multipassautoscaler.admin.v1.StatusResponse.used_by_others:type_name -> multipassautoscaler.admin.v1.Resources
-	34, // 9: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
-	3,  // 10: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	4,  // 11: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
-	4,  // 12: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
-	7,  // 13: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
-	8,  // 14: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
-	34, // 15: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
-	3,  // 16: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	34, // 17: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	35, // 18: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
-	34, // 19: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
-	33, // 20: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	10, // 21: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	10, // 22: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	10, // 23: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	0,  // 24: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	0,  // 25: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	11, // 26: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
-	13, // 27: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
-	15, // 28: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
-	17, // 29: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
-	19, // 30: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
-	21, // 31: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
-	23, // 32: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
-	25, // 33: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
-	27, // 34: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
-	29, // 35: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
-	31, // 36: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
-	1,  // 37: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	1,  // 38: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	12, // 39: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
-	14, // 40: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
-	16, // 41: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
-	18, // 42: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
-	20, // 43: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
-	22, // 44: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
-	24, // 45: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
-	26, // 46: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
-	28, // 47: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
-	30, // 48: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
-	32, // 49: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
-	37, // [37:50] is the sub-list for method output_type
-	24, // [24:37] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	40, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
+	7,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
+	10, // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
+	11, // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
+	14, // 4: multipassautoscaler.admin.v1.StatusResponse.machines:type_name -> multipassautoscaler.admin.v1.Machine
+	8,  // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
+	8,  // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
+	15, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	8,  // 8: multipassautoscaler.admin.v1.StatusResponse.used_by_others:type_name -> multipassautoscaler.admin.v1.Resources
+	2,  // 9: multipassautoscaler.admin.v1.StatusResponse.pending:type_name -> multipassautoscaler.admin.v1.PendingPods
+	5,  // 10: multipassautoscaler.admin.v1.WhyResponse.answers:type_name -> multipassautoscaler.admin.v1.Answer
+	6,  // 11: multipassautoscaler.admin.v1.Answer.reasons:type_name -> multipassautoscaler.admin.v1.Reason
+	40, // 12: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
+	8,  // 13: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	9,  // 14: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
+	9,  // 15: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
+	40, // 16: multipassautoscaler.admin.v1.Group.last_error_time:type_name -> google.protobuf.Timestamp
+	38, // 17: multipassautoscaler.admin.v1.Group.labels:type_name -> multipassautoscaler.admin.v1.Group.LabelsEntry
+	12, // 18: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
+	13, // 19: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
+	40, // 20: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
+	8,  // 21: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	40, // 22: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	41, // 23: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
+	40, // 24: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
+	41, // 25: multipassautoscaler.admin.v1.Fault.notice:type_name -> google.protobuf.Duration
+	39, // 26: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	15, // 27: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	15, // 28: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	15, // 29: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	0,  // 30: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	0,  // 31: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	3,  // 32: multipassautoscaler.admin.v1.Admin.Why:input_type -> multipassautoscaler.admin.v1.WhyRequest
+	16, // 33: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
+	18, // 34: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
+	20, // 35: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
+	22, // 36: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
+	24, // 37: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
+	26, // 38: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
+	28, // 39: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
+	30, // 40: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
+	32, // 41: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
+	34, // 42: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
+	36, // 43: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
+	1,  // 44: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	1,  // 45: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	4,  // 46: multipassautoscaler.admin.v1.Admin.Why:output_type -> multipassautoscaler.admin.v1.WhyResponse
+	17, // 47: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
+	19, // 48: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
+	21, // 49: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
+	23, // 50: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
+	25, // 51: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
+	27, // 52: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
+	29, // 53: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
+	31, // 54: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
+	33, // 55: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
+	35, // 56: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
+	37, // 57: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
+	44, // [44:58] is the sub-list for method output_type
+	30, // [30:44] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -2272,14 +2723,14 @@ func file_admin_proto_init() {
 	if File_admin_proto != nil {
 		return
 	}
-	file_admin_proto_msgTypes[11].OneofWrappers = []any{}
+	file_admin_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Admin_Status_FullMethodName      = "/multipassautoscaler.admin.v1.Admin/Status"
 	Admin_WatchStatus_FullMethodName = "/multipassautoscaler.admin.v1.Admin/WatchStatus"
+	Admin_Why_FullMethodName         = "/multipassautoscaler.admin.v1.Admin/Why"
 	Admin_Scale_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Scale"
 	Admin_LocalData_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LocalData"
 	Admin_StopNode_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/StopNode"
@@ -46,6 +47,8 @@ type AdminClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 	// Sends the status at once and after each change. Changes in quick succession arrive as one.
 	WatchStatus(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
+	// Says why pods have no node, and why nodes stay.
+	Why(ctx context.Context, in *WhyRequest, opts ...grpc.CallOption) (*WhyResponse, error)
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(ctx context.Context, in *ScaleRequest, opts ...grpc.CallOption) (*ScaleResponse, error)
 	// Says what each node would take with it, for a caller that chooses nodes to delete.
@@ -103,6 +106,16 @@ func (c *adminClient) WatchStatus(ctx context.Context, in *StatusRequest, opts .
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Admin_WatchStatusClient = grpc.ServerStreamingClient[StatusResponse]
+
+func (c *adminClient) Why(ctx context.Context, in *WhyRequest, opts ...grpc.CallOption) (*WhyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WhyResponse)
+	err := c.cc.Invoke(ctx, Admin_Why_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *adminClient) Scale(ctx context.Context, in *ScaleRequest, opts ...grpc.CallOption) (*ScaleResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -224,6 +237,8 @@ type AdminServer interface {
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	// Sends the status at once and after each change. Changes in quick succession arrive as one.
 	WatchStatus(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
+	// Says why pods have no node, and why nodes stay.
+	Why(context.Context, *WhyRequest) (*WhyResponse, error)
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(context.Context, *ScaleRequest) (*ScaleResponse, error)
 	// Says what each node would take with it, for a caller that chooses nodes to delete.
@@ -258,6 +273,9 @@ func (UnimplementedAdminServer) Status(context.Context, *StatusRequest) (*Status
 }
 func (UnimplementedAdminServer) WatchStatus(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchStatus not implemented")
+}
+func (UnimplementedAdminServer) Why(context.Context, *WhyRequest) (*WhyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Why not implemented")
 }
 func (UnimplementedAdminServer) Scale(context.Context, *ScaleRequest) (*ScaleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Scale not implemented")
@@ -341,6 +359,24 @@ func _Admin_WatchStatus_Handler(srv interface{}, stream grpc.ServerStream) error
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Admin_WatchStatusServer = grpc.ServerStreamingServer[StatusResponse]
+
+func _Admin_Why_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WhyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).Why(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_Why_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).Why(ctx, req.(*WhyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _Admin_Scale_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ScaleRequest)
@@ -550,6 +586,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Status",
 			Handler:    _Admin_Status_Handler,
+		},
+		{
+			MethodName: "Why",
+			Handler:    _Admin_Why_Handler,
 		},
 		{
 			MethodName: "Scale",

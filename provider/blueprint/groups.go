@@ -28,7 +28,7 @@ func New(cfg *config.Config, recipe func(config.NodeGroup) string) Groups {
 // Retire adds a group that only the store knows.
 func (groups Groups) Retire(name string, shape config.Shape) {
 	if groups[name] == nil {
-		groups[name] = &Group{NodeGroup: config.NodeGroup{Name: name, Shape: shape, Join: true}, Retired: true}
+		groups[name] = &Group{Name: name, Shape: shape, Join: true, Retired: true}
 	}
 }
 

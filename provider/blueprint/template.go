@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/base/config"
 )
@@ -52,8 +51,8 @@ func (g *Group) NodeTemplate(reserved Reserved, measured Measurement) *corev1.No
 		corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
 	})
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Spec:       corev1.NodeSpec{Taints: g.Taints},
+		Name: name, Labels: labels,
+		Spec: corev1.NodeSpec{Taints: g.Taints},
 		Status: corev1.NodeStatus{
 			Capacity:    capacity,
 			Allocatable: allocatable,

@@ -28,12 +28,12 @@ func anything(r *rand.Rand) Observed {
 		Cluster: Cluster{Goal: pick(r, GoalRun, GoalRun, GoalRun, GoalStop, GoalDelete), Attached: !rarely(r), Endpoint: pick(r, "", "a")},
 		Power: pick(r, PowerRunning, PowerRunning, PowerRunning, PowerStopped, PowerStopped,
 			PowerSuspended, PowerUnavailable, PowerDeleted, PowerUnknown, PowerAbsent, PowerUnchecked),
-		PowerFor: span(), Lost: rarely(r) && rarely(r),
+		PowerFor: span(), Lost: r.IntN(36) == 0,
 		Node:   Node{Exists: often(), Ready: often(), NotReadyFor: span(), Unmarked: rarely(r), Unadmitted: often(), Held: rarely(r), Secured: often()},
 		Doing:  pick(r, NoWork, NoWork, NoWork, Lend),
 		Done:   Done{Boot: often(), Clock: often(), Confirm: often(), Join: often(), Init: often(), Delete: often()},
 		Failed: pick(r, NoWork, NoWork, NoWork, NoWork, Work(r.IntN(int(Lend)))), Check: Check(r.IntN(3)), Invited: often(),
-		Outdated: rarely(r) && rarely(r), LacksImage: rarely(r), Template: Template(r.IntN(3)), Request: Request{Waited: span()},
+		Outdated: r.IntN(36) == 0, LacksImage: rarely(r), Template: Template(r.IntN(3)), Request: Request{Waited: span()},
 	}
 }
 

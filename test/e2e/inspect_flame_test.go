@@ -45,7 +45,7 @@ func (in inspection) startPython(t *testing.T) {
 		}
 	}
 	in.cluster.CreatePod(t, &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: pythonPod},
+		Name: pythonPod,
 		Spec: corev1.PodSpec{
 			NodeName: in.node, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			SecurityContext: &corev1.PodSecurityContext{RunAsUser: new(int64(1000))}, TerminationGracePeriodSeconds: new(int64(0)),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +71,12 @@ func (c *upCluster) hpaScalesUp(t *testing.T) {
 	for _, name := range upPods() {
 		c.CreatePod(t, earlyImagePod(name))
 	}
+	sandboxtest.Eventually(t, func() error {
+		if answers := c.cli.Run(t, "why", "nodes"); !strings.Contains(answers, "[no-controller, inferred]") || !strings.Contains(answers, "[no-group]") {
+			return errors.New(answers)
+		}
+		return nil
+	})
 	c.mustKubectl(t, "delete", "--wait=false", "-f", load, "-f", app)
 }
 
@@ -141,7 +148,7 @@ func (c *upCluster) firstPodsHaveTheirNetwork(t *testing.T) {
 	pod.RestartPolicy = corev1.RestartPolicyNever
 	pod.Containers[0].Command = []string{"sh", "-c", "timeout 1 wget -qO /dev/null http://kube-dns.kube-system:9153/metrics && sleep 3"}
 	jobs := c.Client.BatchV1().Jobs(metav1.NamespaceDefault)
-	_, err := jobs.Create(t.Context(), &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "at-once"}, Spec: batchv1.JobSpec{
+	_, err := jobs.Create(t.Context(), &batchv1.Job{Name: "at-once", Spec: batchv1.JobSpec{
 		BackoffLimit: new(int32(0)), Parallelism: new(int32(2)), Completions: new(int32(2)), Template: corev1.PodTemplateSpec{Spec: pod},
 	}}, metav1.CreateOptions{})
 	must.Succeed(t, err)

@@ -106,8 +106,8 @@ func bareNode(index int) *corev1.Node {
 		"pods": resource.MustParse("110"), "cpu": resource.MustParse("16"), "memory": resource.MustParse("128Gi"), "storage": resource.MustParse("2Ti"),
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"np.class": "worker", corev1.LabelHostname: name, runKey: runID, guardKey: runID}},
-		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: runKey, Value: runID, Effect: corev1.TaintEffectNoSchedule}}},
+		Name: name, Labels: map[string]string{"np.class": "worker", corev1.LabelHostname: name, runKey: runID, guardKey: runID},
+		Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: runKey, Value: runID, Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{
 			Capacity: resources, Allocatable: resources,
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
@@ -117,7 +117,7 @@ func bareNode(index int) *corev1.Node {
 
 func barePod(index int) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", index), Labels: map[string]string{"np.class": "app", "np.runDuration": "1h", runKey: runID, heldKey: ""}},
+		Name: fmt.Sprint("app-", index), Labels: map[string]string{"np.class": "app", "np.runDuration": "1h", runKey: runID, heldKey: ""},
 		Spec: corev1.PodSpec{
 			Containers:   []corev1.Container{{Name: "app", Image: "app"}},
 			NodeSelector: map[string]string{runKey: runID},

@@ -18,7 +18,12 @@ import (
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", name))
+	return sampleAt(t, filepath.Join("testdata", name))
+}
+
+func sampleAt(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	must.Succeed(t, err)
 	return string(text)
 }
@@ -57,23 +62,23 @@ func TestConfigCheckReadsWhatIsWritten(t *testing.T) {
 func TestConfigCheckRefusesWhatUpWould(t *testing.T) {
 	t.Parallel()
 	cases := map[string]string{
-		"preloadImages: [Nginx]":                                    "must be lowercase",
-		"manifests: [absent.yaml]":                                  "manifests[0]",
-		"image: https://me:pw@example.test/a.img":                   "would show on a command line",
-		"autoscaler: {flags: {cloud-provider: aws}}":                "leads the autoscaler to this provider",
-		"autoscaler: {flags: {startup-taint_1: a}}":                 "write a list",
-		"autoscaler: {flags: {expander: }}":                         "has no value",
-		"autoscaler: {flags: {scan-intervall: 2s}}":                 `did you mean "scan-interval"`,
-		"autoscaler: {flags: {scan-interval: 2}}":                   "such as 90s",
-		"kubeadm: {kubeletArgs: {reserved-cpus: 0-1}}":              "leave no CPU",
-		"kubeadm: {kubeletArgs: {kube-reserved: cpu=1e-99999999}}":  "the limit is",
-		"autoscaler: {flags: {cloud_provider: aws}}":                "leads the autoscaler to this provider",
-		"autoscaler: {flags: {max-empty-bulk-delete: 2}}":           "1.31 to 1.32",
-		"autoscaler: {flags: {expander: cheapest}}":                 "least-waste",
-		"proxy: {http: 'http://bob:1234#pass@proxy.test:3128'}":     "%23",
-		"nodeGroups: [{name: a, cloudInit: {runcmd: [echo a: b]}}]": "in quotes",
-		"kubeadm: {joinArgs: [--skip-token-print]}":                 "cannot take",
-		"kubeadm: {config: '{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPodz: 5}'}":                    "maxPodz",
+		"preloadImages: [Nginx]":                                                                                   "must be lowercase",
+		"manifests: [absent.yaml]":                                                                                 "manifests[0]",
+		"image: https://me:pw@example.test/a.img":                                                                  "would show on a command line",
+		"autoscaler: {flags: {cloud-provider: aws}}":                                                               "leads the autoscaler to this provider",
+		"autoscaler: {flags: {startup-taint_1: a}}":                                                                "write a list",
+		"autoscaler: {flags: {expander: }}":                                                                        "has no value",
+		"autoscaler: {flags: {scan-intervall: 2s}}":                                                                `did you mean "scan-interval"`,
+		"autoscaler: {flags: {scan-interval: 2}}":                                                                  "such as 90s",
+		"kubeadm: {kubeletArgs: {reserved-cpus: 0-1}}":                                                             "leave no CPU",
+		"kubeadm: {kubeletArgs: {kube-reserved: cpu=1e-99999999}}":                                                 "the limit is",
+		"autoscaler: {flags: {cloud_provider: aws}}":                                                               "leads the autoscaler to this provider",
+		"autoscaler: {flags: {max-empty-bulk-delete: 2}}":                                                          "1.31 to 1.32",
+		"autoscaler: {flags: {expander: cheapest}}":                                                                "least-waste",
+		"proxy: {http: 'http://bob:1234#pass@proxy.test:3128'}":                                                    "%23",
+		"nodeGroups: [{name: a, cloudInit: {runcmd: [echo a: b]}}]":                                                "in quotes",
+		"kubeadm: {joinArgs: [--skip-token-print]}":                                                                "cannot take",
+		"kubeadm: {config: '{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPodz: 5}'}": "maxPodz",
 		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, networking: {podSubnet: 10.5.0.0/26}}'}": "too small",
 		"kubeadm: {joinArgs: [--cri-socket=/a]}": "beside its configuration file",
 		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, networking: {podSubnett: a}}'}": `did you mean "podSubnet"`,

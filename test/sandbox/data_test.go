@@ -52,7 +52,7 @@ func TestNoNodeThatWasNotNamedTakesDataWithIt(t *testing.T) {
 	b := start(t, newCLI(t, pools("scratch", "volume", "added")))
 	const hostPath = "volumes: [{name: d, hostPath: {path: /data}}]"
 	scenario := func(steps ...string) []string {
-		return []string{"scenario", "run", writeFile(t, b.CLI, "s.yaml", "steps:\n- "+strings.Join(steps, "\n- "))}
+		return []string{"scenario", "run", "--stand-in", writeFile(t, b.CLI, "s.yaml", "steps:\n- "+strings.Join(steps, "\n- "))}
 	}
 
 	t.Run("scale, a fault and a scenario's steps", func(t *testing.T) {

@@ -23,14 +23,18 @@ func TestExamples(t *testing.T) {
 	t.Run("with the real autoscaler", func(t *testing.T) { runExamples(t, realAutoscaler(t)) })
 }
 
+func autoscalingExamples(t *testing.T) []string {
+	files, err := filepath.Glob(example(t, "*.yaml"))
+	must.Succeed(t, err)
+	return slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == "config.yaml" })
+}
+
 func runExamples(t *testing.T, autoscaler string) {
 	t.Parallel()
 	runs := [][]string{{example(t, "scheduling/scenario.yaml"), "--nodes", example(t, "scheduling/nodes.yaml"), "--pods", example(t, "scheduling/pods.yaml")}}
-	files, err := filepath.Glob(example(t, "*.yaml"))
-	must.Succeed(t, err)
-	for _, file := range files {
-		if filepath.Base(file) != "config.yaml" {
-			runs = append(runs, []string{file})
+	for _, file := range autoscalingExamples(t) {
+		if runs = append(runs, []string{file}); autoscaler == "" {
+			runs[len(runs)-1] = []string{file, "--stand-in"}
 		}
 	}
 	for _, args := range runs {
@@ -83,7 +87,7 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 	})
 	t.Run("Ctrl-C cleans up", func(t *testing.T) {
 		file := write("create 2 medium nodes", "autoscaler adds 1 small node", "fault add small slow by 1h", "wait 1h")
-		run := b.Start(t, "scenario", "run", file, "--nodes", example(t, "scheduling/nodes.yaml"), "--kubeconfig", statedir.Kubeconfig(b.StateDir))
+		run := b.Start(t, "scenario", "run", file, "--stand-in", "--nodes", example(t, "scheduling/nodes.yaml"), "--kubeconfig", statedir.Kubeconfig(b.StateDir))
 		sandboxtest.Eventually(t, func() error { return contains(run.Log(), "wait 1h") })
 		if instances := b.Status(t).GetInstances(); len(instances) != 2 {
 			t.Errorf("the provider takes fake nodes for its own: %v", instances)
@@ -104,7 +108,7 @@ func TestScenariosOnARunningCluster(t *testing.T) {
 		isAsBefore(t)
 	})
 	t.Run("a node is preempted, and replaced once capacity is back", func(t *testing.T) {
-		b.Run(t, "scenario", "run", write("fault add small capacity", "fault add small preempt", "assert 0 small nodes within 2m",
+		b.Run(t, "scenario", "run", "--stand-in", write("fault add small capacity", "fault add small preempt", "assert 0 small nodes within 2m",
 			"autoscaler adds 1 small node", "assert group small is failing within 2m", "autoscaler removes 1 small node",
 			"fault clear small", "autoscaler adds 1 small node", "assert 1 small node is Ready within 2m"))
 	})

@@ -48,7 +48,7 @@ func (c *Cluster) Nodes(t testing.TB, selector string) []corev1.Node {
 // WebPod serves its /etc on port 8080, which it also takes on its node: no two share one.
 func WebPod(name string, nodeSelector map[string]string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Name: name,
 		Spec: corev1.PodSpec{
 			NodeSelector:                  nodeSelector,
 			TerminationGracePeriodSeconds: new(int64(1)),

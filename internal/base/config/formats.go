@@ -13,6 +13,7 @@ import (
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -57,7 +58,7 @@ var formats = map[string]format{
 	"yaml": checkEmbeddedYAML,
 
 	"labelKey":   checkLabelKey,
-	"labelValue": require(passes(validation.IsValidLabelValue), "%s is not a valid value; use "+labelSyntax),
+	"labelValue": require(passes(content.IsLabelValue), "%s is not a valid value; use "+labelSyntax),
 	"nodeLabel": refuse(isOneOf(corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"),
 		"is set by the kubelet; remove it"),
 	"endpointLabel": refuse(isOneOf(CalicoOwnerLabel), "makes Calico delete the endpoint; remove it"),
@@ -117,7 +118,7 @@ func isSelector(text string) bool {
 
 func checkLabelKey(name string) error {
 	switch {
-	case len(validation.IsQualifiedName(name)) > 0:
+	case len(content.IsLabelKey(name)) > 0:
 		return fmt.Errorf("%s is not a valid key; use %s, after an optional prefix such as example.com/", quote(name), labelSyntax)
 	case strings.HasPrefix(name, reservedPrefix):
 		return fmt.Errorf("keys under %s are reserved; use another prefix", reservedPrefix)

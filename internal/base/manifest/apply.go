@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -26,6 +27,7 @@ const (
 // Client changes objects in one cluster.
 type Client struct {
 	dynamic dynamic.Interface
+	kinds   discovery.CachedDiscoveryInterface
 	mapper  *restmapper.DeferredDiscoveryRESTMapper
 }
 
@@ -39,7 +41,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{client, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))}, nil
+	cached := memory.NewMemCacheClient(kinds)
+	return &Client{client, cached, restmapper.NewDeferredDiscoveryRESTMapper(cached)}, nil
 }
 
 // Apply parses documents and applies them as Client.Apply does.
@@ -73,7 +76,7 @@ func (c *Client) Apply(ctx context.Context, objects ...Object) error {
 // Delete removes those of the objects that exist.
 func (c *Client) Delete(ctx context.Context, objects ...Object) error {
 	for _, object := range objects {
-		resource, err := c.resource(object)
+		resource, err := c.ResourceNow(object)
 		if err == nil {
 			err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
 		}
@@ -88,16 +91,23 @@ func (c *Client) Delete(ctx context.Context, objects ...Object) error {
 func (c *Client) Resource(ctx context.Context, object Object) (dynamic.ResourceInterface, error) {
 	// The lookup that follows gives a better error than a timeout.
 	_ = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, newKindTimeout, true, func(context.Context) (bool, error) {
-		if _, err := c.resource(object); !meta.IsNoMatchError(err) {
+		if _, err := c.ResourceNow(object); !meta.IsNoMatchError(err) {
 			return true, nil
 		}
 		c.mapper.Reset()
 		return false, nil
 	})
-	return c.resource(object)
+	return c.ResourceNow(object)
 }
 
-func (c *Client) resource(object Object) (dynamic.ResourceInterface, error) {
+// Kind finds one by a name that kubectl would take, such as deploy, Deployment or widgets.example.org.
+func (c *Client) Kind(name string) (schema.GroupVersionKind, error) {
+	c.mapper.Reset()
+	return restmapper.NewShortcutExpander(c.mapper, c.kinds, nil).KindFor(schema.ParseGroupResource(name).WithVersion(""))
+}
+
+// ResourceNow is Resource for a kind that is served already, or else never will be.
+func (c *Client) ResourceNow(object Object) (dynamic.ResourceInterface, error) {
 	kind := object.GroupVersionKind()
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {

@@ -72,3 +72,12 @@ func relay(guest net.Conn, target string) {
 	}()
 	_, _ = io.Copy(guest, host)
 }
+
+// Dial connects to a port on a guest's loopback.
+func (p *Pool) Dial(ctx context.Context, vm, port string) (net.Conn, error) {
+	client, err := p.connect(ctx, vm)
+	if err != nil {
+		return nil, err
+	}
+	return client.DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", port))
+}

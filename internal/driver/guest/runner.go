@@ -101,7 +101,7 @@ func interrupted(cause error, ended <-chan error, log *bytes.Buffer) error {
 		return cause
 	}
 	select {
-	case <-ended:
+	case <-ended: //nolint:errcheck // The script was ended on purpose, so its own error says nothing.
 		return &ScriptError{Cause: cause, log: log.String()}
 	case <-time.After(lastWords):
 		return &ScriptError{Cause: cause}

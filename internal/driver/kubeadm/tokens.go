@@ -90,8 +90,8 @@ func (c *Cluster) issueToken(ctx context.Context, vm string) (string, error) {
 	id, lifetime := tokenID(vm), 3*c.timeouts.Boot()
 	_, password, _ := strings.Cut(random, ".")
 	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: bootstraputil.BootstrapTokenSecretName(id)},
-		Type:       bootstrapapi.SecretTypeBootstrapToken,
+		Name: bootstraputil.BootstrapTokenSecretName(id),
+		Type: bootstrapapi.SecretTypeBootstrapToken,
 		StringData: map[string]string{
 			bootstrapapi.BootstrapTokenIDKey:               id,
 			bootstrapapi.BootstrapTokenSecretKey:           password,

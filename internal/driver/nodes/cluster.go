@@ -85,3 +85,6 @@ func (c *Cluster) UID() string { return c.uid }
 
 // Version is the API server's, such as 1.34.3.
 func (c *Cluster) Version() string { return c.version }
+
+// Kubernetes returns the Client, for those who know the cluster through an interface.
+func (c *Cluster) Kubernetes() kubernetes.Interface { return c.Client }

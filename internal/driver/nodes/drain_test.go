@@ -24,10 +24,10 @@ func runPod(t *testing.T, cluster *Cluster, name, node string) {
 	pods := cluster.Client.CoreV1().Pods("default")
 	sandboxtest.Eventually(t, func() error {
 		_, err := pods.Create(t.Context(), &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}},
+			Name: name, Labels: map[string]string{"app": name},
 			Spec: corev1.PodSpec{
 				NodeName: node, Containers: []corev1.Container{{Name: "app", Image: "app"}},
-				Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+				Volumes: []corev1.Volume{{Name: "data", EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 			},
 		}, metav1.CreateOptions{})
 		return err
@@ -44,7 +44,7 @@ func runPod(t *testing.T, cluster *Cluster, name, node string) {
 func protect(t *testing.T, cluster *Cluster, name string) {
 	t.Helper()
 	_, err := cluster.Client.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "keep-" + name},
+		Name: "keep-" + name,
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
 		},

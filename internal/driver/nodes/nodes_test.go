@@ -42,7 +42,7 @@ func connectWithNodes(t *testing.T, names ...string) *Cluster {
 	must.Succeed(t, err)
 	t.Cleanup(fleet.Stop)
 	for _, name := range names {
-		must.Succeed(t, fleet.Register(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		must.Succeed(t, fleet.Register(t.Context(), &corev1.Node{Name: name}))
 	}
 	return cluster
 }
@@ -60,7 +60,7 @@ func TestRESTConfigNeverUsesTheAmbientOne(t *testing.T) {
 
 func TestWatchFollowsANode(t *testing.T) {
 	cluster := connect(t)
-	_, err := cluster.Client.CoreV1().Nodes().Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "watched"}}, metav1.CreateOptions{})
+	_, err := cluster.Client.CoreV1().Nodes().Create(t.Context(), &corev1.Node{Name: "watched"}, metav1.CreateOptions{})
 	must.Succeed(t, err)
 	var seen sync.Map
 	must.Succeed(t, cluster.Watch(t.Context(), func(name string, node *corev1.Node) {

@@ -1,20 +1,16 @@
 package nodes
 
 import (
-	"cmp"
 	"context"
 	"path"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 )
-
-const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 // Workloads lists the pods and volumes once, whatever the number of Nodes.
 func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]provider.Workload, error) {
@@ -45,9 +41,6 @@ func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]pro
 		}
 		if !finished(&pod) {
 			workload.Pods++
-			if reason := pin(&pod); reason != "" {
-				workload.Pin = cmp.Or(workload.Pin, "pod "+pod.Namespace+"/"+pod.Name+" "+reason)
-			}
 		}
 		workloads[pod.Spec.NodeName] = workload
 	}
@@ -63,9 +56,9 @@ func finished(pod *corev1.Pod) bool {
 func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 	name := pod.Namespace + "/" + pod.Name
 	switch {
-	case pod.Annotations[safeToEvict] == "true":
+	case pod.Annotations[marks.SafeToEvict] == "true":
 		return nil
-	case !finished(pod) && (pod.Annotations[safeToEvict] == "false" || metav1.GetControllerOf(pod) == nil):
+	case !finished(pod) && (pod.Annotations[marks.SafeToEvict] == "false" || metav1.GetControllerOf(pod) == nil):
 		return []provider.Data{{Holder: name}}
 	}
 	for _, volume := range pod.Spec.Volumes {
@@ -73,34 +66,11 @@ func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 			if dir, local := v.unpinned[pod.Namespace+"/"+claim.ClaimName]; local {
 				data = append(data, provider.Data{Holder: name, HostPath: dir})
 			}
-		} else if volume.HostPath != nil && isLocalStorage(pod, volume) {
+		} else if volume.HostPath != nil && marks.IsLocalStorage(pod, volume) {
 			data = append(data, provider.Data{Holder: name, HostPath: path.Clean(volume.HostPath.Path)})
-		} else if isLocalStorage(pod, volume) && !finished(pod) {
+		} else if marks.IsLocalStorage(pod, volume) && !finished(pod) {
 			data = append(data, provider.Data{Holder: name})
 		}
 	}
 	return data
-}
-
-// isLocalStorage follows the autoscaler's rule.
-func isLocalStorage(pod *corev1.Pod, volume corev1.Volume) bool {
-	waived := slices.Contains(strings.Split(pod.Annotations[safeToEvict+"-local-volumes"], ","), volume.Name)
-	return !waived && (volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumMemory)
-}
-
-// pin says why the autoscaler would refuse to evict the pod, if it would.
-func pin(pod *corev1.Pod) string {
-	switch {
-	case pod.Annotations[safeToEvict] == "true":
-		return ""
-	case pod.Annotations[safeToEvict] == "false":
-		return "is marked as not safe to evict"
-	case metav1.GetControllerOf(pod) == nil:
-		return "has no controller"
-	case slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return isLocalStorage(pod, volume) }):
-		return "has local storage"
-	case pod.Namespace == metav1.NamespaceSystem:
-		return "is a system pod"
-	}
-	return ""
 }

@@ -10,6 +10,7 @@ import (
 
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
 )
 
@@ -27,7 +28,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 		"remote": {PersistentVolumeSource: driver, ClaimRef: &corev1.ObjectReference{Namespace: "default", Name: "remote"}},
 	} {
 		spec.AccessModes, spec.Capacity = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, corev1.ResourceList{"storage": resource.MustParse("1Gi")}
-		_, err := cluster.Client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+		_, err := cluster.Client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{Name: name, Spec: spec}, metav1.CreateOptions{})
 		must.Succeed(t, err)
 	}
 
@@ -44,7 +45,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 			meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.test/v1", Kind: "App", Name: "app", UID: "1", Controller: new(true)}}
 		}
 		if name == "waived" {
-			meta.Annotations = map[string]string{safeToEvict: "true"}
+			meta.Annotations = map[string]string{marks.SafeToEvict: "true"}
 		}
 		sandboxtest.Eventually(t, func() error { // The namespace's service account may not exist yet.
 			_, err := cluster.Client.CoreV1().Pods("default").Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
@@ -56,7 +57,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 
 	workloads, err := cluster.Workloads(ctx, "pod=mine")
 	must.Succeed(t, err)
-	want := provider.Workload{Pods: 7, Pin: "pod default/bare has no controller", Data: []provider.Data{
+	want := provider.Workload{Pods: 7, Data: []provider.Data{
 		{Holder: "volume idle"}, {Holder: "default/bare"}, {Holder: "default/local", HostPath: "/data"}, {Holder: "default/scratch"},
 	}}
 	if diff := cmp.Diff(want, workloads["surveyed"]); diff != "" {

@@ -19,7 +19,10 @@ type Fault struct {
 	Group, Kind  string
 	Count        int32
 	Delay, Lasts time.Duration
-	LoseData     bool
+	// Node, Notice and LoseData are for a preemption.
+	Node     string
+	Notice   time.Duration
+	LoseData bool
 	// OwnPods selects the pods whose data does not count.
 	OwnPods string
 }
@@ -31,7 +34,10 @@ func FaultKinds() []string {
 
 // StartFault returns the fault as the provider has it.
 func (c *Client) StartFault(ctx context.Context, f Fault) (*adminpb.Fault, error) {
-	fault := &adminpb.Fault{Group: f.Group, Kind: f.Kind, Count: f.Count, Delay: durationpb.New(f.Delay), LoseData: f.LoseData, OwnPods: f.OwnPods}
+	fault := &adminpb.Fault{
+		Group: f.Group, Kind: f.Kind, Count: f.Count, Delay: durationpb.New(f.Delay),
+		Node: f.Node, Notice: durationpb.New(f.Notice), LoseData: f.LoseData, OwnPods: f.OwnPods,
+	}
 	if f.Lasts > 0 {
 		fault.Until = timestamppb.New(time.Now().Add(f.Lasts))
 	}
@@ -49,6 +55,12 @@ func FaultTable(faults []*adminpb.Fault, now time.Time) string {
 		kind := fault.GetKind()
 		if fault.GetDelay() != nil {
 			kind += " by " + fault.GetDelay().AsDuration().String()
+		}
+		if fault.GetNode() != "" {
+			kind += " " + fault.GetNode()
+		}
+		if fault.GetNotice() != nil {
+			kind += " with " + fault.GetNotice().AsDuration().String() + " notice"
 		}
 		rows = append(rows, []string{number(fault.GetId()), fault.GetGroup(), kind, faultEnd(fault, now)})
 	}

@@ -22,6 +22,7 @@ func Report(status *adminpb.StatusResponse, now time.Time) string {
 		list("Problems", problems(status)),
 		groupTable(status.GetGroups()),
 		FaultTable(status.GetFaults(), now),
+		pendingTable(status),
 		machineTable(status, now),
 		list("Last errors", lastErrors(status)),
 	}

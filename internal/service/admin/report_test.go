@@ -76,22 +76,19 @@ Last errors:
 }
 
 func TestUndoNote(t *testing.T) {
-	now := time.Now()
-	recently := timestamppb.New(now.Add(-10 * time.Second))
 	for name, test := range map[string]struct {
-		lastRefresh *timestamppb.Timestamp
-		from, to    int32
-		want        string
+		runs     bool
+		from, to int32
+		want     string
 	}{
-		"no autoscaler":            {nil, 2, 3, ""},
-		"an autoscaler that ended": {timestamppb.New(now.Add(-time.Hour)), 2, 3, ""},
-		"up":                       {recently, 2, 3, "set min: 3 for small"},
-		"up to the minimum":        {recently, 1, 2, ""},
-		"down":                     {recently, 3, 2, "adds nodes again"},
-		"no change":                {recently, 3, 3, ""},
+		"no autoscaler":     {false, 2, 3, ""},
+		"up":                {true, 2, 3, "set min: 3 for small"},
+		"up to the minimum": {true, 1, 2, ""},
+		"down":              {true, 3, 2, "adds nodes again"},
+		"no change":         {true, 3, 3, ""},
 	} {
-		status := &adminpb.StatusResponse{LastRefresh: test.lastRefresh, Groups: []*adminpb.Group{{Name: "small", Min: 2}}}
-		got := UndoNote(status, "small", &adminpb.ScaleResponse{From: test.from, To: test.to}, now)
+		status := &adminpb.StatusResponse{AutoscalerRuns: test.runs, Groups: []*adminpb.Group{{Name: "small", Min: 2}}}
+		got := UndoNote(status, "small", &adminpb.ScaleResponse{From: test.from, To: test.to})
 		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}

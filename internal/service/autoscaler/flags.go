@@ -29,8 +29,11 @@ func Args(cfg *config.Config, cloudConfig string, extra config.Flags) []string {
 	if _, ownRule := flags["balancing-label"]; !ownRule {
 		flags["balancing-ignore-label"] = slices.Concat(labelsOfOneGroup, flags["balancing-ignore-label"])
 	}
+	return Render(flags)
+}
 
-	var args []string
+// Render returns flags as a command line, sorted.
+func Render(flags config.Flags) (args []string) {
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		if len(flags[name]) == 0 {
 			// Alone, a flag that needs a value would take the next one for it.

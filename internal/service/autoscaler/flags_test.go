@@ -64,7 +64,7 @@ func TestStalls(t *testing.T) {
 		"clusterWide: {health: {status: Unhealthy, nodeCounts: {registered: {total: 5, unready: {total: 4}}}}}":       "stopped scaling, as 4 of 5 nodes",
 		"nodeGroups: [{name: spot, scaleUp: {status: Backoff, backoffInfo: {errorMessage: no capacity}}}, {name: b}]": "group spot in back-off, and adds no node to it for now: no capacity]",
 	} {
-		if got := fmt.Sprint(Stalls(map[string]string{"status": status})); !strings.Contains(got, want) {
+		if got := fmt.Sprint(ParseStatus(map[string]string{"status": status}).Stalls()); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s", status, got)
 		}
 	}
@@ -116,7 +116,7 @@ func FuzzStalls(f *testing.F) {
 	f.Add("nodeGroups: [{name: a, scaleUp: {status: Backoff}}, {name: b, health: {status: Unhealthy}}]")
 	states := regexp.MustCompile(`Initializing|Unhealthy|Backoff|\\|!!binary`) // Escapes can spell any word.
 	f.Fuzz(func(t *testing.T, status string) {
-		if stalls := Stalls(map[string]string{"status": status}); len(stalls) > 0 && !states.MatchString(status) {
+		if stalls := ParseStatus(map[string]string{"status": status}).Stalls(); len(stalls) > 0 && !states.MatchString(status) {
 			t.Errorf("got %q", stalls)
 		}
 	})

@@ -5,25 +5,38 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/base/config"
 )
 
-// StatusConfigMap says where the autoscaler writes its status.
-func StatusConfigMap(cfg *config.Config) (namespace, name string) {
-	flags := cfg.Autoscaler.Flags
-	return cmp.Or(flags.Last("namespace"), metav1.NamespaceSystem), cmp.Or(flags.Last("status-config-map-name"), "cluster-autoscaler-status")
-}
+// Configured returns the settings that a config gives the autoscaler.
+func Configured(cfg *config.Config) Settings { return ReadSettings(Args(cfg, "", nil), NewestKnown) }
 
 // LongestPause is how long an autoscaler that works may go without a call.
-func LongestPause(cfg *config.Config) time.Duration {
-	interval, _ := time.ParseDuration(cfg.Autoscaler.Flags.Last("scan-interval"))
-	return max(time.Minute, 3*interval)
+func (s Settings) LongestPause() time.Duration { return max(time.Minute, 3*s.ScanInterval) }
+
+// Status is what the autoscaler writes in its ConfigMap.
+type Status struct {
+	AutoscalerStatus string
+	Message          string
+	ClusterWide      struct{ Health Health }
+	NodeGroups       []GroupStatus
 }
 
-type health struct {
+// GroupStatus is one group's part of the Status.
+type GroupStatus struct {
+	Name    string
+	Health  Health
+	ScaleUp struct {
+		Status             string
+		LastTransitionTime time.Time
+		BackoffInfo        struct{ ErrorCode, ErrorMessage string }
+	}
+}
+
+// Health is that of the cluster or of a group.
+type Health struct {
 	Status     string
 	NodeCounts struct {
 		Registered struct {
@@ -33,41 +46,51 @@ type health struct {
 	}
 }
 
-func (h health) unready() string {
+// ParseStatus returns nothing for the prose of releases before 1.30.
+func ParseStatus(configMap map[string]string) (status Status) {
+	if yaml.Unmarshal([]byte(configMap["status"]), &status) != nil {
+		return Status{}
+	}
+	return status
+}
+
+// Complaint is empty if all is well.
+func (h Health) Complaint() string {
+	if h.Status != "Unhealthy" {
+		return ""
+	}
 	return fmt.Sprintf("%d of %d nodes are not Ready", h.NodeCounts.Registered.Unready.Total, h.NodeCounts.Registered.Total)
 }
 
-// Stalls returns what the autoscaler's status ConfigMap says that it is not scaling. Releases before 1.30
-// write prose there, which yields nothing.
-func Stalls(configMap map[string]string) (stalls []string) {
-	var status struct {
-		AutoscalerStatus string
-		Message          string
-		ClusterWide      struct{ Health health }
-		NodeGroups       []struct {
-			Name    string
-			Health  health
-			ScaleUp struct {
-				Status      string
-				BackoffInfo struct{ ErrorCode, ErrorMessage string }
-			}
-		}
+// Backoff says after what the group is in back-off, if it is.
+func (g GroupStatus) Backoff() string {
+	if g.ScaleUp.Status != "Backoff" {
+		return ""
 	}
-	if yaml.Unmarshal([]byte(configMap["status"]), &status) != nil {
-		return nil
+	return cmp.Or(g.ScaleUp.BackoffInfo.ErrorMessage, g.ScaleUp.BackoffInfo.ErrorCode, "a scale-up has failed")
+}
+
+// Halt says why the autoscaler scales no group at all, if it does not.
+func (s Status) Halt() (cause, remedy string) {
+	if s.AutoscalerStatus == "Initializing" && s.Message != "" {
+		return "the autoscaler is not scaling: " + s.Message, "add a node with `scale`, or remove --scale-up-from-zero=false"
 	}
-	if status.AutoscalerStatus == "Initializing" && status.Message != "" {
-		stalls = append(stalls, "the autoscaler is not scaling: "+status.Message)
+	if complaint := s.ClusterWide.Health.Complaint(); complaint != "" {
+		return "the autoscaler has stopped scaling, as " + complaint, "repair or delete the nodes that are not Ready"
 	}
-	if cluster := status.ClusterWide.Health; cluster.Status == "Unhealthy" {
-		stalls = append(stalls, "the autoscaler has stopped scaling, as "+cluster.unready()+"; repair or delete them")
+	return "", ""
+}
+
+// Stalls returns all that the autoscaler says that it is not scaling.
+func (s Status) Stalls() (stalls []string) {
+	if halt, remedy := s.Halt(); halt != "" {
+		stalls = append(stalls, halt+"; "+remedy)
 	}
-	for _, group := range status.NodeGroups {
-		if cause := group.ScaleUp.BackoffInfo; group.ScaleUp.Status == "Backoff" {
-			stalls = append(stalls, fmt.Sprintf("the autoscaler has group %s in back-off, and adds no node to it for now: %s",
-				group.Name, cmp.Or(cause.ErrorMessage, cause.ErrorCode, "a scale-up has failed")))
-		} else if group.Health.Status == "Unhealthy" {
-			stalls = append(stalls, fmt.Sprintf("the autoscaler adds no node to group %s, as %s", group.Name, group.Health.unready()))
+	for _, group := range s.NodeGroups {
+		if cause := group.Backoff(); cause != "" {
+			stalls = append(stalls, fmt.Sprintf("the autoscaler has group %s in back-off, and adds no node to it for now: %s", group.Name, cause))
+		} else if complaint := group.Health.Complaint(); complaint != "" {
+			stalls = append(stalls, fmt.Sprintf("the autoscaler adds no node to group %s, as %s", group.Name, complaint))
 		}
 	}
 	return stalls

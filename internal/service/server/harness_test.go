@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/logging"
@@ -56,6 +57,10 @@ type emptyCluster struct {
 
 func (emptyCluster) UID() string { return "uid" }
 
+func (emptyCluster) Version() string { return "1.34.3" }
+
+func (emptyCluster) Kubernetes() kubernetes.Interface { return nil }
+
 func (emptyCluster) Watch(context.Context, func(string, *corev1.Node)) error { return nil }
 
 func (emptyCluster) Reserved() blueprint.Reserved { return blueprint.DefaultReserved() }
@@ -78,7 +83,7 @@ func options(t testing.TB, configText string) Options {
 		t.Fatal(err)
 	}
 	drivers := provider.Drivers{Host: hungHost{}, Guests: idleGuests{}, Bootstrap: idleGuests{}}
-	return Options{Options: provider.Options{Config: cfg, StateDir: t.TempDir(), Drivers: drivers}}
+	return Options{Config: cfg, StateDir: t.TempDir(), Drivers: drivers}
 }
 
 const anyPortConfig = "listen: 127.0.0.1:0\n"

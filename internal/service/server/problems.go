@@ -41,11 +41,15 @@ func (s *Server) setProblems(source string, problems ...string) {
 	s.reported.bySource[source] = problems
 }
 
+// AutoscalerRuns reports whether one has called lately, and has not said goodbye since.
+func (s *Server) AutoscalerRuns() bool {
+	return time.Since(s.LastRefresh()) <= s.configured.LongestPause() && !s.Calls().Ended
+}
+
 // Problems lists what is wrong with the server and its autoscaler.
 func (s *Server) Problems() []string {
 	var problems []string
-	last := s.LastRefresh()
-	calls := time.Since(last) <= autoscaler.LongestPause(s.options.Config)
+	last, calls := s.LastRefresh(), s.AutoscalerRuns()
 	if !calls && !last.IsZero() {
 		problems = append(problems, fmt.Sprintf("the autoscaler has not called since %s, so nothing is scaled; see its log", last.Format(time.TimeOnly)))
 	}
@@ -61,8 +65,9 @@ func (s *Server) Problems() []string {
 }
 
 func (s *Server) followAutoscaler(ctx context.Context, cluster Cluster) error {
-	namespace, name := autoscaler.StatusConfigMap(s.options.Config)
-	return cluster.FollowConfigMap(ctx, namespace, name, func(data map[string]string) {
-		s.setProblems(autoscalerSource, autoscaler.Stalls(data)...)
+	return cluster.FollowConfigMap(ctx, s.configured.Namespace, s.configured.StatusConfigMap, func(data map[string]string) {
+		status := autoscaler.ParseStatus(data)
+		s.autoscalerStatus.Store(&status)
+		s.setProblems(autoscalerSource, status.Stalls()...)
 	})
 }

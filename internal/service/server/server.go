@@ -12,9 +12,11 @@ import (
 	"github.com/golang/glog"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"k8s.io/client-go/kubernetes"
 
 	services "multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/base/pki"
+	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/provider"
 )
 
@@ -24,11 +26,17 @@ type Options struct {
 	provider.Options
 	// Plaintext drops TLS for the autoscaler. The admin service keeps it.
 	Plaintext bool
+	// AutoscalerArgs is the command line of an autoscaler that we run outside the cluster.
+	AutoscalerArgs []string
+	// DialAutoscaler is set where its metrics can be reached.
+	DialAutoscaler autoscaler.Dial
 }
 
 // Cluster is a cluster that also takes the provider's events.
 type Cluster interface {
 	provider.Cluster
+	Kubernetes() kubernetes.Interface
+	Version() string
 	// Record must not block.
 	Record(provider.Event)
 	FollowConfigMap(ctx context.Context, namespace, name string, changed func(data map[string]string)) error
@@ -47,6 +55,10 @@ type Server struct {
 	certificates *certificates
 	metrics      *metrics
 	reported     problemList
+	survey       survey
+	// configured is what the config asks of the autoscaler, and autoscalerStatus what that last wrote.
+	configured       autoscaler.Settings
+	autoscalerStatus atomic.Pointer[autoscaler.Status]
 
 	// They differ only in plaintext.
 	adminServer, cloudServer *grpc.Server
@@ -73,6 +85,8 @@ func Open(options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{options: options, metrics: newMetrics(), reported: problemList{bySource: map[string][]string{}}}
+	s.configured = autoscaler.Configured(options.Config)
+	s.autoscalerStatus.Store(&autoscaler.Status{})
 	var err error
 	options.Observe = s.observe
 	s.provider, err = provider.Open(options.Options)

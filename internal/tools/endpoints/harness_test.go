@@ -165,7 +165,7 @@ func (c *cluster) addNode(name string, labels map[string]string, addresses ...st
 }
 
 func newNode(name string, labels map[string]string, addresses ...string) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
+	node := &corev1.Node{Name: name, Labels: labels}
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: name}}
 	for _, address := range addresses {
 		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: address})

@@ -89,8 +89,8 @@ func explainListing(resource string, err error) error {
 func trimNode(object any) (any, error) {
 	node := object.(*corev1.Node)
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
-		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses},
+		Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels,
+		Status: corev1.NodeStatus{Addresses: node.Status.Addresses},
 	}, nil
 }
 

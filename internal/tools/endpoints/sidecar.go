@@ -29,7 +29,7 @@ func Sidecar(settings config.Endpoints) (corev1.Container, []rbacv1.PolicyRule) 
 		ImagePullPolicy: corev1.PullIfNotPresent,
 		Args:            sidecarArgs(settings),
 		LivenessProbe: &corev1.Probe{
-			ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Host: sidecarHost, Path: livePath, Port: intstr.FromInt32(sidecarPort)}},
+			HTTPGet:          &corev1.HTTPGetAction{Host: sidecarHost, Path: livePath, Port: intstr.FromInt32(sidecarPort)},
 			TimeoutSeconds:   5,
 			FailureThreshold: 6,
 		},

@@ -27,10 +27,10 @@ func TestNextPhase(t *testing.T) {
 		{name: "starts after the delay", options: nodus, phase: "Pending", want: "Running", after: time.Second},
 		{name: "runs for ever by default", phase: "Running"},
 		{name: "runs for one tick as nodus does", options: nodus, phase: "Running", want: "Succeeded", after: Tick - early},
-		{name: "an invalid label is the default", options: nodus, phase: "Running", duration: "soon", want: "Succeeded", after: Tick - early},
+		{name: "an invalid label ends nothing", options: nodus, phase: "Running", duration: "soon"},
 		{name: "rounds up to a tick", phase: "Running", duration: "3s", want: "Succeeded", after: 2*Tick - early},
 		{name: "fails if told to", phase: "Running", duration: "2m", terminal: "Failed", want: "Failed", after: 2*time.Minute - early},
-		{name: "but only in those letters", phase: "Running", duration: "2m", terminal: "failed", want: "Succeeded", after: 2*time.Minute - early},
+		{name: "in any case", phase: "Running", duration: "2m", terminal: "failed", want: "Failed", after: 2*time.Minute - early},
 		{name: "stays finished", options: nodus, phase: "Failed"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -51,7 +51,7 @@ func TestFleet(t *testing.T) {
 	defer fleet.Stop()
 	createPod := func(name string) {
 		spec := corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "app", Image: "app"}}}
-		_, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+		_, err := pods.Create(ctx, &corev1.Pod{Name: name, Spec: spec}, metav1.CreateOptions{})
 		must.Succeed(t, err)
 	}
 	podIs := func(name string, phase corev1.PodPhase) error {
@@ -76,7 +76,7 @@ func TestFleet(t *testing.T) {
 	t.Log("A pod that was bound before its node came up runs, and a foreign one is left alone.")
 	createPod("foreign")
 	createPod("early")
-	must.Succeed(t, fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}}))
+	must.Succeed(t, fleet.Register(ctx, &corev1.Node{Name: "node"}))
 	sandboxtest.Eventually(t, func() error { return podIs("early", corev1.PodRunning) })
 
 	t.Log("A Node that the controller manager gave up on renews its Lease and comes back.")
@@ -102,7 +102,7 @@ func TestFleet(t *testing.T) {
 	must.Succeed(t, podIs("foreign", corev1.PodPending))
 
 	t.Log("Delete spares a Node that took the name of one of the fleet's.")
-	namesake := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "namesake"}}
+	namesake := &corev1.Node{Name: "namesake"}
 	must.Succeed(t, fleet.Register(ctx, namesake))
 	must.Succeed(t, nodes.Delete(ctx, namesake.Name, metav1.DeleteOptions{}))
 	_, err = nodes.Create(ctx, namesake, metav1.CreateOptions{})

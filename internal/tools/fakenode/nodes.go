@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"multipass-autoscaler/provider/marks"
@@ -66,16 +67,22 @@ func (f *Fleet) Delete(ctx context.Context, name string) error {
 	if !live {
 		return nil
 	}
-	err := f.client.CoreV1().Nodes().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(uid.(types.UID))))
-	if apierrors.IsConflict(err) {
+	err := Delete(ctx, f.client, name, uid.(types.UID))
+	if err == nil {
 		f.Abandon(name)
-		return nil
 	}
-	if ignoreNotFound(err) != nil {
+	return err
+}
+
+// Delete removes a fake Node and its Lease, unless another Node has taken the name.
+func Delete(ctx context.Context, client kubernetes.Interface, name string, uid types.UID) error {
+	err := client.CoreV1().Nodes().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(uid)))
+	if apierrors.IsConflict(err) {
+		return nil
+	} else if ignoreNotFound(err) != nil {
 		return err
 	}
-	f.Abandon(name)
-	return ignoreNotFound(f.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{}))
+	return ignoreNotFound(client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
 func ignoreNotFound(err error) error {

@@ -11,14 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubectl/pkg/util/podutils"
-)
-
-// The labels with which a pod scripts its own end, as in nodus.
-const (
-	// RunDurationLabel holds a Go duration.
-	RunDurationLabel = "np.runDuration"
-	// TerminalPhaseLabel holds Failed. Any other pod succeeds.
-	TerminalPhaseLabel = "np.terminalPhase"
+	"k8s.io/utils/ptr"
 )
 
 // Tick is the step by which run times are rounded up. nodus looks at its pods this often, and
@@ -104,16 +97,11 @@ func (o Options) next(pod *corev1.Pod) (corev1.PodPhase, time.Duration) {
 		// The controller manager marks the pods of a Node that was not Ready.
 		return corev1.PodRunning, 0
 	}
-	runTime, err := time.ParseDuration(pod.Labels[RunDurationLabel])
-	if err != nil {
-		if o.DefaultRunTime == 0 {
-			return "", 0
-		}
-		runTime = o.DefaultRunTime
+	// A pod whose labels make no sense runs on, so that nothing takes its end for the scripted one.
+	script, err := ReadScript(pod.Labels)
+	if err != nil || script.RunTime == nil && o.DefaultRunTime == 0 {
+		return "", 0
 	}
-	runTime = max(Tick, (runTime+Tick-1).Truncate(Tick)) - early
-	if pod.Labels[TerminalPhaseLabel] == string(corev1.PodFailed) {
-		return corev1.PodFailed, runTime
-	}
-	return corev1.PodSucceeded, runTime
+	runTime := ptr.Deref(script.RunTime, o.DefaultRunTime)
+	return script.Phase, max(Tick, (runTime+Tick-1).Truncate(Tick)) - early
 }

@@ -36,11 +36,11 @@ func running(name string) corev1.ContainerStatus {
 // newPod makes a namespace with one pod, of whose containers app runs and crashed does not.
 func newPod(t *testing.T, namespace string, labels map[string]string) Options {
 	core := plane.Get(t).Client.CoreV1()
-	_, err := core.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: labels}}, metav1.CreateOptions{})
+	_, err := core.Namespaces().Create(t.Context(), &corev1.Namespace{Name: namespace, Labels: labels}, metav1.CreateOptions{})
 	must.Succeed(t, err)
 	pod, err := core.Pods(namespace).Create(t.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: namespace + "-api-1"},
-		Spec:       corev1.PodSpec{NodeName: namespace + "-node", Containers: []corev1.Container{{Name: "app", Image: "x"}, {Name: "crashed", Image: "x"}}},
+		Name: namespace + "-api-1",
+		Spec: corev1.PodSpec{NodeName: namespace + "-node", Containers: []corev1.Container{{Name: "app", Image: "x"}, {Name: "crashed", Image: "x"}}},
 	}, metav1.CreateOptions{})
 	must.Succeed(t, err)
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{running("app"), {Name: "crashed", ContainerID: "containerd://old"}}

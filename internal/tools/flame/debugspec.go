@@ -20,16 +20,14 @@ const (
 func debugPodSpec(o Options, target target) *corev1.Pod {
 	lifetime := int64((o.Sampling.duration() + lifetimeMargin).Seconds())
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			// Named here, not by the server, so that it can be removed even if the reply is lost.
-			Name:      "flame-" + rand.String(10),
-			Namespace: cmp.Or(o.DebugNamespace, target.pod.Namespace),
-			Labels:    map[string]string{"app.kubernetes.io/name": "multipass-autoscaler-flame", "sidecar.istio.io/inject": "false"},
-			Annotations: map[string]string{
-				"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-				"karpenter.sh/do-not-disrupt":                    "true",
-				"linkerd.io/inject":                              "disabled",
-			},
+		// Named here, not by the server, so that it can be removed even if the reply is lost.
+		Name:      "flame-" + rand.String(10),
+		Namespace: cmp.Or(o.DebugNamespace, target.pod.Namespace),
+		Labels:    map[string]string{"app.kubernetes.io/name": "multipass-autoscaler-flame", "sidecar.istio.io/inject": "false"},
+		Annotations: map[string]string{
+			"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+			"karpenter.sh/do-not-disrupt":                    "true",
+			"linkerd.io/inject":                              "disabled",
 		},
 		Spec: corev1.PodSpec{
 			NodeName:                      target.pod.Spec.NodeName,
@@ -40,7 +38,7 @@ func debugPodSpec(o Options, target target) *corev1.Pod {
 			TerminationGracePeriodSeconds: new(int64(1)),
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
-			Volumes:                       []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+			Volumes:                       []corev1.Volume{{Name: "tmp", EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 			Containers: []corev1.Container{{
 				Name:            debugContainer,
 				Image:           cmp.Or(o.Image, DefaultImage),

@@ -28,7 +28,7 @@ func (f fixedStatus) Status() provider.Status { return f.status }
 
 func TestNodes(t *testing.T) {
 	instance := func(name string, phase provider.Phase) provider.InstanceStatus {
-		return provider.InstanceStatus{Name: name, InstanceState: provider.InstanceState{Phase: phase}}
+		return provider.InstanceStatus{Name: name, Phase: phase}
 	}
 	guests := Guests{VMs: fixedStatus{status: provider.Status{
 		Instances: []provider.InstanceStatus{

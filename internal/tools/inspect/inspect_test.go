@@ -70,7 +70,7 @@ func TestOnlyARunningNodeOfOursOpens(t *testing.T) {
 func TestAnOpenNodeIsHeldAndRunsScripts(t *testing.T) {
 	plane := sandboxtest.APIServer(t)
 	nodes := plane.Client.CoreV1().Nodes()
-	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "on"}}, metav1.CreateOptions{})
+	_, err := nodes.Create(t.Context(), &corev1.Node{Name: "on"}, metav1.CreateOptions{})
 	must.Succeed(t, err)
 	checkFree := func() error {
 		node, err := nodes.Get(t.Context(), "on", metav1.GetOptions{})

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -30,10 +31,18 @@ func findAutoscaler(program string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func (s *Sandbox) runAutoscaler(program string, options Options, plane *controlplane.ControlPlane, provider *server.Server) error {
+func autoscalerArgs(options Options, plane *controlplane.ControlPlane) ([]string, error) {
+	metrics, err := controlplane.FreeAddress()
 	args := autoscaler.Args(options.Config, server.CloudConfigPath(options.StateDir), config.Flags{"leader-elect": {"false"}})
 	// These come last, so that a config written for a real cluster cannot lead it out of the sandbox.
-	args = append(args, "--kubeconfig="+plane.Kubeconfig, "--address=127.0.0.1:0")
+	return append(args, "--kubeconfig="+plane.Kubeconfig, "--address="+metrics.String()), err
+}
+
+func dialLoopback(ctx context.Context, port string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", port))
+}
+
+func (s *Sandbox) runAutoscaler(program string, args []string, plane *controlplane.ControlPlane, provider *server.Server) error {
 	started := time.Now()
 	if err := plane.Start("cluster-autoscaler", program, args...); err != nil {
 		return err

@@ -82,8 +82,8 @@ func (m *machines) describe(name string, registration blueprint.Registration) *c
 	maps.Copy(labels, registration.Labels)
 	capacity, allocatable := m.reserved.Offer(registration.Shape)
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Spec:       corev1.NodeSpec{ProviderID: registration.ProviderID, Taints: registration.Taints},
+		Name: name, Labels: labels,
+		Spec: corev1.NodeSpec{ProviderID: registration.ProviderID, Taints: registration.Taints},
 		Status: corev1.NodeStatus{
 			Capacity:    capacity,
 			Allocatable: allocatable,

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/autoscaler"
@@ -16,7 +17,6 @@ import (
 	"multipass-autoscaler/internal/tools/endpoints"
 	"multipass-autoscaler/internal/tools/fakenode"
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
-	"multipass-autoscaler/provider"
 )
 
 // Options describes a sandbox.
@@ -86,6 +86,10 @@ func (s *Sandbox) start(options Options) error {
 	if err != nil {
 		return err
 	}
+	objects, err := manifest.ReadSources(s.ctx, options.Config.Manifests)
+	if err != nil {
+		return err
+	}
 	dir, err := claim(options.StateDir)
 	if err != nil {
 		return err
@@ -102,14 +106,25 @@ func (s *Sandbox) start(options Options) error {
 	if err := dir.publishKubeconfig(plane); err != nil {
 		return err
 	}
-	provider, err := s.serve(options, dir)
-	if err != nil || program == "" {
+	if err := applyManifests(s.ctx, plane.Config, objects); err != nil {
 		return err
 	}
-	return s.runAutoscaler(program, options, plane, provider)
+	if program == "" {
+		_, err := s.serve(options, dir, nil)
+		return err
+	}
+	args, err := autoscalerArgs(options, plane)
+	if err != nil {
+		return err
+	}
+	provider, err := s.serve(options, dir, args)
+	if err != nil {
+		return err
+	}
+	return s.runAutoscaler(program, args, plane, provider)
 }
 
-func (s *Sandbox) serve(options Options, dir *directory) (*server.Server, error) {
+func (s *Sandbox) serve(options Options, dir *directory, autoscalerArgs []string) (*server.Server, error) {
 	access, err := nodes.RESTConfig(s.Kubeconfig, "")
 	if err != nil {
 		return nil, err
@@ -118,9 +133,8 @@ func (s *Sandbox) serve(options Options, dir *directory) (*server.Server, error)
 	if err != nil {
 		return nil, err
 	}
-	provider, err := server.Open(server.Options{Plaintext: options.Plaintext, Options: provider.Options{
-		Config: joinedByUs(options.Config), StateDir: options.StateDir, Drivers: provider.Drivers{Host: machines, Guests: machines, Bootstrap: machines},
-	}})
+	provider, err := server.Open(server.Options{Plaintext: options.Plaintext, AutoscalerArgs: autoscalerArgs, DialAutoscaler: dialLoopback,
+		Config: joinedByUs(options.Config), StateDir: options.StateDir, Host: machines, Guests: machines, Bootstrap: machines})
 	if err == nil {
 		s.onStop(func() { _ = provider.Close() })
 	}

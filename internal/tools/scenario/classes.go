@@ -15,6 +15,8 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"multipass-autoscaler/internal/tools/fakenode"
 )
 
 // classLabel is how steps find the objects of a class.
@@ -73,6 +75,9 @@ func (c *classes) addPodClass(class podClass) error {
 	if len(class.Spec.Containers) == 0 {
 		return fmt.Errorf("class %q: expected a spec with at least one container", class.Name)
 	}
+	if _, err := fakenode.ReadScript(class.Labels); err != nil {
+		return fmt.Errorf("class %q: %w", class.Name, err)
+	}
 	return addClass(c.pods, class.Name, class.Labels, class)
 }
 
@@ -104,7 +109,7 @@ func requireClass[Class any](known map[string]Class, name, kind string) error {
 func (c nodeClass) node(index int) *corev1.Node {
 	node := &corev1.Node{
 		ObjectMeta: classMeta(c.Name, index, c.Labels),
-		Status:     corev1.NodeStatus{Capacity: overDefaults(c.Resources.Capacity), Allocatable: overDefaults(c.Resources.Allocatable)},
+		Status:     corev1.NodeStatus{Capacity: overDefaults(c.Resources.Capacity), Allocatable: overDefaults(c.Resources.Capacity, c.Resources.Allocatable)},
 	}
 	node.Labels[classLabel], node.Labels[corev1.LabelHostname] = c.Name, node.Name
 	return node
@@ -120,13 +125,15 @@ func classMeta(class string, index int, labels map[string]string) metav1.ObjectM
 	return meta
 }
 
-func overDefaults(resources corev1.ResourceList) corev1.ResourceList {
+func overDefaults(layers ...corev1.ResourceList) corev1.ResourceList {
 	all := corev1.ResourceList{
 		corev1.ResourcePods:    resource.MustParse("110"),
 		corev1.ResourceCPU:     resource.MustParse("16"),
 		corev1.ResourceMemory:  resource.MustParse("128Gi"),
 		corev1.ResourceStorage: resource.MustParse("2Ti"),
 	}
-	maps.Copy(all, resources.DeepCopy())
+	for _, resources := range layers {
+		maps.Copy(all, resources.DeepCopy())
+	}
 	return all
 }

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,69 +8,42 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/proto/adminpb"
 )
 
-const maxClues = 8
+const (
+	maxClues   = 8
+	maxAnswers = 8
+)
 
-// explain says what a failed assert found, and adds the lines that may say why.
-func (r *runner) explain(ctx context.Context, failed assertCount, found *tally) string {
-	lines := []string{found.String()}
-	for _, clues := range [][]string{r.eventClues(ctx, failed, found), r.providerClues(ctx)} {
+// explain adds to a failed assert the lines that may say why it failed.
+func (r *runner) explain(ctx context.Context, failure unmet) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	lines := []string{string(failure)}
+	for _, clues := range [][]string{r.eventClues(ctx), r.providerClues(ctx)} {
 		lines = append(lines, clues[max(0, len(clues)-maxClues):]...)
 	}
-	return strings.Join(lines, "\n  ")
+	return unmet(strings.Join(append(lines, r.askWhy(ctx)...), "\n  "))
 }
 
-// eventClues prefers the events of the objects that were in the wrong state. Without any, such as
-// when they are missing, it takes warnings and what the autoscaler said.
-func (r *runner) eventClues(ctx context.Context, failed assertCount, found *tally) []string {
-	events, err := r.client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+// eventClues gives each warning of this run once, and each thing that the autoscaler has said.
+func (r *runner) eventClues(ctx context.Context) (clues []string) {
+	events, err := r.events(ctx)
 	if err != nil {
 		return []string{"cannot read events: " + err.Error()}
 	}
-	slices.SortStableFunc(events.Items, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
-	var direct, general []corev1.Event
-	for _, event := range events.Items {
-		subject := event.InvolvedObject
-		// Most events are dated in whole seconds.
-		if lastSeen(event).Before(r.started.Truncate(time.Second)) || subject.Namespace != r.Namespace && subject.Kind != "Node" {
-			continue
-		}
-		state, member := found.states[subject.Name]
-		switch {
-		case member && strings.EqualFold(subject.Kind, failed.kind) && (state != failed.state || found.count(state) > failed.most):
-			direct = append(direct, event)
-		case event.Type == corev1.EventTypeWarning || event.Source.Component == "cluster-autoscaler":
-			general = append(general, event)
-		}
-	}
-	if len(direct) > 0 {
-		return describeEvents(direct)
-	}
-	return describeEvents(general)
-}
-
-// describeEvents gives each message once.
-func describeEvents(events []corev1.Event) []string {
-	var lines []string
 	seen := map[string]bool{}
 	for _, event := range events {
-		if what := event.Reason + ": " + event.Message; !seen[what] {
-			seen[what] = true
-			lines = append(lines, fmt.Sprintf("%s/%s %s", strings.ToLower(event.InvolvedObject.Kind), event.InvolvedObject.Name, what))
+		// Most events are dated in whole seconds.
+		recent := !lastSeen(event).Before(r.started.Truncate(time.Second))
+		if what := event.Reason + event.Message; recent && !seen[what] && (event.Type == corev1.EventTypeWarning || fromAutoscaler(event)) {
+			seen[what], clues = true, append(clues, describeEvent(event))
 		}
 	}
-	return lines
-}
-
-func lastSeen(event corev1.Event) time.Time {
-	if event.Series != nil {
-		return event.Series.LastObservedTime.Time
-	}
-	return cmp.Or(event.LastTimestamp.Time, event.EventTime.Time, event.CreationTimestamp.Time)
+	return clues
 }
 
 func (r *runner) providerClues(ctx context.Context) []string {
@@ -86,9 +58,29 @@ func (r *runner) providerClues(ctx context.Context) []string {
 		}
 	}
 	for _, group := range status.Groups {
-		if group.LastError != "" {
-			clues = append(clues, fmt.Sprintf("group %s is failing: %s", group.Name, group.LastError))
+		if failure := r.failureOf(status, group.Name); failure != "" {
+			clues = append(clues, fmt.Sprintf("group %s is failing: %s", group.Name, failure))
 		}
 	}
 	return clues
+}
+
+// askWhy returns the long form for the namespace's pods and the groups' nodes.
+func (r *runner) askWhy(ctx context.Context) []string {
+	if r.admin == nil {
+		return nil
+	}
+	request := &adminpb.WhyRequest{Namespace: r.Namespace}
+	response, err := r.admin.Why(ctx, request)
+	if err != nil {
+		return []string{"cannot ask why: " + err.Error()}
+	}
+	response.Answers = slices.DeleteFunc(response.Answers, func(answer *adminpb.Answer) bool { return answer.Kind == nodeKind && answer.Group == "" })
+	if more := len(response.Answers) - maxAnswers; more > 0 {
+		response.Answers, response.Notes = response.Answers[:maxAnswers], append(response.Notes, fmt.Sprintf("`why` has %d more answers.", more))
+	}
+	if len(response.Answers) == 0 {
+		return response.Notes
+	}
+	return strings.FieldsFunc(admin.WhyReport(request, response), func(r rune) bool { return r == '\n' })
 }

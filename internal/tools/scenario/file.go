@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/golang/glog"
 	yaml "go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/api/resource"
-	kubeyaml "sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/yamlfile"
@@ -32,7 +27,7 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// readDocument returns the mapping that is a file's first YAML document.
+// readDocument returns the mapping that is a file's one YAML document.
 func readDocument(path string) (*yaml.Node, error) {
 	data, err := readFile(path)
 	if err != nil {
@@ -42,6 +37,9 @@ func readDocument(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if len(documents) > 1 {
+		return nil, fmt.Errorf("%s:%d: expected one YAML document, and another begins here; join them, or move it to a file of its own", path, documents[1].Line)
+	}
 	first := append(documents, &yaml.Node{Line: 1})[0]
 	if first.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf(`%s:%d: expected a key: "steps", "nodeClasses" or "podClasses"`, path, first.Line)
@@ -49,18 +47,7 @@ func readDocument(path string) (*yaml.Node, error) {
 	if err := checkLimits(path, first); err != nil {
 		return nil, err
 	}
-	normalize(first)
 	return first, nil
-}
-
-// normalize keeps a label such as 1.30 from becoming 1.3. No field of a class is a float.
-func normalize(node *yaml.Node) {
-	if node.Tag == "!!float" {
-		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
-	}
-	for _, child := range node.Content {
-		normalize(child)
-	}
 }
 
 // forEachClass decodes the items of the list under a key, in whatever case it is written.
@@ -77,7 +64,7 @@ func forEachClass[Class any](path string, document *yaml.Node, key string, add f
 		for _, item := range list.Content {
 			place := fmt.Sprintf("%s:%d", path, item.Line)
 			var class Class
-			err := decodeClass(place, item, &class)
+			err := decode(item, reflect.ValueOf(&class).Elem(), "class")
 			if err == nil {
 				err = add(class)
 			}
@@ -87,42 +74,4 @@ func forEachClass[Class any](path string, document *yaml.Node, key string, add f
 		}
 	}
 	return joinProblems(problems)
-}
-
-// decodeClass reads as Kubernetes does, which ignores the case of keys and takes true or 4 as text.
-func decodeClass(place string, item *yaml.Node, class any) error {
-	text, err := yaml.Marshal(item)
-	if err != nil {
-		return err
-	}
-	strict := kubeyaml.UnmarshalStrict(text, class)
-	if strict == nil {
-		return nil
-	}
-	err = kubeyaml.Unmarshal(text, class)
-	var mismatch *json.UnmarshalTypeError
-	switch {
-	case errors.As(err, &mismatch):
-		return fmt.Errorf("expected %s to be %s", cmp.Or(mismatch.Field, "a class"), describeKind(mismatch.Type.Kind()))
-	case errors.Is(err, resource.ErrFormatWrong), errors.Is(err, resource.ErrSuffix):
-		return errors.New("expected each resource to be a quantity, such as 2, 500m or 8Gi")
-	case err == nil:
-		glog.Warningf("%s: ignoring what a class does not have: %q", place, strict)
-	}
-	return err
-}
-
-func describeKind(kind reflect.Kind) string {
-	switch kind {
-	case reflect.Slice:
-		return "a list"
-	case reflect.Map, reflect.Struct:
-		return "a mapping"
-	case reflect.String:
-		return "text"
-	case reflect.Bool:
-		return "true or false, without quotes"
-	default:
-		return "a whole number, without quotes"
-	}
 }

@@ -1,11 +1,12 @@
 package scenario
 
 import (
-	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	kubeyaml "sigs.k8s.io/yaml"
 
+	"multipass-autoscaler/internal/base/yamlfile"
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/provider"
 )
@@ -16,7 +17,7 @@ const (
 	nodeKind = "node"
 )
 
-// The states of a node. Those of a pod are its phases.
+// The states of a node. A pod has its phases, and Ready.
 const (
 	ready    = "Ready"
 	notReady = "NotReady"
@@ -24,13 +25,17 @@ const (
 
 // parseStep reads one step. docs/scenarios.md gives the grammar.
 func parseStep(text string) (action, error) {
-	w := &words{rest: strings.Fields(text)}
+	w := &words{step: text, rest: strings.Fields(text)}
 	var parsed action
-	switch w.oneOf("assert", "create", "change", "delete", "scale", "wait", "fault", "autoscaler") {
+	switch w.oneOf("assert", "create", "apply", "patch", "change", "delete", "scale", "wait", "fault", "autoscaler") {
 	case "assert":
 		parsed = w.assert()
 	case "create":
 		parsed = w.create()
+	case "apply":
+		parsed = applyManifest{w.path()}
+	case "patch":
+		parsed = w.patch()
 	case "change":
 		parsed = w.change()
 	case "delete":
@@ -53,62 +58,13 @@ func parseStep(text string) (action, error) {
 	return parsed, nil
 }
 
-func (w *words) assert() action {
-	switch {
-	case w.accept("api"):
-		return w.assertAPI()
-	case w.accept("group"):
-		group := w.group()
-		w.oneOf("is")
-		w.oneOf("failing")
-		return assertFailing{group, w.durationAfter("within")}
-	}
-	var a assertCount
-	a.least, a.most = w.countRange()
-	if !w.isNoun(0, podKind, nodeKind) {
-		a.class = w.name("a class, pods or nodes")
-	}
-	a.kind = w.noun(podKind, nodeKind)
-	if w.accept("is") || w.accept("are") {
-		a.state = w.state(a.kind)
-	}
-	a.within, a.hold = w.durationAfter("within"), w.durationAfter("for")
-	if len(w.rest) > 0 {
-		w.expected(`"are STATE", "within DURATION" and "for DURATION" in that order, or the end of the step`)
-	}
-	return a
-}
-
-func (w *words) countRange() (least, most int) {
-	if !w.accept("at") {
-		exact := w.count()
-		return exact, exact
-	}
-	if w.oneOf("least", "most") == "least" {
-		return w.count(), math.MaxInt
-	}
-	return 0, w.count()
-}
-
-func (w *words) assertAPI() action {
-	if strings.Contains(w.peek(0), "/") {
-		w.expected(`the version alone, with the group after the kind, as in "v1 Deployment apps"`)
-	}
-	a := assertAPI{version: w.name("an API version"), kind: w.name("a kind")}
-	if next := w.peek(0); next != "" && next != "within" {
-		a.group = w.name("")
-	}
-	a.within = w.durationAfter("within")
-	return a
-}
-
-func (w *words) state(kind string) string { return w.oneOf(statesOf(kind)...) }
+func phases() []string { return []string{"Pending", "Running", "Succeeded", "Failed", "Unknown"} }
 
 func statesOf(kind string) []string {
 	if kind == nodeKind {
 		return []string{ready, notReady}
 	}
-	return []string{"Pending", "Running", "Succeeded", "Failed", "Unknown"}
+	return append(phases(), ready)
 }
 
 func (w *words) create() action {
@@ -135,13 +91,30 @@ func (w *words) delete() action {
 	return deletePods{count, class}
 }
 
+func (w *words) patch() action {
+	p := patchObject{kind: w.name("a kind"), name: w.name("a name")}
+	if w.accept("in") {
+		p.namespace = w.name("a namespace")
+	}
+	w.oneOf("with")
+	text := w.text("a patch")
+	_, err := yamlfile.Parse([]byte(text)) // It holds aliases to the limits.
+	var patch []byte
+	if err == nil {
+		patch, err = kubeyaml.YAMLToJSONStrict([]byte(text))
+	}
+	p.patch = string(patch)
+	w.require(err == nil && strings.HasPrefix(p.patch, `{"`), "a patch in braces, such as {spec: {replicas: 2}}")
+	return p
+}
+
 func (w *words) change() action {
 	c := changePods{count: w.count(), class: w.class()}
 	w.noun(podKind)
 	w.oneOf("from")
-	c.from = corev1.PodPhase(w.state(podKind))
+	c.from = corev1.PodPhase(w.oneOf(phases()...))
 	w.oneOf("to")
-	c.to = corev1.PodPhase(w.state(podKind))
+	c.to = corev1.PodPhase(w.oneOf(phases()...))
 	w.require(c.from != c.to, "two different phases")
 	return c
 }
@@ -168,7 +141,7 @@ func (w *words) scale() action {
 	name := w.name("a name")
 	w.oneOf("to")
 	if kind == "deployment" {
-		return scaleDeployment{name, w.count()}
+		return scaleDeployment(name, w.count())
 	}
 	return scaleGroup{inGroup(name), w.count(), w.accept("by", "force")}
 }
@@ -184,6 +157,9 @@ func (w *words) fault() action {
 		f.Delay = w.duration()
 		w.require(f.Delay > 0, "a delay above zero")
 	}
+	if f.Kind == string(provider.FaultPreempt) {
+		w.victim(&f)
+	}
 	if w.isNoun(1, "time") {
 		f.Count = int32(w.count())
 		w.require(f.Count > 0, "at least 1 time")
@@ -192,6 +168,21 @@ func (w *words) fault() action {
 	f.Lasts = w.durationAfter("for")
 	f.LoseData = f.Kind == string(provider.FaultPreempt) && w.accept("by", "force")
 	return f
+}
+
+func (w *words) victim(f *addFault) {
+	if w.accept("node") {
+		f.Node = w.name("a node's name")
+	} else if w.accept("the", "node", "of") {
+		_ = w.accept("a") || w.accept("an")
+		f.under = w.class()
+		w.noun(podKind)
+	}
+	if w.accept("with") {
+		f.Notice = w.duration()
+		w.require(f.Notice > 0, "a notice above zero")
+		w.oneOf("notice")
+	}
 }
 
 func (w *words) autoscaler() action {

@@ -3,11 +3,13 @@ package scenario
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"multipass-autoscaler/internal/tools/fakenode"
 )
 
 // guardLabel holds a guard's name on the nodes that it guards, and on its own Node and pod.
@@ -17,13 +19,13 @@ const guardLabel = "multipass-autoscaler.io/guard"
 // with an anti-affinity to all pods but the owner's, whose topology is the whole set of fake nodes.
 // It has a Node of its own, so that it takes no room, and no pod gains by preempting it.
 type guard struct {
-	name  string
-	owner owner
-	pods  typedcorev1.PodInterface
+	name   string
+	owner  owner
+	client kubernetes.Interface
 }
 
 func newGuard(client kubernetes.Interface, owner owner) guard {
-	return guard{name: "scenario-guard-" + newID(), owner: owner, pods: client.CoreV1().Pods(metav1.NamespaceSystem)}
+	return guard{name: "scenario-guard-" + newID(), owner: owner, client: client}
 }
 
 func isGuard(object metav1.Object) bool { return object.GetLabels()[guardLabel] == object.GetName() }
@@ -32,19 +34,17 @@ func isGuard(object metav1.Object) bool { return object.GetLabels()[guardLabel] 
 func (g guard) node() *corev1.Node {
 	const value = "guard"
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: g.name, Labels: map[string]string{guardLabel: g.name, g.owner.Key: value}},
-		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: g.owner.Key, Value: value, Effect: g.owner.Effect}}},
+		Name: g.name, Labels: map[string]string{guardLabel: g.name, g.owner.Key: value},
+		Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: g.owner.Key, Value: value, Effect: g.owner.Effect}}},
 	}
 }
 
 func (g guard) pod() *corev1.Pod {
 	foreign := metav1.LabelSelectorRequirement{Key: g.owner.Key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{g.owner.Value}}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: g.name, Labels: map[string]string{guardLabel: g.name},
-			// A mirror pod needs no ServiceAccount, and a drain leaves it.
-			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: g.name},
-		},
+		Name: g.name, Labels: map[string]string{guardLabel: g.name},
+		// A mirror pod needs no ServiceAccount, and a drain leaves it.
+		Annotations: map[string]string{corev1.MirrorPodAnnotationKey: g.name},
 		Spec: corev1.PodSpec{
 			NodeName:    g.name,
 			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
@@ -63,14 +63,26 @@ func (g guard) pod() *corev1.Pod {
 func (g guard) createPod(ctx context.Context) error {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
-	if _, err := g.pods.Create(ctx, g.pod(), metav1.CreateOptions{}); err != nil {
+	if _, err := g.client.CoreV1().Pods(metav1.NamespaceSystem).Create(ctx, g.pod(), metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("creating the pod in kube-system that keeps other pods off the fake nodes: %w", err)
 	}
 	return nil
 }
 
-func (g guard) deletePod(ctx context.Context) error {
-	ctx, cancel := uninterrupted(ctx)
-	defer cancel()
-	return ignoreGone(g.pods.Delete(ctx, g.name, *metav1.NewDeleteOptions(0)))
+// remove deletes the nodes that it guards and its own, and then its pod.
+func (g guard) remove(ctx context.Context) error {
+	nodes, err := g.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: guardLabel + "=" + g.name})
+	if err != nil {
+		return err
+	}
+	guarded := slices.DeleteFunc(slices.Clone(nodes.Items), func(node corev1.Node) bool { return isGuard(&node) })
+	own := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !isGuard(&node) })
+	for _, batch := range [][]corev1.Node{guarded, own} {
+		if err := forEach(ctx, len(batch), func(ctx context.Context, i int) error {
+			return fakenode.Delete(ctx, g.client, batch[i].Name, batch[i].UID)
+		}); err != nil {
+			return err
+		}
+	}
+	return ignoreGone(g.client.CoreV1().Pods(metav1.NamespaceSystem).Delete(ctx, g.name, *metav1.NewDeleteOptions(0)))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -35,19 +36,20 @@ func LoadHeld(nodesFile string) (Held, error) {
 
 // Hold calls up once the nodes exist, and keeps them until ctx ends. It then fails their live pods,
 // and deletes them.
-func (h Held) Hold(ctx context.Context, target *Target, up func(names []string)) (err error) {
-	// Without this, a cluster that is down would be waited for in silence.
-	if _, err := target.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-		return err
-	}
-	nodes, err := startFakeNodes(ctx, target.client, heldOwner())
+func (h Held) Hold(ctx context.Context, target *Target, journalDir string, up func(names []string)) (err error) {
+	held, err := target.begin(ctx, heldOwner(), "scenario hold", journalDir, io.Discard)
 	if err != nil {
 		return err
+	}
+	nodes, err := held.startFakeNodes(ctx)
+	if err != nil {
+		return errors.Join(err, held.undo(ctx))
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
-		err = errors.Join(err, nodes.close(ctx), failLivePods(ctx, target.client, nodes))
+		nodes.fleet.Stop()
+		err = errors.Join(err, held.undo(ctx), failLivePods(ctx, target.client, nodes))
 	}()
 	for _, class := range h {
 		if err := nodes.create(ctx, class, class.Count); err != nil {

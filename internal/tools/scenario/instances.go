@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 
 	"multipass-autoscaler/internal/base/manifest"
@@ -34,14 +34,6 @@ func (c created) delete(ctx context.Context, propagation metav1.DeletionPropagat
 	return ignoreGone(c.resource.Delete(ctx, c.GetName(), *options))
 }
 
-// ignoreGone also ignores a conflict, which is how a deletion finds another object under the name.
-func ignoreGone(err error) error {
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
 // copies is what a step says of a manifest.
 type copies struct {
 	count int
@@ -60,8 +52,7 @@ func (c createInstances) run(ctx context.Context, r *runner) error {
 			continue
 		}
 		for _, original := range r.scenario.manifests[c.path] {
-			object := original.DeepCopy()
-			object.SetNamespace(r.Namespace)
+			object := r.placed(original)
 			if number > 0 && object.GetName() != "" {
 				object.SetName(fmt.Sprintf("%s-%d", object.GetName(), number))
 			}
@@ -75,39 +66,52 @@ func (c createInstances) run(ctx context.Context, r *runner) error {
 	return nil
 }
 
-// createObject creates an object of any kind, which the clean-up deletes.
-func (r *runner) createObject(ctx context.Context, object manifest.Object) (created, error) {
+// placed returns a copy in the scenario's namespace, unless the object names another that it can go into.
+func (r *runner) placed(original manifest.Object) manifest.Object {
+	object := original.DeepCopy()
+	if !r.otherNamespaces[object.GetNamespace()] {
+		object.SetNamespace(r.Namespace)
+	}
+	return object
+}
+
+func (r *runner) resourceFor(ctx context.Context, object manifest.Object) (dynamic.ResourceInterface, error) {
+	if namespace := object.GetNamespace(); namespace != "" && namespace != r.Namespace {
+		r.step.Note = fmt.Sprintf("%s %s is in the namespace %s, which it names", object.GetKind(), object.GetName(), namespace)
+	}
 	patience, cancel := context.WithTimeout(ctx, newKindPatience)
 	defer cancel()
 	resource, err := r.objects.Resource(patience, object)
-	if err := errors.Join(err, ctx.Err(), r.claimTemplates(object.Object)); err != nil {
+	return resource, errors.Join(err, ctx.Err())
+}
+
+// adopt marks an object that is about to be made, and its pods, for the clean-up.
+func (r *runner) adopt(object manifest.Object) error {
+	if err := r.claimTemplates(object.Object); err != nil {
+		return err
+	}
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{r.owner.Key: r.owner.Value}))
+	kind := refTo(object)
+	kind.Name = ""
+	if slices.ContainsFunc(r.journal.changes, func(c change) bool { return c.Made != nil && *c.Made == kind }) {
+		return nil
+	}
+	return r.journal.note(change{Made: &kind})
+}
+
+// createObject creates an object of any kind, and refuses one with a field that the kind does not have.
+func (r *runner) createObject(ctx context.Context, object manifest.Object) (created, error) {
+	resource, err := r.resourceFor(ctx, object)
+	if err == nil {
+		err = r.adopt(object)
+	}
+	if err != nil {
 		return created{}, err
 	}
 	request, cancel := uninterrupted(ctx)
 	defer cancel()
-	object, err = resource.Create(request, object, metav1.CreateOptions{})
-	if err != nil {
-		return created{}, err
-	}
-	made := created{object, resource}
-	r.made[made.GetUID()] = true
-	r.onCleanup(func(ctx context.Context) error { return r.removeObject(ctx, made) })
-	return made, nil
-}
-
-// removeObject spares a namespace that would take with it something that the scenario did not make.
-func (r *runner) removeObject(ctx context.Context, object created) error {
-	if object.GetKind() == "Namespace" {
-		foreign, err := r.findForeign(ctx, object.GetName())
-		if err != nil {
-			return err
-		}
-		if foreign != "" {
-			fmt.Fprintf(r.Progress, "The namespace %s stays, as the scenario did not make %s\n", object.GetName(), foreign)
-			return nil
-		}
-	}
-	return object.delete(ctx, metav1.DeletePropagationBackground)
+	object, err = resource.Create(request, object, metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+	return created{object, resource}, err
 }
 
 type deleteInstances copies

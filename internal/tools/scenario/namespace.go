@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,12 +52,37 @@ func (r *runner) createNamespace(ctx context.Context) error {
 	return err
 }
 
+// findOtherNamespaces notes those that the manifests name, and that exist or are made by one. The files of nodus may name
+// any, as it heeds none. The default one is what `kubectl get` writes where nobody has chosen.
+func (r *runner) findOtherNamespaces(ctx context.Context) error {
+	objects := slices.Concat(slices.Collect(maps.Values(r.scenario.manifests))...)
+	r.otherNamespaces = map[string]bool{}
+	for _, object := range objects {
+		if object.GetKind() == "Namespace" {
+			r.otherNamespaces[object.GetName()] = true
+		}
+	}
+	r.otherNamespaces[""], r.otherNamespaces[metav1.NamespaceDefault] = false, false
+	for _, object := range objects {
+		if _, known := r.otherNamespaces[object.GetNamespace()]; known {
+			continue
+		}
+		_, err := r.client.CoreV1().Namespaces().Get(ctx, object.GetNamespace(), metav1.GetOptions{})
+		if r.otherNamespaces[object.GetNamespace()] = err == nil; apierrors.IsNotFound(err) {
+			fmt.Fprintf(r.Progress, "There is no namespace %s, so the objects that name it go into %s\n", object.GetNamespace(), r.Namespace)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // lacksServiceAccount asks by a dry run, because a cluster without controllers never makes the
 // default ServiceAccount, and needs none.
 func (r *runner) lacksServiceAccount(ctx context.Context) error {
 	probe := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "probe"}}},
+		GenerateName: "probe-",
+		Spec:         corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "probe"}}},
 	}
 	_, err := r.client.CoreV1().Pods(r.Namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "looking up service account") {
@@ -65,9 +92,9 @@ func (r *runner) lacksServiceAccount(ctx context.Context) error {
 }
 
 // findForeign names an object in a namespace that the scenario did not make, or returns "".
-func (r *runner) findForeign(ctx context.Context, namespace string) (string, error) {
+func (f *footprint) findForeign(ctx context.Context, namespace string) (string, error) {
 	// An API that is down hides its objects, but then the namespace could not be emptied of them either.
-	served, err := discovery.ServerPreferredNamespacedResources(r.client.Discovery())
+	served, err := discovery.ServerPreferredNamespacedResources(f.client.Discovery())
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return "", err
 	}
@@ -79,12 +106,12 @@ func (r *runner) findForeign(ctx context.Context, namespace string) (string, err
 		if resource.Resource == "events" || resource.Resource == "endpoints" {
 			continue
 		}
-		list, err := r.metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+		list, err := f.metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return "", err
 		}
 		for _, object := range list.Items {
-			if name := resource.Resource + "/" + object.Name; r.isForeign(name, object.ObjectMeta) {
+			if name := resource.Resource + "/" + object.Name; f.isForeign(name, &object) {
 				return name, nil
 			}
 		}
@@ -93,8 +120,7 @@ func (r *runner) findForeign(ctx context.Context, namespace string) (string, err
 }
 
 // isForeign is false for what has an owner, as that owner is judged by itself, and for what every namespace has.
-func (r *runner) isForeign(name string, object metav1.ObjectMeta) bool {
-	return object.DeletionTimestamp == nil && len(object.OwnerReferences) == 0 &&
-		object.Labels[r.owner.Key] != r.owner.Value && !r.made[object.UID] &&
+func (f *footprint) isForeign(name string, object *metav1.PartialObjectMetadata) bool {
+	return object.DeletionTimestamp == nil && len(object.OwnerReferences) == 0 && !f.owner.labels(object) &&
 		name != "serviceaccounts/default" && name != "configmaps/kube-root-ca.crt"
 }

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/tools/fakenode"
 )
@@ -28,28 +26,32 @@ type fakeNodes struct {
 	classOf map[string]string
 }
 
-func startFakeNodes(ctx context.Context, client kubernetes.Interface, owner owner) (*fakeNodes, error) {
+// startFakeNodes needs the caller to stop the fleet before the footprint is undone.
+func (f *footprint) startFakeNodes(ctx context.Context) (*fakeNodes, error) {
 	// The guard's pod comes first and goes last, as the scheduler learns of pods and of nodes separately.
-	guard := newGuard(client, owner)
+	owner, guard := f.owner, newGuard(f.client, f.owner)
+	if err := f.journal.note(change{Guard: guard.name}); err != nil {
+		return nil, err
+	}
 	if err := guard.createPod(ctx); err != nil {
 		return nil, err
 	}
-	fleet, err := fakenode.Start(ctx, client, fakenode.Options{
+	fleet, err := fakenode.Start(ctx, f.client, fakenode.Options{
 		Runs: func(pod *corev1.Pod) bool { return owner.owns(&pod.Spec) },
 		// On average, this is how long a pod waits for the next tick of nodus.
 		StartDelay:     fakenode.Tick / 2,
 		DefaultRunTime: time.Second,
 	})
 	if err != nil {
-		return nil, errors.Join(err, guard.deletePod(ctx))
+		return nil, err
 	}
-	f := &fakeNodes{fleet: fleet, owner: owner, guard: guard, created: map[string]int{}, classOf: map[string]string{}}
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 	if err := fleet.Register(ctx, guard.node()); err != nil {
-		return nil, errors.Join(err, f.close(ctx))
+		fleet.Stop()
+		return nil, err
 	}
-	return f, nil
+	return &fakeNodes{fleet: fleet, owner: owner, guard: guard, created: map[string]int{}, classOf: map[string]string{}}, nil
 }
 
 func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) error {
@@ -62,7 +64,7 @@ func (f *fakeNodes) create(ctx context.Context, class nodeClass, count int) erro
 		node.Spec.Taints = []corev1.Taint{corev1.Taint(f.owner)}
 		err := f.fleet.Register(ctx, node)
 		if apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("%w: rename the class, or if a killed run left its nodes, try `kubectl delete nodes -l %s`", err, f.owner.Key)
+			return fmt.Errorf("%w: rename the class, or if a killed run left its nodes, run `scenario clean`", err)
 		}
 		if err != nil {
 			return err
@@ -87,15 +89,6 @@ func (f *fakeNodes) delete(ctx context.Context, names []string) error {
 
 // made reports whether a node is one of these, or was until it was deleted.
 func (f *fakeNodes) made(name string) bool { return f.classOf[name] != "" }
-
-func (f *fakeNodes) close(ctx context.Context) error {
-	// No heartbeat may be under way, or it could make a Lease after its Node is gone.
-	f.fleet.Stop()
-	if err := f.delete(ctx, f.names("")); err != nil {
-		return err
-	}
-	return errors.Join(f.fleet.Delete(ctx, f.guard.name), f.guard.deletePod(ctx))
-}
 
 type createNodes batch
 

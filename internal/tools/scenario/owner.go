@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,8 +28,8 @@ type owner corev1.Taint
 
 func newID() string { return strings.ToLower(rand.Text()[:8]) }
 
-func newScenarioOwner() owner {
-	return owner{Key: scenarioKey, Value: newID(), Effect: corev1.TaintEffectNoSchedule}
+func scenarioOwner(run string) owner {
+	return owner{Key: scenarioKey, Value: run, Effect: corev1.TaintEffectNoSchedule}
 }
 
 func heldOwner() owner { return owner{Key: HeldKey, Effect: corev1.TaintEffectNoSchedule} }
@@ -37,7 +38,12 @@ func (o owner) owns(spec *corev1.PodSpec) bool {
 	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == o.Key && t.Value == o.Value })
 }
 
-// selector matches the label of the owner's pods.
+func (o owner) labels(object metav1.Object) bool {
+	value, has := object.GetLabels()[o.Key]
+	return has && value == o.Value
+}
+
+// selector matches the label of the owner's pods and objects.
 func (o owner) selector() string { return o.Key + "=" + o.Value }
 
 // claim marks a pod as the scenario's, and admits it to fake nodes.

@@ -1,14 +1,15 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
@@ -70,12 +71,12 @@ func (d deletePods) run(ctx context.Context, r *runner) error {
 
 // pickPods returns the first of the scenario's pods in a class and, unless it is "", a phase.
 func (r *runner) pickPods(ctx context.Context, count int, class string, phase corev1.PodPhase) ([]corev1.Pod, error) {
-	pods, err := r.ownPods(ctx)
+	pods, err := r.ownPods(ctx, r.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		return !inClass(class)(&pod) || pod.DeletionTimestamp != nil || phase != "" && pod.Status.Phase != phase
+		return !selection{class: class}.ofClass(&pod) || pod.DeletionTimestamp != nil || phase != "" && pod.Status.Phase != phase
 	})
 	if len(pods) < count {
 		return nil, fmt.Errorf(tooFew, len(pods))
@@ -83,61 +84,49 @@ func (r *runner) pickPods(ctx context.Context, count int, class string, phase co
 	return pods[:count], nil
 }
 
-// ownPods returns the scenario's pods in the order of their names.
-func (r *runner) ownPods(ctx context.Context) ([]corev1.Pod, error) {
-	list, err := r.client.CoreV1().Pods(r.Namespace).List(ctx, metav1.ListOptions{})
+// ownPods returns the run's pods in the order of their names.
+func (f *footprint) ownPods(ctx context.Context, namespace string) ([]corev1.Pod, error) {
+	list, err := f.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: f.owner.selector()})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !r.owner.owns(&pod.Spec) }), nil
+	return list.Items, nil
 }
 
-func (r *runner) deletePods(ctx context.Context, pods []corev1.Pod) error {
+// deletePods gives a grace period only where a kubelet is there to end the pod.
+func (f *footprint) deletePods(ctx context.Context, pods []corev1.Pod) error {
+	nodes, err := f.metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).List(ctx, metav1.ListOptions{LabelSelector: "!" + f.owner.Key})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	hasKubelet := map[string]bool{}
+	for _, node := range cmp.Or(nodes, &metav1.PartialObjectMetadataList{}).Items {
+		hasKubelet[node.Name] = true
+	}
 	return forEach(ctx, len(pods), func(ctx context.Context, i int) error {
 		options := *metav1.NewPreconditionDeleteOptions(string(pods[i].UID))
-		if r.nodes != nil && r.nodes.made(pods[i].Spec.NodeName) {
+		if err == nil && !hasKubelet[pods[i].Spec.NodeName] {
 			options.GracePeriodSeconds = new(int64(0))
+		} else if pods[i].DeletionTimestamp != nil {
+			return nil
 		}
-		return ignoreGone(r.client.CoreV1().Pods(r.Namespace).Delete(ctx, pods[i].Name, options))
+		return ignoreGone(f.client.CoreV1().Pods(pods[i].Namespace).Delete(ctx, pods[i].Name, options))
 	})
 }
 
 // sweepPods repeats itself, because a controller may replace pods until it learns of its own deletion.
-func (r *runner) sweepPods(ctx context.Context) error {
-	const round = 2 * time.Second
-	left := r.newTally(podKind, func(pod metav1.Object) bool { return r.owner.owns(&pod.(*corev1.Pod).Spec) })
-	for {
-		pods, err := r.ownPods(ctx)
+func (f *footprint) sweepPods(ctx context.Context, namespace string) error {
+	var left []corev1.Pod
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		pods, err := f.ownPods(ctx, namespace)
 		if err != nil || len(pods) == 0 {
-			return err
+			return true, err
 		}
-		if err := r.deletePods(ctx, pods); err != nil {
-			return err
-		}
-		if _, err := left.within(ctx, round, func() bool { return left.count("") == 0 }); err != nil {
-			return fmt.Errorf("waiting for pods to end, with %s left: %w", left, err)
-		}
+		left = pods
+		return false, f.deletePods(ctx, pods)
+	})
+	if err != nil && ctx.Err() != nil && len(left) > 0 {
+		return fmt.Errorf("waiting for pods to end, with %d left, such as %s: %w", len(left), left[0].Name, err)
 	}
-}
-
-type scaleDeployment struct {
-	name     string
-	replicas int
-}
-
-func (s scaleDeployment) run(ctx context.Context, r *runner) error {
-	deployments := r.client.AppsV1().Deployments(r.Namespace)
-	scale := func(ctx context.Context, replicas int) error {
-		patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
-		_, err := deployments.Patch(ctx, s.name, types.MergePatchType, patch, metav1.PatchOptions{}, "scale")
-		return err
-	}
-	before, err := deployments.Get(ctx, s.name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	if !r.owner.owns(&before.Spec.Template.Spec) {
-		r.onCleanup(func(ctx context.Context) error { return ignoreGone(scale(ctx, int(*before.Spec.Replicas))) })
-	}
-	return scale(ctx, s.replicas)
+	return err
 }

@@ -8,15 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"multipass-autoscaler/internal/base/terminal"
-	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/tools/scenario/report"
-	"multipass-autoscaler/proto/adminpb"
 )
-
-const cleanupTimeout = 5 * time.Minute
 
 // Options says how to run a scenario.
 type Options struct {
@@ -25,14 +19,17 @@ type Options struct {
 	Progress io.Writer
 	// Timeline records what the HTML report draws.
 	Timeline bool
+	// StandIn lets the steps send the autoscaler's calls, where none runs.
+	StandIn bool
+	// JournalDir is where `scenario clean` will look, if the run is killed. It is empty for a cluster that ends with the run.
+	JournalDir string
 }
 
 // runner is the state of one run.
 type runner struct {
-	*Target
+	footprint
 	Options
 	scenario *Scenario
-	owner    owner
 	started  time.Time
 	// step is the record of the step under way, whose action may leave a note there.
 	step *report.Step
@@ -41,34 +38,44 @@ type runner struct {
 	// fakeNodesOnly keeps the pods of a plain scheduling test off any real nodes.
 	fakeNodesOnly bool
 
-	// nodes is nil unless the scenario creates some.
-	nodes *fakeNodes
+	// nodes is nil unless the scenario creates some, and evictions unless it counts those.
+	nodes     *fakeNodes
+	evictions *evictions
+	// earlierEvents holds the versions of those that were there before the first step.
+	earlierEvents map[string]bool
+	// otherNamespaces holds those that objects keep.
+	otherNamespaces map[string]bool
 	// createdPods counts the pods of each class, deleted ones included.
 	createdPods map[string]int
 	// instances holds the copies of each manifest, by its path.
 	instances map[string]instances
-	// made holds every object that createObject has made.
-	made map[types.UID]bool
 	// firstSizes holds the size of each group before a step first changed it.
 	firstSizes map[string]int
-	faults     []*adminpb.Fault
-	cleanups   []func(context.Context) error
+	// mended holds when a step last cleared each group's faults.
+	mended map[string]time.Time
+	// preemptions holds the IDs of those that are to strike once.
+	preemptions []int32
 }
 
 // Run takes the steps in order up to the first that fails, and then removes what they created, even
 // if ctx has ended. The result is nil only if no step could be tried.
 func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*report.Result, error) {
 	options.Progress = terminal.Plain(options.Progress)
-	r := &runner{
-		Target: target, Options: options, scenario: s, owner: newScenarioOwner(),
-		fakeNodesOnly: has[createNodes](s) && !has[groupAction](s),
-		createdPods:   map[string]int{}, instances: map[string]instances{}, made: map[types.UID]bool{}, firstSizes: map[string]int{},
+	start, err := target.begin(ctx, scenarioOwner(newID()), s.file, options.JournalDir, options.Progress)
+	if err != nil {
+		return nil, err
 	}
+	namesGroup := slices.ContainsFunc(s.steps, func(s step) bool { return groupOf(s.action) != "" })
+	r := &runner{
+		footprint: start, Options: options, scenario: s, fakeNodesOnly: has[createNodes](s) && !namesGroup,
+		createdPods: map[string]int{}, instances: map[string]instances{}, firstSizes: map[string]int{}, mended: map[string]time.Time{},
+	}
+	ctx, stopWatches := context.WithCancel(ctx)
+	defer stopWatches()
 	if err := r.prepare(ctx); err != nil {
 		return nil, errors.Join(err, r.cleanUp(ctx))
 	}
 	result, err := r.runSteps(ctx)
-	fmt.Fprintln(r.Progress, "Cleaning up")
 	if failure := r.cleanUp(ctx); failure != nil {
 		result.CleanupFailure = failure.Error()
 		err = errors.Join(err, failure)
@@ -82,37 +89,44 @@ func (r *runner) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.autoscalerRuns = admin.AutoscalerRuns(status, time.Now())
-	if err := r.scenario.checkGroups(status); err != nil {
+	r.autoscalerRuns = status.GetAutoscalerRuns()
+	if err := r.findOtherNamespaces(ctx); err != nil {
+		return err
+	}
+	if err := r.checkSteps(ctx, status); err != nil {
 		return err
 	}
 	if err := r.ensureNamespace(ctx); err != nil {
 		return err
 	}
 	if has[createNodes](r.scenario) {
-		r.nodes, err = startFakeNodes(ctx, r.client, r.owner)
-		if err != nil {
+		if r.nodes, err = r.startFakeNodes(ctx); err != nil {
 			return err
 		}
-		r.onCleanup(r.nodes.close)
 	}
-	r.onCleanup(r.sweepPods)
-	r.onCleanup(func(ctx context.Context) error { return r.clearFaults(ctx, "") })
-	return nil
+	if has[assertEvictions](r.scenario) {
+		if r.evictions, err = watchEvictions(ctx, r.client, r.Namespace); err != nil {
+			return err
+		}
+	}
+	if has[assertEvent](r.scenario) {
+		if err := r.noteEarlierEvents(ctx); err != nil {
+			return err
+		}
+	}
+	return r.journal.note(change{Pods: r.Namespace})
 }
 
-func (r *runner) onCleanup(undo func(context.Context) error) { r.cleanups = append(r.cleanups, undo) }
-
-// cleanUp undoes the newest change first, and goes on after a failure.
 func (r *runner) cleanUp(ctx context.Context) error {
-	var failures []error
-	for _, undo := range slices.Backward(r.cleanups) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
-		failures = append(failures, undo(ctx))
-		cancel()
+	if r.nodes != nil {
+		// No heartbeat may be under way, or it could make a Lease after its Node is gone.
+		r.nodes.fleet.Stop()
 	}
-	if err := errors.Join(failures...); err != nil {
-		return fmt.Errorf("cleaning up: %w", err)
+	if r.endsWithRun {
+		return nil
 	}
-	return nil
+	if len(r.journal.changes) > 0 {
+		fmt.Fprintln(r.Progress, "Cleaning up")
+	}
+	return r.undo(ctx)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,7 +15,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/base/logging"
@@ -44,8 +45,12 @@ func newStage(t *testing.T) *stage {
 	target, err := newTarget(cluster.Config)
 	must.Succeed(t, err)
 	s := &stage{t, cluster.Client, target, strings.ToLower(rand.Text())}
-	maker := &runner{Target: target, Options: Options{Namespace: s.namespace}, made: map[types.UID]bool{}}
-	must.Succeed(t, maker.ensureNamespace(t.Context()))
+	script, err := load(t, "steps: [wait 0s]")
+	must.Succeed(t, err)
+	_, err = s.client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{Name: s.namespace}, metav1.CreateOptions{})
+	must.Succeed(t, err)
+	_, err = script.Run(t.Context(), target, Options{Namespace: s.namespace, Progress: io.Discard}) // It waits for the ServiceAccount.
+	must.Succeed(t, err)
 	return s
 }
 
@@ -95,8 +100,8 @@ func (s *stage) remains(want ...string) {
 
 func usersPod(name, class string, tolerations ...corev1.Toleration) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{classLabel: class, "np.runDuration": "1h"}},
-		Spec:       corev1.PodSpec{Tolerations: tolerations, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+		Name: name, Labels: map[string]string{classLabel: class, "np.runDuration": "1h"},
+		Spec: corev1.PodSpec{Tolerations: tolerations, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 	}
 }
 
@@ -184,7 +189,7 @@ func TestWhatIsNotTheScenariosIsLeftAlone(t *testing.T) {
 	s := newStage(t)
 	s.createPod(usersPod("bystander", "web"))
 	s.createPod(usersPod("brief-1", "brief"))
-	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}}
+	settings := &corev1.ConfigMap{Name: "settings"}
 	_, err := s.client.CoreV1().ConfigMaps(s.namespace).Create(t.Context(), settings, metav1.CreateOptions{})
 	must.Succeed(t, err)
 
@@ -209,18 +214,70 @@ func TestAUsersDeploymentGetsItsSizeBack(t *testing.T) {
 	s := newStage(t)
 	labels := map[string]string{classLabel: "app"}
 	deployments := s.client.AppsV1().Deployments(s.namespace)
-	_, err := deployments.Create(t.Context(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Spec: appsv1.DeploymentSpec{
+	_, err := deployments.Create(t.Context(), &appsv1.Deployment{Name: "app", Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(0)),
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}},
 	}}, metav1.CreateOptions{})
 	must.Succeed(t, err)
 
-	s.pass("scale deployment app to 1", "scale deployment app to 2", "assert 2 app pods within 2m")
+	s.pass("scale deployment app to 1", "scale deployment app to 2", "assert 2 app pods within 2m", "assert deployment app has 2 replicas", "assert deployment app has 0 ready replicas")
 
 	if scale, err := deployments.GetScale(t.Context(), "app", metav1.GetOptions{}); err != nil || scale.Spec.Replicas != 0 {
 		t.Errorf("got %v, %v", scale.Spec, err)
 	}
+}
+
+func TestWhatIsMistypedDoesNotPass(t *testing.T) {
+	s := newStage(t)
+	s.fail(`the pod class "wbe" here; did you mean "web"`, "assert 0 wbe pods are Pending")
+	s.fail(`the node class "bug"`, "assert at most 1 bug node")
+	s.fail(`the pod class "work"`, "create 1 instance of Job.yaml", "assert at most 1 work eviction")
+	s.fail(`unknown field "spec.template.spec.containers[0].resources.request"`, "create 1 instance of cases/manifest-unknown-field.yaml")
+	s.fail(`.request: field not declared`, "apply cases/manifest-unknown-field.yaml")
+	s.createPod(usersPod("mine", "mine"))
+	s.pass("assert 0 mine pods are Running")
+}
+
+func TestThePodsOfADeletedNodeDoNotCount(t *testing.T) {
+	newStage(t).fail("found 1 on a dead node (web-0)",
+		"create 1 plain node", "create 1 web pod", "assert 1 web pod is Ready within 2m", "delete 1 plain node", "assert 0 pods", "assert 0 pods are Running", "assert 0 pods are Pending")
+}
+
+func TestApplyAndPatchAreTakenBack(t *testing.T) {
+	s := newStage(t)
+	system := s.client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	users := &corev1.ConfigMap{Name: "users", Data: map[string]string{"kept": "1", "changed": "1"}}
+	_, err := system.Create(t.Context(), users, metav1.CreateOptions{})
+	must.Succeed(t, err)
+	file := filepath.Join(t.TempDir(), "system.yaml")
+	must.Succeed(t, os.WriteFile(file, []byte(`{apiVersion: v1, kind: ConfigMap, metadata: {name: users, namespace: kube-system}, data: {changed: "2", added: "2"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: new, namespace: kube-system}}`), 0o600))
+	dataOf := func(name string) map[string]string {
+		found, _ := system.Get(t.Context(), name, metav1.GetOptions{})
+		return found.Data
+	}
+	midway := cancelAt{"wait 0s", func() {
+		if got := fmt.Sprint(dataOf("users"), dataOf("new")); got != "map[added:2 changed:2] map[a:b]" {
+			t.Errorf("during the run, they have %s", got)
+		}
+	}}
+
+	_, err = s.run(t.Context(), midway, "apply "+file, "apply "+file, `"patch configmap users in kube-system with {data: {kept: null}}"`,
+		`"patch cm new in kube-system with {data: {a: b}}"`, "wait 0s")
+
+	must.Succeed(t, err)
+	if diff := cmp.Diff(users.Data, dataOf("users")); diff != "" || dataOf("new") != nil {
+		t.Errorf("afterwards, the new one has %v, and the user's differs: %s", dataOf("new"), diff)
+	}
+}
+
+func TestEventsAndReplicas(t *testing.T) {
+	s := newStage(t)
+	s.pass("create 1 web pod", "assert event FailedScheduling on web within 2m saying no nodes available")
+	s.fail("found no such event", "assert event FailedScheduling")
+	s.fail(`deployments.apps "web" not found`, "assert deployment web has 0 replicas")
 }
 
 // cancelAt cancels a run when its progress mentions a text.
@@ -264,7 +321,7 @@ func TestHold(t *testing.T) {
 	must.Succeed(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 
-	must.Succeed(t, held.Hold(ctx, s.target, func(names []string) {
+	must.Succeed(t, held.Hold(ctx, s.target, t.TempDir(), func(names []string) {
 		defer cancel()
 		if diff := cmp.Diff([]string{"big-0"}, names); diff != "" {
 			t.Error(diff)
@@ -282,12 +339,15 @@ func TestHold(t *testing.T) {
 
 func TestAForeignPodThatToleratesEveryTaintIsKeptOff(t *testing.T) {
 	s := newStage(t)
-	nodes, err := startFakeNodes(t.Context(), s.client, newScenarioOwner())
+	run, err := s.target.begin(t.Context(), scenarioOwner(newID()), "", "", io.Discard)
+	must.Succeed(t, err)
+	nodes, err := run.startFakeNodes(t.Context())
 	must.Succeed(t, err)
 	pods := s.client.CoreV1().Pods(s.namespace)
 	t.Cleanup(func() {
 		ctx := context.Background()
-		must.Succeed(t, errors.Join(pods.Delete(ctx, "agent", *metav1.NewDeleteOptions(0)), nodes.close(ctx)))
+		nodes.fleet.Stop()
+		must.Succeed(t, errors.Join(pods.Delete(ctx, "agent", *metav1.NewDeleteOptions(0)), run.undo(ctx)))
 	})
 	must.Succeed(t, nodes.create(t.Context(), nodeClass{Name: "plain"}, 2))
 

@@ -14,6 +14,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/tools/fakenode"
 )
 
 // Files names a scenario's files. Nodes and Pods may be empty.
@@ -111,8 +112,15 @@ func (s *Scenario) resolve(a action) error {
 		return requireClass(s.classes.pods, a.class, podKind)
 	case createInstances:
 		return s.loadManifest(a.path)
+	case applyManifest:
+		return s.loadManifest(a.path)
+	case patchObject:
+		return checkScripts(a.content())
 	case deleteInstances:
-		if s.manifests[a.path] == nil {
+		if !slices.ContainsFunc(s.steps, func(earlier step) bool {
+			made, creates := earlier.action.(createInstances)
+			return creates && made.path == a.path
+		}) {
 			return fmt.Errorf("no earlier step creates an instance of %s, and a scenario deletes only what it created", a.path)
 		}
 	}
@@ -135,7 +143,11 @@ func (s *Scenario) loadManifest(path string) error {
 	if s.manifests[path] != nil {
 		return nil
 	}
-	data, err := readFile(filepath.Join(filepath.Dir(s.file), path))
+	file := path
+	if !filepath.IsAbs(path) {
+		file = filepath.Join(filepath.Dir(s.file), path)
+	}
+	data, err := readFile(file)
 	if err != nil {
 		return err
 	}
@@ -146,8 +158,22 @@ func (s *Scenario) loadManifest(path string) error {
 	if len(objects) == 0 {
 		return fmt.Errorf("%s holds no object", path)
 	}
+	for _, object := range objects {
+		if err := checkScripts(object.Object); err != nil {
+			return fmt.Errorf("%s: %s %s: %w", path, object.GetKind(), object.GetName(), err)
+		}
+	}
 	s.manifests[path] = objects
 	return nil
+}
+
+// checkScripts checks the labels with which an object's pods script their end.
+func checkScripts(object any) (err error) {
+	eachLabels(object, func(labels map[string]string) {
+		_, mistake := fakenode.ReadScript(labels)
+		err = cmp.Or(err, mistake)
+	})
+	return err
 }
 
 // has reports whether any step's action is of a type.

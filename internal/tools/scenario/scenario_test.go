@@ -3,6 +3,7 @@ package scenario
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,24 @@ func load(t *testing.T, text string) (*Scenario, error) {
 	files := Files{Scenario: filepath.Join(dir, "s.yaml"), Nodes: "testdata/nodes.yaml", Pods: "testdata/pods.yaml"}
 	must.Succeed(t, os.WriteFile(files.Scenario, []byte(text), 0o600))
 	return Load(files)
+}
+
+func sample(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/cases/" + name + ".yaml")
+	must.Succeed(t, err)
+	return strings.ReplaceAll(string(text), "web", "own")
+}
+
+func TestAClassArrivesAsItIsWritten(t *testing.T) {
+	s, err := load(t, sample(t, "retyped-podspec"))
+	must.Succeed(t, err)
+	spec := s.classes.pods["own"].Spec
+	app := spec.Containers[0]
+	got := slices.Concat([]string{spec.NodeSelector["country"], spec.NodeSelector["rack"]}, app.Command, app.Args, []string{app.Env[0].Value, app.Env[1].Value, app.Env[2].Value})
+	if diff := cmp.Diff(strings.Fields("no 010 chmod 0755 /data -y y off 1.10 0x1F 1_000 2024-01-02 yes 01234 12345678901234567890"), got); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestLoadRefuses(t *testing.T) {
@@ -41,13 +60,18 @@ func TestLoadRefuses(t *testing.T) {
 		{"a class that cannot be a name", "nodeClasses: [{name: a_b}]", "expected a name of letters"},
 		{"a bad label", "nodeClasses: [{name: a, labels: {a b: c}}]", `class "a": labels: Invalid value: "a b"`},
 		{"a pod class without containers", "podClasses: [{name: a}]", "at least one container"},
-		{"a bad quantity", "nodeClasses:\n- name: a\n- {name: b, resources: {capacity: {memory: 8GB}}}", "s.yaml:3: expected each resource to be a quantity"},
-		{"a count in quotes", `nodeClasses: [{name: a, count: "2"}]`, "s.yaml:1: expected count to be a whole number, without quotes"},
-		{"a container without its dash", "podClasses: [{name: a, spec: {containers: {name: app}}}]", "expected spec.containers to be a list"},
-		{"a class that is only a name", "podClasses: [web]", "expected a class to be a mapping"},
+		{"a bad quantity", "nodeClasses:\n- name: a\n- {name: b, resources: {capacity: {memory: 8GB}}}", "s.yaml:3: expected class.resources.capacity.memory to be a quantity"},
+		{"a count in quotes", `nodeClasses: [{name: a, count: "2"}]`, "s.yaml:1: expected class.count to be a whole number, without quotes"},
+		{"a container without its dash", "podClasses: [{name: a, spec: {containers: {name: app}}}]", "expected class.spec.containers to be a list"},
+		{"a class that is only a name", "podClasses: [web]", "expected class to be a mapping"},
 		{"classes that are no list", "podClasses: {name: a}", "s.yaml:1: expected a list under podClasses"},
 		{"a repeated key", "steps: [wait 1s]\nsteps: [wait 2s]", `s.yaml:2: the key "steps" is already set on line 1`},
 		{"an alias that loops", "podClasses: &a [*a]", "contains itself"},
+		{"a mistyped field", "podClasses: [{name: a, spec: {containers: [{resources: {request: {}}}]}}]", `has no field "request"; did you mean "requests"`},
+		{"a second document", sample(t, "two-documents"), "s.yaml:5: expected one YAML document"},
+		{"a run time with no unit", sample(t, "runduration"), `s.yaml:14: class "a": the label np.runDuration is "600"`},
+		{"a run time in days", sample(t, "runduration"), `s.yaml:16: class "c": the label np.runDuration is "1d"`},
+		{"an unknown end", `steps: ["patch job a with {spec: {template: {metadata: {labels: {np.terminalPhase: Done}}}}}"]`, "expected Succeeded or Failed"},
 		{"a huge file", strings.Repeat("#", maxFileMiB<<20+1), "larger than the limit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -70,7 +94,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "byte order mark": "\ufeff" + clean, "UTF-16": utf16,
 		"an alias":     "name: café\nsteps:\n- create 1 own node\nbase: &base {name: own}\nnodeClasses: [{<<: *base}]",
-		"unknown keys": clean + "owner: me\n", "a second document": clean + "---\nsteps: [jump]\n",
+		"unknown keys": clean + "owner: me\n", "an empty document": clean + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := load(t, text)
@@ -97,9 +121,8 @@ func TestNodeOfAClass(t *testing.T) {
 		"the capacity's CPUs":   {capacity.Cpu().String(), "4"},
 		"the capacity's memory": {capacity.Memory().String(), "8Gi"},
 		"allocatable CPUs":      {allocatable.Cpu().String(), "3500m"},
-		// Allocatable starts from the defaults, not from the capacity.
-		"allocatable memory": {allocatable.Memory().String(), "128Gi"},
-		"allocatable pods":   {allocatable.Pods().String(), "110"},
+		"allocatable memory":    {allocatable.Memory().String(), "8Gi"},
+		"allocatable pods":      {allocatable.Pods().String(), "110"},
 	} {
 		if test.got != test.want {
 			t.Errorf("%s: got %s, want %s", name, test.got, test.want)

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/proto/externalgrpc"
 )
 
-// standIn is a decision that the scenario expects of the autoscaler. Where none runs, the step
-// sends its call instead. It decides nothing: the script names the group and the number.
+// standIn is a decision that the scenario expects of the autoscaler. Where none runs and the
+// user allows it, the step sends its call instead. It decides nothing: the script names the group and the number.
 type standIn struct {
 	inGroup
 	adds  bool
@@ -23,7 +24,7 @@ type standIn struct {
 func (s standIn) run(ctx context.Context, r *runner) error {
 	if r.autoscalerRuns {
 		r.step.Note = "left to the autoscaler"
-		return nil
+		return r.awaitAutoscaler(ctx)
 	}
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
@@ -39,6 +40,17 @@ func (s standIn) run(ctx context.Context, r *runner) error {
 	return s.remove(ctx, r, members)
 }
 
+// awaitAutoscaler returns at its next call. One that was killed a moment ago still seems to run.
+func (r *runner) awaitAutoscaler(ctx context.Context) error {
+	since := time.Now()
+	return r.admin.Watch(ctx, func(status *adminpb.StatusResponse) (bool, error) {
+		if !status.GetAutoscalerRuns() {
+			return false, unmet("the autoscaler has stopped calling the provider")
+		}
+		return status.GetLastRefresh().AsTime().After(since), nil
+	})
+}
+
 func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance) error {
 	request := &externalgrpc.NodeGroupIncreaseSizeRequest{Id: s.group(), Delta: int32(s.count)}
 	if _, err := r.cloudProvider.NodeGroupIncreaseSize(ctx, request); err != nil {
@@ -51,8 +63,7 @@ func (s standIn) add(ctx context.Context, r *runner, before []*adminpb.Instance)
 			added = append(added, instance.Id)
 		}
 	}
-	r.removeLater(s.group(), len(before), added)
-	return err
+	return errors.Join(err, r.removeLater(s.group(), len(before), added))
 }
 
 // remove takes failed instances first, as the autoscaler does, and then the newest. Like it, it spares

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 const slowStep = 3 * time.Second
 
 func (r *runner) newResult() *report.Result {
-	result := &report.Result{Name: r.scenario.name, File: r.scenario.file, Started: r.started, Real: []string{"the cluster at " + r.host}}
+	result := &report.Result{Name: r.scenario.name, File: r.scenario.file, Started: r.started, Real: []string{"the cluster at " + r.access.Host}}
 	for _, step := range r.scenario.steps {
 		result.Steps = append(result.Steps, report.Step{Line: step.line, Text: step.text, Outcome: report.Skipped})
 	}
@@ -24,10 +25,13 @@ func (r *runner) newResult() *report.Result {
 	if r.admin != nil {
 		result.Real = append(result.Real, "the provider and its gRPC server")
 	}
-	if r.autoscalerRuns {
+	switch {
+	case r.autoscalerRuns:
 		result.Real = append(result.Real, "the cluster-autoscaler")
-	} else if has[standIn](r.scenario) {
+	case has[standIn](r.scenario):
 		result.Simulated = append(result.Simulated, "the autoscaler (none ran, so the scenario sent its calls)")
+	case r.admin != nil && !r.fakeNodesOnly:
+		result.Warning = "No autoscaler was calling the provider, so no scaling decision was tested."
 	}
 	if r.nodes != nil {
 		result.Simulated = append(result.Simulated, "the scenario's fake nodes")
@@ -45,21 +49,21 @@ func (r *runner) runSteps(ctx context.Context) (*report.Result, error) {
 	defer func() { result.Seconds = r.elapsed() }()
 	for i, step := range r.scenario.steps {
 		r.step = &result.Steps[i]
-		if err := r.runStep(ctx, step.action); err != nil {
+		if err := r.runStep(ctx, step.action, i == len(r.scenario.steps)-1); err != nil {
 			return result, r.scenario.stepError(step, err)
 		}
 	}
 	return result, nil
 }
 
-func (r *runner) runStep(ctx context.Context, action action) error {
+func (r *runner) runStep(ctx context.Context, action action, last bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	step := r.step
 	step.Start = r.elapsed()
 	done := make(chan error)
-	go func() { done <- action.run(ctx, r) }()
+	go func() { done <- r.act(ctx, action, last) }()
 	var err error
 	select {
 	case err = <-done:
@@ -69,12 +73,27 @@ func (r *runner) runStep(ctx context.Context, action action) error {
 	}
 	step.Outcome, step.Seconds = report.Passed, r.elapsed()-step.Start
 	if err != nil {
-		err = cmp.Or(ctx.Err(), err)
+		err = cmp.Or(context.Cause(ctx), err)
 		step.Outcome, step.Note, step.Failure = report.Failed, "", err.Error()
 	}
 	fmt.Fprintf(r.Progress, "%-6s %6.1fs %s\n", step.Outcome, step.Seconds, step.Text)
 	if step.Note != "" {
 		fmt.Fprintf(r.Progress, "%-14s (%s)\n", "", step.Note)
+	}
+	return err
+}
+
+func (r *runner) act(ctx context.Context, action action, last bool) error {
+	err := action.run(ctx, r)
+	if err == nil && last {
+		err = r.checkPreemptions(ctx)
+	}
+	// That nothing has happened proves nothing, if the autoscaler has died meanwhile.
+	if err == nil && last && r.autoscalerRuns && !r.fakeNodesOnly {
+		err = r.awaitAutoscaler(ctx)
+	}
+	if failure, isUnmet := errors.AsType[unmet](err); isUnmet && ctx.Err() == nil {
+		return r.explain(ctx, failure)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,49 +10,66 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"multipass-autoscaler/provider/marks"
 )
 
+// lost is the state of a pod whose node is gone or not Ready. Its phase says Running for minutes more, and no count includes it.
+const lost = "on a dead node"
+
+// selection is the pods or nodes that a step is about. An empty field matches all.
+type selection struct {
+	kind, class string
+	// group and zone are those of the node, or of the pod's node.
+	group, zone string
+}
+
+// ofClass takes a node group for a class of nodes.
+func (s selection) ofClass(object metav1.Object) bool {
+	labels := object.GetLabels()
+	return s.class == "" || strings.EqualFold(labels[classLabel], s.class) || labels[marks.GroupLabel] == s.class
+}
+
+func (s selection) includes(at place) bool {
+	return cmp.Or(s.group, at.group) == at.group && cmp.Or(s.zone, at.zone) == at.zone
+}
+
+// place is what a node means for its pods.
+type place struct {
+	live        bool
+	group, zone string
+}
+
+func placeOf(node *corev1.Node) place {
+	return place{marks.Ready(node), node.Labels[marks.GroupLabel], strings.ToLower(node.Labels[corev1.LabelTopologyZone])}
+}
+
 // tally counts some pods or nodes by state. It starts from a list of its own, where a shared cache
 // could still lack what the step before has just written.
 type tally struct {
-	source *cache.ListWatch
-	member func(metav1.Object) bool
+	selection
+	// selector narrows the pods further.
+	selector labels.Selector
+	runner   *runner
 
-	states map[string]string
+	places map[string]place
+	// pods holds those of the class by node, and then by name.
+	pods map[string]map[string]*corev1.Pod
+	// states holds each member's own state last, after any others that it counts for.
+	states map[string][]string
 	counts map[string]int
 }
 
-func (r *runner) newTally(kind string, member func(metav1.Object) bool) *tally {
-	namespace := r.Namespace
-	if kind == nodeKind {
-		namespace = metav1.NamespaceNone
-	}
-	return &tally{source: cache.NewListWatchFromClient(r.client.CoreV1().RESTClient(), kind+"s", namespace, fields.Everything()), member: member}
-}
-
-// inClass matches everything for "". A node group is a class of nodes.
-func inClass(class string) func(metav1.Object) bool {
-	return func(object metav1.Object) bool {
-		labels := object.GetLabels()
-		return class == "" || strings.EqualFold(labels[classLabel], class) || labels[marks.GroupLabel] == class
-	}
+func (r *runner) newTally(of selection) *tally {
+	return &tally{selection: of, selector: labels.Everything(), runner: r}
 }
 
 // count returns the number of members in a state, or of all for "".
-func (t *tally) count(state string) int {
-	if state == "" {
-		return len(t.states)
-	}
-	return t.counts[state]
-}
+func (t *tally) count(state string) int { return t.counts[state] }
 
 // within reports whether a condition comes true in time.
 func (t *tally) within(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
@@ -65,71 +83,135 @@ func (t *tally) within(ctx context.Context, limit time.Duration, condition func(
 func (t *tally) until(ctx, patience context.Context, condition func() bool) (bool, error) {
 	for {
 		last := patience.Err() != nil
-		version, err := t.list(ctx)
+		podsVersion, nodesVersion, err := t.list(ctx)
 		if err != nil {
 			return false, err
 		}
 		if met := condition(); met || last {
 			return met, nil
 		}
-		if met, err := t.watch(patience, version, condition); met || err != nil && patience.Err() == nil {
+		if met, err := t.watch(patience, podsVersion, nodesVersion, condition); met || err != nil && patience.Err() == nil {
 			return met, err
 		}
 	}
 }
 
-func (t *tally) list(ctx context.Context) (version string, err error) {
-	list, err := t.source.ListWithContext(ctx, metav1.ListOptions{})
-	if err != nil {
-		return "", err
+// list reads the nodes last, so that no pod is on one that is too new to be known.
+func (t *tally) list(ctx context.Context) (podsVersion, nodesVersion string, err error) {
+	core, pods := t.runner.client.CoreV1(), &corev1.PodList{}
+	if t.kind == podKind {
+		if pods, err = core.Pods(t.runner.Namespace).List(ctx, metav1.ListOptions{}); err != nil {
+			return "", "", err
+		}
 	}
-	t.states, t.counts = map[string]string{}, map[string]int{}
-	err = meta.EachListItem(list, func(object runtime.Object) error {
-		t.see(object.(metav1.Object), true)
-		return nil
-	})
-	return list.(metav1.ListInterface).GetResourceVersion(), err
+	nodes, err := core.Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return "", "", err
+	}
+	t.places, t.pods, t.states, t.counts = map[string]place{}, map[string]map[string]*corev1.Pod{}, map[string][]string{}, map[string]int{}
+	for i := range nodes.Items {
+		t.seeNode(&nodes.Items[i], true)
+	}
+	for i := range pods.Items {
+		t.seePod(&pods.Items[i], true)
+	}
+	return pods.ResourceVersion, nodes.ResourceVersion, nil
 }
 
 // watch returns false when the server or the context ends the watch.
-func (t *tally) watch(ctx context.Context, version string, condition func() bool) (bool, error) {
-	watcher, err := t.source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: version})
+func (t *tally) watch(ctx context.Context, podsVersion, nodesVersion string, condition func() bool) (bool, error) {
+	core := t.runner.client.CoreV1()
+	nodes, err := core.Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: nodesVersion})
 	if err != nil {
 		return false, err
 	}
-	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		if event.Type == watch.Error {
-			break
+	defer nodes.Stop()
+	var podEvents <-chan watch.Event
+	if t.kind == podKind {
+		pods, err := core.Pods(t.runner.Namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: podsVersion})
+		if err != nil {
+			return false, err
 		}
-		t.see(event.Object.(metav1.Object), event.Type != watch.Deleted)
+		defer pods.Stop()
+		podEvents = pods.ResultChan()
+	}
+	for {
+		var event watch.Event
+		select {
+		case event = <-nodes.ResultChan():
+		case event = <-podEvents:
+		}
+		switch object := event.Object.(type) {
+		case *corev1.Node:
+			t.seeNode(object, event.Type != watch.Deleted)
+		case *corev1.Pod:
+			t.seePod(object, event.Type != watch.Deleted)
+		default:
+			return false, nil
+		}
 		if condition() {
 			return true, nil
 		}
 	}
-	return false, nil
 }
 
-func (t *tally) see(object metav1.Object, exists bool) {
-	name := object.GetName()
-	if state, known := t.states[name]; known {
+func (t *tally) seeNode(node *corev1.Node, exists bool) {
+	before, now := t.places[node.Name], placeOf(node)
+	now.live = now.live && exists
+	t.places[node.Name] = now
+	if t.kind == podKind && now != before {
+		for _, pod := range t.pods[node.Name] {
+			t.set(pod.Name, t.statesOf(pod)...)
+		}
+	}
+	switch {
+	case t.kind != nodeKind:
+	case !exists || !t.ofClass(node) || !t.includes(now) || isGuard(node):
+		t.set(node.Name)
+	case now.live:
+		t.set(node.Name, "", ready)
+	default:
+		t.set(node.Name, "", notReady)
+	}
+}
+
+func (t *tally) seePod(pod *corev1.Pod, exists bool) {
+	node := pod.Spec.NodeName
+	delete(t.pods[node], pod.Name)
+	if !exists || !t.ofClass(pod) || !t.selector.Matches(labels.Set(pod.Labels)) || isGuard(pod) {
+		t.set(pod.Name)
+		return
+	}
+	if t.pods[node] == nil {
+		t.pods[node] = map[string]*corev1.Pod{}
+	}
+	t.pods[node][pod.Name] = pod
+	t.set(pod.Name, t.statesOf(pod)...)
+}
+
+func (t *tally) statesOf(pod *corev1.Pod) []string {
+	at, phase := t.places[pod.Spec.NodeName], pod.Status.Phase
+	switch {
+	case !t.includes(at):
+		return nil
+	case pod.Spec.NodeName != "" && !at.live && phase != corev1.PodSucceeded && phase != corev1.PodFailed:
+		return []string{lost}
+	case podutils.IsPodReady(pod) && pod.DeletionTimestamp == nil:
+		return []string{"", ready, string(phase)}
+	}
+	return []string{"", string(phase)}
+}
+
+// set takes no states for an object that is no member.
+func (t *tally) set(name string, states ...string) {
+	for _, state := range t.states[name] {
 		t.counts[state]--
-		delete(t.states, name)
 	}
-	if exists && t.member(object) && !isGuard(object) {
-		t.states[name] = stateOf(object)
-		t.counts[t.states[name]]++
+	delete(t.states, name)
+	for _, state := range states {
+		t.states[name] = states
+		t.counts[state]++
 	}
-}
-
-func stateOf(object metav1.Object) string {
-	if pod, isPod := object.(*corev1.Pod); isPod {
-		return string(pod.Status.Phase)
-	}
-	if marks.Ready(object.(*corev1.Node)) {
-		return ready
-	}
-	return notReady
 }
 
 // String gives the count of each state, and the first few names.
@@ -137,7 +219,12 @@ func (t *tally) String() string {
 	const shown = 5
 	names := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(t.states)) {
-		names[t.states[name]] = append(names[t.states[name]], name)
+		states := t.states[name]
+		own := states[len(states)-1]
+		if own == string(corev1.PodRunning) && !slices.Contains(states, ready) {
+			own += " but not Ready"
+		}
+		names[own] = append(names[own], name)
 	}
 	var parts []string
 	for _, state := range slices.Sorted(maps.Keys(names)) {
@@ -145,10 +232,7 @@ func (t *tally) String() string {
 		if len(some) > shown {
 			some = append(some[:shown], "...")
 		}
-		parts = append(parts, fmt.Sprintf("%d %s (%s)", t.counts[state], state, strings.Join(some, ", ")))
+		parts = append(parts, fmt.Sprintf("%d %s (%s)", len(names[state]), state, strings.Join(some, ", ")))
 	}
-	if len(parts) == 0 {
-		return "none"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 
-	"github.com/golang/glog"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/driver/nodes"
@@ -23,11 +26,14 @@ import (
 
 // Target is the cluster that a scenario runs against.
 type Target struct {
-	host      string
+	access    *rest.Config
+	stateDir  string
 	isSandbox bool
-	client    kubernetes.Interface
-	metadata  metadata.Interface
-	objects   *manifest.Client
+	// endsWithRun marks a cluster on which nothing needs to be undone.
+	endsWithRun bool
+	client      kubernetes.Interface
+	metadata    metadata.Interface
+	objects     *manifest.Client
 	// admin and cloudProvider are nil unless a provider runs for this cluster.
 	admin         *admin.Client
 	cloudProvider externalgrpc.CloudProviderClient
@@ -37,7 +43,28 @@ func newTarget(access *rest.Config) (*Target, error) {
 	client, clientErr := kubernetes.NewForConfig(access)
 	lister, listerErr := metadata.NewForConfig(access)
 	objects, objectsErr := manifest.NewClient(access)
-	return &Target{host: access.Host, client: client, metadata: lister, objects: objects}, cmp.Or(clientErr, listerErr, objectsErr)
+	return &Target{access: access, client: client, metadata: lister, objects: objects}, cmp.Or(clientErr, listerErr, objectsErr)
+}
+
+// identify returns the UID of kube-system, which tells a cluster from an earlier one at the same address.
+func (t *Target) identify(ctx context.Context) (string, error) {
+	system, err := t.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		return t.access.Host, nil
+	} else if err != nil {
+		return "", err
+	}
+	return string(system.UID), nil
+}
+
+// begin returns the footprint of a new run, which the caller must undo.
+func (t *Target) begin(ctx context.Context, by owner, name, journalDir string, progress io.Writer) (footprint, error) {
+	cluster, err := t.identify(ctx)
+	if err != nil {
+		return footprint{}, err
+	}
+	j, err := startJournal(journalDir, heading{Run: cmp.Or(by.Value, newID()), Cluster: cluster, Host: t.access.Host, Scenario: name, StateDir: t.stateDir})
+	return footprint{Target: t, owner: by, journal: j, progress: progress}, err
 }
 
 // WithCluster calls use with a cluster, and with its provider if one runs in stateDir, which may be "".
@@ -63,33 +90,44 @@ func WithCluster(ctx context.Context, access *rest.Config, stateDir string, use 
 	}
 	defer connection.Close()
 	t.cloudProvider = externalgrpc.NewCloudProviderClient(connection)
-	t.isSandbox = statedir.IsSandbox(stateDir)
+	t.stateDir, t.isSandbox = stateDir, statedir.IsSandbox(stateDir)
 	return use(t)
 }
 
-// WithSandbox calls use with a throwaway sandbox, which runs the autoscaler program if one is named.
-func WithSandbox(ctx context.Context, cfg config.Config, autoscaler string, use func(*Target) error) error {
-	dir, err := os.MkdirTemp("", "scenario-")
-	if err != nil {
-		return err
+// WithSandbox calls use with a new sandbox, and with a context that ends if any part of that does. With no state
+// directory in the options it makes one, which it keeps only for the logs of a failure.
+func WithSandbox(ctx context.Context, options sandbox.Options, use func(context.Context, *Target) error) (err error) {
+	throwaway := options.StateDir == ""
+	if throwaway {
+		if options.StateDir, err = sandbox.NewThrowawayDir(); err != nil {
+			return err
+		}
 	}
-	defer os.RemoveAll(dir)
+	defer func() {
+		logs := filepath.Join(options.StateDir, statedir.SandboxControlPlane)
+		if _, absent := os.Stat(logs); err != nil && ctx.Err() == nil && absent == nil {
+			err = fmt.Errorf("%w\nThe logs of the autoscaler and the control plane are in %s", err, logs)
+		} else if throwaway {
+			err = errors.Join(err, os.RemoveAll(options.StateDir))
+		}
+	}()
 	// The config's ports may be taken by the provider that it was written for.
-	cfg.Listen, cfg.Metrics.Listen = "127.0.0.1:0", ""
-	box, err := sandbox.Start(ctx, sandbox.Options{Config: &cfg, StateDir: dir, Autoscaler: autoscaler})
+	cfg := *options.Config
+	cfg.Listen, cfg.Metrics.Listen, options.Config = "127.0.0.1:0", "", &cfg
+	box, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer box.Stop()
-	go func() {
-		// A step would otherwise fail with no more than a refused connection.
-		if err := box.Wait(context.WithoutCancel(ctx)); err != nil {
-			glog.Errorf("The sandbox has failed: %v", err)
-		}
-	}()
+	alive, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go func() { end(box.Wait(context.WithoutCancel(ctx))) }()
 	access, err := nodes.RESTConfig(box.Kubeconfig, "")
 	if err != nil {
 		return err
 	}
-	return WithCluster(ctx, access, dir, use)
+	return WithCluster(alive, access, options.StateDir, func(t *Target) error {
+		t.endsWithRun = true
+		return use(alive, t)
+	})
 }

@@ -37,7 +37,7 @@ func (r *runner) record(ctx context.Context, timeline *report.Timeline) (stop fu
 }
 
 func (r *runner) recordCounts(ctx, recording context.Context, kind string, byState map[string]*report.Series) error {
-	all := r.newTally(kind, inClass(""))
+	all := r.newTally(selection{kind: kind})
 	_, err := all.until(ctx, recording, func() bool {
 		for state, series := range byState {
 			series.Add(r.elapsed(), all.count(state))

@@ -15,6 +15,7 @@ const maxCount = 100_000
 // words reads a step from left to right, ignoring case. It keeps the first mistake, and has no
 // words left after it, so that a rule reads straight through and need not check each word.
 type words struct {
+	step string
 	rest []string
 	err  error
 }
@@ -125,12 +126,18 @@ func (w *words) durationAfter(keyword string) time.Duration {
 	return w.duration()
 }
 
-// path takes the rest of the step as it is spelt.
-func (w *words) path() string {
+// text takes the rest of the step as it is written.
+func (w *words) text(what string) string {
 	if len(w.rest) == 0 {
-		w.expected("the path of a manifest")
+		w.expected(what)
+		return ""
 	}
-	path := filepath.Join(".", strings.Join(w.rest, " "))
+	text, all := w.step, strings.Fields(w.step)
+	for _, taken := range all[:len(all)-len(w.rest)] {
+		_, text, _ = strings.Cut(text, taken)
+	}
 	w.rest = nil
-	return path
+	return strings.TrimSpace(text)
 }
+
+func (w *words) path() string { return filepath.Clean(w.text("the path of a manifest")) }

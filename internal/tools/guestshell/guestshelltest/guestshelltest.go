@@ -63,7 +63,7 @@ func (v *VMs) Status() provider.Status {
 		machine := provider.MachineStatus{Name: name, Group: vm.group, Role: lifecycle.RoleControlPlane, Power: lifecycle.PowerRunning}
 		if vm.group != ControlPlane {
 			machine.Role, groups[vm.group] = lifecycle.RoleNode, true
-			status.Instances = append(status.Instances, provider.InstanceStatus{Name: name, InstanceState: provider.InstanceState{Phase: vm.phase}})
+			status.Instances = append(status.Instances, provider.InstanceStatus{Name: name, Phase: vm.phase})
 		}
 		status.Machines = append(status.Machines, machine)
 	}

@@ -56,7 +56,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	address, err := freeAddress()
+	address, err := FreeAddress()
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,8 @@ func (c *ControlPlane) await(ctx context.Context, program string, attempt func(c
 	return err
 }
 
-func freeAddress() (*net.TCPAddr, error) {
+// FreeAddress returns a port on loopback that nothing listens on.
+func FreeAddress() (*net.TCPAddr, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err

@@ -71,8 +71,8 @@ func (c *ControlPlane) publishClusterInfo(ctx context.Context) error {
 		return err
 	}
 	_, err = c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: bootstrapapi.ConfigMapClusterInfo},
-		Data:       map[string]string{bootstrapapi.KubeConfigKey: string(kubeconfig)},
+		Name: bootstrapapi.ConfigMapClusterInfo,
+		Data: map[string]string{bootstrapapi.KubeConfigKey: string(kubeconfig)},
 	}, metav1.CreateOptions{})
 	return err
 }

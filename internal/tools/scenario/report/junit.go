@@ -35,7 +35,7 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// WriteJUnit writes a test case for each step, and one for a clean-up that failed.
+// WriteJUnit writes a test case for each step, and one for a set-up or clean-up that failed.
 func (r *Result) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{
 		Name: r.Name, Failures: r.Count(Failed), Skipped: r.Count(Skipped),
@@ -52,9 +52,11 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
-	if r.CleanupFailure != "" {
-		suite.Errors++
-		suite.Cases = append(suite.Cases, junitCase{Name: "clean-up", Class: r.Name, File: r.File, Error: newJUnitProblem(r.CleanupFailure)})
+	for _, part := range [][2]string{{"set-up", r.SetupFailure}, {"clean-up", r.CleanupFailure}} {
+		if problem := newJUnitProblem(part[1]); problem != nil {
+			suite.Errors++
+			suite.Cases = append(suite.Cases, junitCase{Name: part[0], Class: r.Name, File: r.File, Error: problem})
+		}
 	}
 	suite.Tests = len(suite.Cases)
 

@@ -27,9 +27,13 @@ type Result struct {
 	// Seconds covers the steps, without the set-up and the clean-up.
 	Seconds float64 `json:"seconds"`
 	// Real and Simulated name the parts that took part.
-	Real           []string `json:"real"`
-	Simulated      []string `json:"simulated,omitempty"`
-	Steps          []Step   `json:"steps"`
+	Real      []string `json:"real"`
+	Simulated []string `json:"simulated,omitempty"`
+	// Warning says what the run could not show.
+	Warning string `json:"warning,omitempty"`
+	Steps   []Step `json:"steps"`
+	// SetupFailure says why no step could be tried.
+	SetupFailure   string   `json:"setupFailure,omitempty"`
 	CleanupFailure string   `json:"cleanupFailure,omitempty"`
 	Timeline       Timeline `json:"-"`
 }
@@ -106,6 +110,9 @@ func (r *Result) WriteText(w io.Writer) error {
 		strings.ToUpper(string(r.Verdict())), r.Name, r.Count(Passed), len(r.Steps), r.Seconds, strings.Join(r.Real, ", "))
 	if len(r.Simulated) > 0 {
 		text += "Simulated: " + strings.Join(r.Simulated, ", ") + ".\n"
+	}
+	if r.Warning != "" {
+		text += r.Warning + "\n"
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -52,7 +52,7 @@ func (d *Daemon) launch(s *session) error {
 }
 
 func parseLaunch(s *session) (*launchRequest, error) {
-	r := &launchRequest{settings: settings{mounts: map[string]string{}, timeZone: s.timeZone}}
+	r := &launchRequest{mounts: map[string]string{}, timeZone: s.timeZone}
 	s.flags.StringVarP(&r.name, "name", "n", "unnamed", "")
 	s.flags.StringVarP(&r.memoryText, "memory", "m", "1G", "")
 	s.flags.StringVarP(&r.diskText, "disk", "d", "5G", "")

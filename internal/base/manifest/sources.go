@@ -1,4 +1,4 @@
-package masterkube
+package manifest
 
 import (
 	"context"
@@ -11,19 +11,18 @@ import (
 
 	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/internal/base/manifest"
 )
 
 const (
-	maxManifestSize = 32 * config.MiB
+	maxSourceSize   = 32 * config.MiB
 	downloadTimeout = 2 * time.Minute
 )
 
-// readManifests returns the objects of the config's manifests, in order.
-func readManifests(ctx context.Context, sources []string) ([]manifest.Object, error) {
-	var objects []manifest.Object
+// ReadSources returns the objects of the config's manifests, in order.
+func ReadSources(ctx context.Context, sources []string) ([]Object, error) {
+	var objects []Object
 	for i, source := range sources {
-		found, err := readManifest(ctx, source)
+		found, err := ReadSource(ctx, source)
 		if err != nil {
 			// By its index, because a URL can hold a token.
 			return nil, fmt.Errorf("manifests[%d]: %w", i, err)
@@ -33,28 +32,29 @@ func readManifests(ctx context.Context, sources []string) ([]manifest.Object, er
 	return objects, nil
 }
 
-func readManifest(ctx context.Context, source string) ([]manifest.Object, error) {
+// ReadSource takes a file or a URL.
+func ReadSource(ctx context.Context, source string) ([]Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	content, err := openManifest(ctx, source)
+	content, err := openSource(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	data, err := bounded.ReadAll(content, int64(maxManifestSize))
+	data, err := bounded.ReadAll(content, int64(maxSourceSize))
 	if errors.Is(err, bounded.ErrTooLarge) {
-		return nil, fmt.Errorf("it is larger than the limit of %s", maxManifestSize)
+		return nil, fmt.Errorf("it is larger than the limit of %s", maxSourceSize)
 	} else if err != nil {
 		return nil, err
 	}
-	objects, err := manifest.Parse(data)
+	objects, err := Parse(data)
 	if err == nil && len(objects) == 0 {
 		err = errors.New("it holds no objects; check it, or take it off the list")
 	}
 	return objects, err
 }
 
-func openManifest(ctx context.Context, source string) (io.ReadCloser, error) {
+func openSource(ctx context.Context, source string) (io.ReadCloser, error) {
 	if !config.IsURL(source) {
 		return os.Open(source)
 	}

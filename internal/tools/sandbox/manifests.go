@@ -1,0 +1,26 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+
+	"github.com/golang/glog"
+	"k8s.io/client-go/rest"
+
+	"multipass-autoscaler/internal/base/manifest"
+)
+
+// applyManifests leaves out what would have the API server call a pod, as none runs here and the calls would all fail.
+func applyManifests(ctx context.Context, access *rest.Config, objects []manifest.Object) error {
+	client, err := manifest.NewClient(access)
+	if err != nil {
+		return err
+	}
+	return client.Apply(ctx, slices.DeleteFunc(objects, func(object manifest.Object) bool {
+		callsAPod := slices.Contains([]string{"APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}, object.GetKind())
+		if callsAPod {
+			glog.Warningf("The sandbox leaves out the %s %q of the manifests, as it runs no container that could answer", object.GetKind(), object.GetName())
+		}
+		return callsAPod
+	})...)
+}

@@ -1,0 +1,76 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
+	"multipass-autoscaler/provider/marks"
+	"multipass-autoscaler/test/must"
+)
+
+// BenchmarkWhy times the commands with ten pods to a node, of which one in ten fits no group.
+func BenchmarkWhy(b *testing.B) {
+	measured, pairs := figures{}, map[string][2]string{}
+	name := func(nodes int, command string) string { return fmt.Sprintf("%d nodes: seconds for %s", nodes, command) }
+	for _, nodes := range []int{*percent, 10 * *percent} {
+		box := start(b, newCLI(b, fmt.Sprintf("listen: 127.0.0.1:0\nnodeGroups: [{name: small, max: %d}, {name: other}]", nodes)))
+		box.Run(b, "scale", "small", strconv.Itoa(nodes), "--wait")
+		box.fill(b, 10*nodes)
+		commands := map[string][]string{
+			"why": {"why"}, "why -o json": {"why", "-o", "json"}, "why pod": {"why", "pod/app-9"}, "why node": {"why", "node", box.nodes(b)[0].Name}, "status": {"status"},
+		}
+		for range *repetitions {
+			for command, args := range commands {
+				if command == "status" {
+					time.Sleep(2 * time.Second) // The provider would otherwise answer from its last reading.
+				}
+				started := time.Now()
+				must.Succeed(b, contains(box.Run(b, args...), map[bool]string{true: "Node ", false: "app-"}[command == "why node"]))
+				measured.add(name(nodes, command), time.Since(started).Seconds())
+				pairs["ten times the size: "+command] = [2]string{name(10**percent, command), name(*percent, command)}
+			}
+		}
+		must.Succeed(b, box.process.Interrupt())
+	}
+	measured.report(b, pairs)
+}
+
+// fill returns once the scheduler has dealt with every pod.
+func (b *box) fill(t testing.TB, count int) {
+	pods, nodes := b.client.CoreV1().Pods("default"), b.nodes(t)
+	var creators errgroup.Group
+	creators.SetLimit(16)
+	for i := range count {
+		pod := &corev1.Pod{Name: fmt.Sprint("app-", i), Labels: map[string]string{"app": fmt.Sprint("app", i%997)}, Annotations: map[string]string{marks.SafeToEvict: "true"}}
+		cpu := "3"
+		if i%10 != 9 {
+			cpu, pod.Spec.NodeName = "100m", nodes[i/10].Name
+		}
+		pod.Spec.Containers = []corev1.Container{{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}}
+		creators.Go(func() error {
+			_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+			return err
+		})
+	}
+	must.Succeed(t, creators.Wait())
+	sandboxtest.Eventually(t, func() error {
+		pending, err := pods.List(t.Context(), metav1.ListOptions{FieldSelector: "status.phase=Pending"})
+		must.Succeed(t, err)
+		for _, pod := range pending.Items {
+			if len(pod.Status.Conditions) == 0 {
+				return fmt.Errorf("%s is new", pod.Name)
+			}
+		}
+		return nil
+	})
+}
