@@ -156,8 +156,8 @@ func TestTheAutoscalersRoleFollowsItsFlags(t *testing.T) {
 	must.Succeed(t, contains(manifests, "resourceNames:\n  - lab-status\n"))
 }
 
+// A child's peak starts at its parent's, so this runs before the parallel tests make the parent large.
 func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
-	t.Parallel()
 	numbered := func(format string, count int) string {
 		var text strings.Builder
 		for i := range count {
@@ -190,7 +190,9 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 			if text := fmt.Sprint(err); !strings.Contains(text, test.want) || len(text) > 20_000 {
 				t.Errorf("got %.500s", text)
 			}
-			if peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS == "linux" && peakKiB > 200<<10 {
+			var own syscall.Rusage
+			must.Succeed(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
+			if peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS == "linux" && peakKiB > max(200<<10, own.Maxrss) {
 				t.Errorf("it took %d MiB", peakKiB>>10)
 			}
 		})

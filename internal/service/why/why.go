@@ -66,7 +66,10 @@ func (f *Facts) notes() (notes []string) {
 func (f *Facts) halts() []reason {
 	const start = "start the autoscaler, or see its log for why it does not call"
 	a := f.Autoscaler
+	halt, remedy := a.Status.Halt()
 	switch silence := f.Now.Sub(a.LastCall); {
+	case halt != "" && a.Status.AutoscalerStatus == "Initializing" && !a.Ended:
+		// It gives up its loop before it would call.
 	case a.LastCall.IsZero():
 		return []reason{seen(NotCalling, "no autoscaler has called since the provider started").unless(start)}
 	case a.Ended:
@@ -74,7 +77,7 @@ func (f *Facts) halts() []reason {
 	case silence > a.LongestPause(), !a.Guessed && silence > 3*a.ScanInterval+10*time.Second:
 		return []reason{seen(NotCalling, "the autoscaler has not called for %s", span(silence)).unless(start)}
 	}
-	if halt, remedy := a.Status.Halt(); halt != "" {
+	if halt != "" {
 		return []reason{seen(Unhealthy, "%s", halt).unless("%s", remedy)}
 	}
 	return nil

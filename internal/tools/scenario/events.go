@@ -24,9 +24,6 @@ func (a assertEvent) run(ctx context.Context, r *runner) error {
 		events, err := r.events(ctx)
 		var reasons []string
 		for _, event := range events {
-			if r.earlierEvents[versionOf(event)] {
-				continue
-			}
 			reasons = append(reasons, event.Reason)
 			if strings.EqualFold(event.Reason, a.reason) && strings.HasPrefix(event.InvolvedObject.Name, a.on) && strings.Contains(strings.ToLower(event.Message), a.saying) {
 				r.step.Note = describeEvent(event)
@@ -50,7 +47,7 @@ func (r *runner) noteEarlierEvents(ctx context.Context) error {
 
 func versionOf(event corev1.Event) string { return string(event.UID) + event.ResourceVersion }
 
-// events returns those about the namespace's objects, the nodes and the autoscaler, oldest first.
+// events returns those of this run about the namespace's objects, the nodes and the autoscaler, oldest first.
 func (r *runner) events(ctx context.Context) ([]corev1.Event, error) {
 	list, err := r.client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -58,7 +55,7 @@ func (r *runner) events(ctx context.Context) ([]corev1.Event, error) {
 	}
 	events := slices.DeleteFunc(list.Items, func(event corev1.Event) bool {
 		about := event.InvolvedObject
-		return about.Namespace != r.Namespace && about.Namespace != "" && (about.Kind != "ConfigMap" || !fromAutoscaler(event))
+		return r.earlierEvents[versionOf(event)] || about.Namespace != r.Namespace && about.Namespace != "" && (about.Kind != "ConfigMap" || !fromAutoscaler(event))
 	})
 	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	return events, nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -37,9 +36,7 @@ func (r *runner) eventClues(ctx context.Context) (clues []string) {
 	}
 	seen := map[string]bool{}
 	for _, event := range events {
-		// Most events are dated in whole seconds.
-		recent := !lastSeen(event).Before(r.started.Truncate(time.Second))
-		if what := event.Reason + event.Message; recent && !seen[what] && (event.Type == corev1.EventTypeWarning || fromAutoscaler(event)) {
+		if what := event.Reason + event.Message; !seen[what] && (event.Type == corev1.EventTypeWarning || fromAutoscaler(event)) {
 			seen[what], clues = true, append(clues, describeEvent(event))
 		}
 	}

@@ -109,10 +109,9 @@ func (r *runner) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if has[assertEvent](r.scenario) {
-		if err := r.noteEarlierEvents(ctx); err != nil {
-			return err
-		}
+	// Other scenarios need events only to explain a failure, which then says that it cannot read them.
+	if err := r.noteEarlierEvents(ctx); err != nil && has[assertEvent](r.scenario) {
+		return err
 	}
 	return r.journal.note(change{Pods: r.Namespace})
 }

@@ -232,7 +232,7 @@ func TestWhatIsMistypedDoesNotPass(t *testing.T) {
 	s := newStage(t)
 	s.fail(`the pod class "wbe" here; did you mean "web"`, "assert 0 wbe pods are Pending")
 	s.fail(`the node class "bug"`, "assert at most 1 bug node")
-	s.fail(`the pod class "work"`, "create 1 instance of Job.yaml", "assert at most 1 work eviction")
+	s.fail(`the pod class "wurk"`, "create 1 instance of Job.yaml", "assert at most 1 wurk eviction")
 	s.fail(`unknown field "spec.template.spec.containers[0].resources.request"`, "create 1 instance of cases/manifest-unknown-field.yaml")
 	s.fail(`.request: field not declared`, "apply cases/manifest-unknown-field.yaml")
 	s.createPod(usersPod("mine", "mine"))
