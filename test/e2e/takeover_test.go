@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/tools/sandbox"
@@ -134,11 +135,12 @@ func (c *takeover) lastingPods(t *testing.T) []corev1.Pod {
 	})
 }
 
+// awaitSystemPods waits for more than Running, as a pod that is still starting may yet restart by itself.
 func (c *takeover) awaitSystemPods(t *testing.T) {
 	sandboxtest.Eventually(t, func() error {
 		for _, pod := range c.lastingPods(t) {
-			if pod.Status.Phase != corev1.PodRunning {
-				return fmt.Errorf("%s is %s", pod.Name, pod.Status.Phase)
+			if !podutils.IsPodReady(&pod) {
+				return fmt.Errorf("%s is %s, and not Ready", pod.Name, pod.Status.Phase)
 			}
 		}
 		return nil
