@@ -18,6 +18,7 @@ import (
 	"gopkg.in/yaml.v2"
 
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider/marks"
@@ -220,5 +221,11 @@ func (c *upCluster) addressesMoveByHand(t *testing.T) {
 	if providerPID(t, c.cli) != pid {
 		t.Error("another provider has done this")
 	}
+	// The test's own client still has the old address. The user's kubeconfig gets the new one when the repair is done.
+	sandboxtest.Eventually(t, func() error {
+		_, err := c.kubectl(t, "get", "nodes")
+		return err
+	})
+	c.Cluster = testbed.Connect(t, statedir.Kubeconfig(c.cli.StateDir))
 	c.awaitConnections(t)
 }
