@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 
 	"multipass-autoscaler/test/must"
@@ -126,10 +125,13 @@ nodeGroups:
     password: ab
     users: [{name: me, plain_text_passwd: SECRET3, lock_passwd: false}]
     chpasswd: {list: "me:SECRET4", users: [{name: you, password: SECRET5}]}
+    rh_subscription: {username: me, password:SECRET11}
+    apt: {conf: {"https://me:SECRET12@example.test": x}}
     ssh_keys: {ed25519_private: "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET6\n-----END OPENSSH PRIVATE KEY-----\n"}
     write_files: [{path: /key, content: "-----BEGIN PRIVATE KEY-----\nSECRET7\n-----END PRIVATE KEY-----\n"}]
     runcmd: ["curl -U bob:PROXYPASS example.test", [docker, login, --password, SECRET8-long], "API_TOKEN=SECRET9 run"]
     wireguard: {interfaces: [{name: wg0, content: "[Interface]\nPrivateKey = SECRET10"}]}
+- {name: b, cloudInit: {chpasswd: {list: [me: SECRET13]}}}
 `)
 	for _, format := range []string{"text", "json"} {
 		printed := cli.Run(t, "config", "check", "-o", format)
@@ -156,8 +158,8 @@ func TestTheAutoscalersRoleFollowsItsFlags(t *testing.T) {
 	must.Succeed(t, contains(manifests, "resourceNames:\n  - lab-status\n"))
 }
 
-// A child's peak starts at its parent's, so this runs before the parallel tests make the parent large.
 func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
+	t.Parallel()
 	numbered := func(format string, count int) string {
 		var text strings.Builder
 		for i := range count {
@@ -185,14 +187,11 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 			cli := newCLI(t, "")
 			writeFile(t, cli, "input.yaml", test.text)
 			writeFile(t, cli, "bomb.yaml", "{apiVersion: v1, kind: ConfigMap, data: {"+bomb+"}}")
-			cmd := cli.Command(timeLimit(t), test.args...)
-			_, err := testbed.Output(cmd)
+			peakKiB, err := runMeasured(t, cli.Command(timeLimit(t), test.args...))
 			if text := fmt.Sprint(err); !strings.Contains(text, test.want) || len(text) > 20_000 {
 				t.Errorf("got %.500s", text)
 			}
-			var own syscall.Rusage
-			must.Succeed(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
-			if peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS == "linux" && peakKiB > max(200<<10, own.Maxrss) {
+			if runtime.GOOS == "linux" && peakKiB > 200<<10 {
 				t.Errorf("it took %d MiB", peakKiB>>10)
 			}
 		})

@@ -29,6 +29,9 @@ import (
 var program func() (string, error)
 
 func TestMain(m *testing.M) {
+	if file := os.Getenv(peakFileVariable); file != "" {
+		os.Exit(measure(file, os.Args[1:]))
+	}
 	dir, err := os.MkdirTemp("", "sandbox-test-")
 	if err != nil {
 		panic(err)

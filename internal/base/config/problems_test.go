@@ -133,7 +133,7 @@ func TestSecretsAreRefusedWithoutBeingRepeated(t *testing.T) {
 	const secret = "0123456789abcdef"
 	for _, text := range []string{
 		"kubeadm: {tokenFile: abcdef.%s}", "kubeadm: {joinArgs: [--token=abcdef.%s]}", "kubeadm: {token: abcdef.%s}",
-		"kubeadm: {joinArgs: --token abcdef.%s}", "proxy: {http: 'me:%s@proxy'}", "proxy: 'http://me:%s@proxy'",
+		"kubeadm: {joinArgs: --token abcdef.%s}", "kubeadm: {token:%s}", "proxy: {http: 'me:%s@proxy'}", "proxy: 'http://me:%s@proxy'",
 	} {
 		if _, err := Parse(fmt.Appendf(nil, text, secret), "."); err == nil || strings.Contains(err.Error(), secret) {
 			t.Errorf("%s gave %v", text, err)

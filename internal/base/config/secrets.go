@@ -26,6 +26,9 @@ func secretsOf(root *yaml.Node) secret.Set {
 // secretsAt returns the secrets in one value.
 func secretsAt(keys []string, value *yaml.Node) secret.Set {
 	text, found := value.Value, secret.In(value.Value)
+	for _, key := range keyNodes(value) {
+		found = slices.Concat(found, secret.In(key.Value), secretAssignments(key.Value))
+	}
 	switch {
 	case len(keys) == 0:
 	case keys[len(keys)-1] == "initArgs" || keys[len(keys)-1] == "joinArgs":
@@ -66,11 +69,21 @@ func secretsAt(keys []string, value *yaml.Node) secret.Set {
 	return found
 }
 
+// keyNodes is for text that has become a key by mistake, such as {password:x} with no space, or a command with a colon in it.
+func keyNodes(node *yaml.Node) (keys []*yaml.Node) {
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		keys = append(keys, node.Content[i])
+	}
+	return keys
+}
+
 func isSecretValue(keys []string, value *yaml.Node) bool {
 	if len(keys) == 0 || value.Kind != yaml.ScalarNode || value.Value == "" || slices.Contains(keys, "labels") {
 		return false
 	}
-	return isSecret(keys[len(keys)-1], value.Value)
+	// In this list, "user: password" with a space is a mapping.
+	listed := len(keys) > 2 && slices.Contains(keys, "chpasswd") && slices.Contains(keys[:len(keys)-1], "list")
+	return listed || isSecret(keys[len(keys)-1], value.Value)
 }
 
 // isSecret passes over switches, such as lock_passwd: true.
@@ -114,6 +127,11 @@ func maskSecrets(root *yaml.Node) {
 	const unmistakable = 8
 	long := slices.DeleteFunc(secretsOf(root), func(value string) bool { return len(value) < unmistakable }).Replacer()
 	yamlfile.Walk(root, func(keys []string, value *yaml.Node) {
+		for _, key := range keyNodes(value) {
+			if masked := secretAssignments(key.Value).Hide(key.Value); masked != key.Value {
+				key.SetString(masked)
+			}
+		}
 		if value.Kind != yaml.ScalarNode {
 			return
 		}
