@@ -1,4 +1,4 @@
-// Package marks reads and writes the labels, annotations and taints that the provider puts on Nodes.
+// Package marks reads and writes the labels, annotations and taints that the provider and the autoscaler go by.
 package marks
 
 import (

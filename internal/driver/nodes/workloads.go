@@ -31,24 +31,19 @@ func (c *Cluster) Workloads(ctx context.Context, ownPods string) (map[string]pro
 		workloads[node] = provider.Workload{Data: data}
 	}
 	for _, pod := range pods.Items {
-		owner := metav1.GetControllerOf(&pod)
-		if owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
+		if marks.OfDaemonSet(&pod) || marks.Mirror(&pod) {
 			continue
 		}
 		workload := workloads[pod.Spec.NodeName]
 		if own.Empty() || !own.Matches(labels.Set(pod.Labels)) {
 			workload.Data = append(workload.Data, volumes.dataOf(&pod)...)
 		}
-		if !finished(&pod) {
+		if !marks.Finished(&pod) {
 			workload.Pods++
 		}
 		workloads[pod.Spec.NodeName] = workload
 	}
 	return workloads, nil
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // dataOf returns what a pod would lose with its node. One that nothing makes again loses itself, and one that
@@ -58,7 +53,7 @@ func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 	switch {
 	case pod.Annotations[marks.SafeToEvict] == "true":
 		return nil
-	case !finished(pod) && (pod.Annotations[marks.SafeToEvict] == "false" || metav1.GetControllerOf(pod) == nil):
+	case !marks.Finished(pod) && (pod.Annotations[marks.SafeToEvict] == "false" || metav1.GetControllerOf(pod) == nil):
 		return []provider.Data{{Holder: name}}
 	}
 	for _, volume := range pod.Spec.Volumes {
@@ -68,7 +63,7 @@ func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 			}
 		} else if volume.HostPath != nil && marks.IsLocalStorage(pod, volume) {
 			data = append(data, provider.Data{Holder: name, HostPath: path.Clean(volume.HostPath.Path)})
-		} else if marks.IsLocalStorage(pod, volume) && !finished(pod) {
+		} else if marks.IsLocalStorage(pod, volume) && !marks.Finished(pod) {
 			data = append(data, provider.Data{Holder: name})
 		}
 	}

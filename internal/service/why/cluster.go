@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"multipass-autoscaler/provider"
@@ -67,7 +66,7 @@ func newCluster(facts *Facts) *cluster {
 	for i := range facts.Pods.Items {
 		p := &pod{Pod: &facts.Pods.Items[i]}
 		c.pods = append(c.pods, p)
-		if p.finished() {
+		if marks.Finished(p.Pod) {
 			continue
 		}
 		p.needs = needsOf(p.Pod)
@@ -122,13 +121,7 @@ func (p *pod) account(change int) {
 
 func (p *pod) String() string { return p.Namespace + "/" + p.Name }
 
-func (p *pod) finished() bool {
-	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
-}
-
+// ofDaemonSet is also true for a pod that asks the autoscaler to take it for one.
 func (p *pod) ofDaemonSet() bool {
-	owner := metav1.GetControllerOfNoCopy(p)
-	return owner != nil && owner.Kind == "DaemonSet" || p.Annotations["cluster-autoscaler.kubernetes.io/daemonset-pod"] == "true"
+	return marks.OfDaemonSet(p.Pod) || p.Annotations["cluster-autoscaler.kubernetes.io/daemonset-pod"] == "true"
 }
-
-func (p *pod) mirror() bool { return metav1.HasAnnotation(p.ObjectMeta, corev1.MirrorPodAnnotationKey) }

@@ -105,7 +105,7 @@ func (c *cluster) replicasOf(owner *metav1.OwnerReference) int {
 	if c.replicas == nil {
 		c.replicas = map[types.UID]int{}
 		for _, p := range c.pods {
-			if its := metav1.GetControllerOfNoCopy(p); its != nil && !p.finished() && p.DeletionTimestamp == nil {
+			if its := metav1.GetControllerOfNoCopy(p); its != nil && !marks.Finished(p.Pod) && p.DeletionTimestamp == nil {
 				c.replicas[its.UID]++
 			}
 		}
@@ -119,7 +119,7 @@ func (c *cluster) utilization(n *node) []reason {
 	offered := amountsOf(n.Status.Allocatable)
 	for _, p := range n.pods {
 		switch {
-		case c.Autoscaler.IgnoreDaemonSets && p.ofDaemonSet(), c.Autoscaler.IgnoreMirrorPods && p.mirror():
+		case c.Autoscaler.IgnoreDaemonSets && p.ofDaemonSet(), c.Autoscaler.IgnoreMirrorPods && marks.Mirror(p.Pod):
 			offered.add(p.needs, -1)
 		case (p.Spec.NodeName == n.Name || p.Spec.NodeName == "") && !c.longTerminating(p):
 			requested.add(p.needs, 1)
@@ -173,7 +173,7 @@ func (c *cluster) evacuate(n *node) (reasons []reason) {
 
 // movable is false for the pods that a drain leaves where they are.
 func (c *cluster) movable(p *pod) bool {
-	return !p.mirror() && !p.ofDaemonSet() && !c.longTerminating(p)
+	return !marks.Mirror(p.Pod) && !p.ofDaemonSet() && !c.longTerminating(p)
 }
 
 func (c *cluster) longTerminating(p *pod) bool {

@@ -5,6 +5,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"multipass-autoscaler/provider/marks"
 )
 
 // podIndex finds the pods of a selector without trying each one.
@@ -17,7 +19,7 @@ func newPodIndex(pods []*pod) podIndex {
 	index := podIndex{}
 	add := func(label podLabel, p *pod) { index[label] = append(index[label], p) }
 	for _, p := range pods {
-		if p.finished() {
+		if marks.Finished(p.Pod) {
 			continue
 		}
 		add(podLabel{namespace: p.Namespace}, p)

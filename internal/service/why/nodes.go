@@ -3,7 +3,6 @@ package why
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -104,13 +103,13 @@ func (c *cluster) exemptions(n *node) (reasons []reason) {
 
 func (c *cluster) coolDown(n *node) (reasons []reason) {
 	a := c.Autoscaler
-	if a.CoolDownKnown && !a.CoolingDown && !a.DelayByGroup && c.Now.Sub(a.lastChange()) > 2*a.ScanInterval {
+	if a.CoolDownKnown && !a.CoolingDown && !a.DelayByGroup && min(c.Now.Sub(latest(a.Added)), c.Now.Sub(latest(a.Removed))) > 2*a.ScanInterval {
 		return nil // It has been restarted, and has forgotten what it did before.
 	}
 	after := func(what string, changes map[string]time.Time, delay time.Duration, flag string) {
-		last := changes[n.group.Name]
-		if !a.DelayByGroup && len(changes) > 0 {
-			last = slices.MaxFunc(slices.Collect(maps.Values(changes)), time.Time.Compare)
+		last := latest(changes)
+		if a.DelayByGroup {
+			last = changes[n.group.Name]
 		}
 		if left := last.Add(delay).Sub(c.Now); left > 0 {
 			r := seen(CoolDown, "the autoscaler removes no node for %s more, as it %s one %s ago", span(left), what, span(c.Now.Sub(last)))
@@ -127,8 +126,8 @@ func (c *cluster) coolDown(n *node) (reasons []reason) {
 	return reasons
 }
 
-func (a Autoscaler) lastChange() (last time.Time) {
-	for _, at := range slices.Concat(slices.Collect(maps.Values(a.Added)), slices.Collect(maps.Values(a.Removed))) {
+func latest(changes map[string]time.Time) (last time.Time) {
+	for _, at := range changes {
 		if at.After(last) {
 			last = at
 		}

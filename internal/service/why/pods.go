@@ -14,28 +14,35 @@ import (
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
 	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider/marks"
 )
 
 // podAnswers gives pods that are alike one answer, which keeps that of thousands short and quick.
 type podAnswers struct {
 	*cluster
 	answers []*adminpb.Answer
-	byCase  map[string]*adminpb.Answer
+	byCase  map[answerKey]*adminpb.Answer
 	// groupLines holds the prospects of each kind of pod, and homeless the kinds that have found no node.
 	groupLines map[string][]reason
 	homeless   map[string]bool
 	events     map[types.UID]*corev1.Event
 }
 
+// answerKey is equal for pods that share an answer.
+type answerKey struct {
+	kind, general string
+	home          *node
+}
+
 // explainPods places every waiting pod that it can, as each takes room from those after it.
 func (c *cluster) explainPods(request *adminpb.WhyRequest) []*adminpb.Answer {
-	a := podAnswers{cluster: c, byCase: map[string]*adminpb.Answer{}, groupLines: map[string][]reason{}, homeless: map[string]bool{}, events: c.newestEvents()}
+	a := podAnswers{cluster: c, byCase: map[answerKey]*adminpb.Answer{}, groupLines: map[string][]reason{}, homeless: map[string]bool{}, events: c.newestEvents()}
 	asked := func(p *pod) bool {
 		return request.GetKind() != NodeKind && cmp.Or(request.GetNamespace(), p.Namespace) == p.Namespace && cmp.Or(request.GetName(), p.Name) == p.Name
 	}
 	var waiting []*pod
 	for _, p := range c.pods {
-		if p.Spec.NodeName == "" && !p.finished() && p.DeletionTimestamp == nil {
+		if p.Spec.NodeName == "" && !marks.Finished(p.Pod) && p.DeletionTimestamp == nil {
 			waiting = append(waiting, p)
 		} else if request.GetName() != "" && asked(p) {
 			answer := newAnswer(PodKind, p.String(), []reason{c.settled(p)})
@@ -76,15 +83,11 @@ func kindOf(p *pod) string {
 }
 
 func (a *podAnswers) add(p *pod, kind string, general []reason, home *node) {
-	var key strings.Builder
-	key.WriteString(kind)
+	key := answerKey{kind: kind, home: home}
 	for _, r := range general {
-		key.WriteString(r.Text)
+		key.general += r.Text
 	}
-	if home != nil {
-		key.WriteString(home.Name)
-	}
-	if answer := a.byCase[key.String()]; answer != nil {
+	if answer := a.byCase[key]; answer != nil {
 		answer.Names = append(answer.Names, p.String())
 		return
 	}
@@ -96,7 +99,7 @@ func (a *podAnswers) add(p *pod, kind string, general []reason, home *node) {
 	reasons := a.conclude(p, general, home, a.groupLines[linesKey])
 	answer := newAnswer(PodKind, p.String(), reasons)
 	answer.Summary, answer.Evidence = summarize(reasons), a.evidence(p)
-	a.answers, a.byCase[key.String()] = append(a.answers, answer), answer
+	a.answers, a.byCase[key] = append(a.answers, answer), answer
 }
 
 // conclude puts first what decides the matter.
@@ -157,7 +160,7 @@ func (c *cluster) passedOver(p *pod) (reasons []reason) {
 // settled is the answer for a pod that does not wait for a node.
 func (c *cluster) settled(p *pod) reason {
 	switch {
-	case p.finished(), p.Spec.NodeName == "":
+	case marks.Finished(p.Pod), p.Spec.NodeName == "":
 		return seen(Ended, "it has ended, or is being deleted, and needs no node")
 	case !slices.ContainsFunc(c.nodes, func(n *node) bool { return n.Name == p.Spec.NodeName }):
 		return seen(HasNode, "it is bound to node %s, which does not exist", p.Spec.NodeName).unless("wait for Kubernetes to delete the pod, or delete it")

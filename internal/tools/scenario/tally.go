@@ -194,7 +194,7 @@ func (t *tally) statesOf(pod *corev1.Pod) []string {
 	switch {
 	case !t.includes(at):
 		return nil
-	case pod.Spec.NodeName != "" && !at.live && phase != corev1.PodSucceeded && phase != corev1.PodFailed:
+	case pod.Spec.NodeName != "" && !at.live && !marks.Finished(pod):
 		return []string{lost}
 	case podutils.IsPodReady(pod) && pod.DeletionTimestamp == nil:
 		return []string{"", ready, string(phase)}
