@@ -271,6 +271,9 @@ func TestApplyAndPatchAreTakenBack(t *testing.T) {
 	if diff := cmp.Diff(users.Data, dataOf("users")); diff != "" || dataOf("new") != nil {
 		t.Errorf("afterwards, the new one has %v, and the user's differs: %s", dataOf("new"), diff)
 	}
+	if after, err := system.Get(t.Context(), "users", metav1.GetOptions{}); err != nil || strings.Contains(fmt.Sprint(after.ManagedFields), fieldManager) {
+		t.Errorf("its fields are managed by %v (%v)", after.ManagedFields, err)
+	}
 }
 
 func TestEventsAndReplicas(t *testing.T) {

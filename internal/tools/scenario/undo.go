@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
 
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/proto/adminpb"
@@ -152,8 +155,29 @@ func (f *footprint) revert(ctx context.Context, e edit) error {
 		fmt.Fprintf(f.progress, "The %s %s stays as it is, as it has been changed again since the scenario changed it\n", e.Kind, e.Name)
 		return nil
 	}
-	_, err = resource.Patch(ctx, e.Name, types.MergePatchType, []byte(e.Reverse), metav1.PatchOptions{FieldManager: fieldManager})
+	if _, err = resource.Patch(ctx, e.Name, types.MergePatchType, []byte(e.Reverse), metav1.PatchOptions{FieldManager: fieldManager}); err == nil {
+		err = disown(ctx, resource, e.Name)
+	}
 	return ignoreGone(err)
+}
+
+// disown gives up the fields that the run has set, or the user's next server-side apply would conflict with it.
+func disown(ctx context.Context, resource dynamic.ResourceInterface, name string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		object, err := resource.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		others := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+		if len(others) == 0 {
+			others = []metav1.ManagedFieldsEntry{{}} // An empty list would be taken for no change.
+		}
+		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": object.GetResourceVersion(), "managedFields": others}})
+		if err == nil {
+			_, err = resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
 }
 
 // reflects reports whether a merge patch would leave an object as it is.
