@@ -202,10 +202,7 @@ func TestWhyNamesWhatHoldsForEveryGroup(t *testing.T) {
 		flags(`cores-total: "0:3"`):          {name: "cores", cause: "total-limit", says: "4 cores", before: take, cure: free},
 		flags(`memory-total: "0:3"`):         {name: "memory", cause: "total-limit", says: "4 GiB", before: take, cure: free},
 		flags("new-pod-scale-up-delay: 40s"): {name: "young", cause: "too-new", says: "until it is 40s old"},
-		strings.Replace(flags("scale-up-from-zero: false"), "min: 0", "min: 1", 1): {
-			name: "empty", cause: "unhealthy", says: "no nodes", cure: "ma fault clear other",
-			before: take + "; ma fault add other capacity; ma fault add other preempt; kubectl wait --for delete nodes --all --timeout 3m",
-		},
+		flags("scale-up-from-zero: false"):   {name: "empty", cause: "unhealthy", says: "no nodes", cure: take},
 		flags("initial-node-group-backoff-duration: 5s, max-node-group-backoff-duration: 5s") + "budget: {memory: 3Gi}": {
 			name: "budget", cause: "over-budget", says: "memory", before: take, cure: free,
 		},

@@ -46,6 +46,9 @@ func (s *Server) AutoscalerRuns() bool {
 	return time.Since(s.LastRefresh()) <= s.configured.LongestPause() && !s.Calls().Ended
 }
 
+// AutoscalerStatus is what it has last written in its ConfigMap.
+func (s *Server) AutoscalerStatus() autoscaler.Status { return *s.autoscalerStatus.Load() }
+
 // Problems lists what is wrong with the server and its autoscaler.
 func (s *Server) Problems() []string {
 	var problems []string

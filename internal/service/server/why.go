@@ -111,7 +111,7 @@ func (s *Server) gatherFacts(ctx context.Context) (*why.Facts, error) {
 
 func (s *Server) describeAutoscaler(ctx context.Context, objects *why.Objects, cluster Cluster) why.Autoscaler {
 	calls := s.Calls()
-	a := why.Autoscaler{LastCall: s.LastRefresh(), Ended: calls.Ended, Added: calls.Added, Removed: calls.Removed, Status: *s.autoscalerStatus.Load()}
+	a := why.Autoscaler{LastCall: s.LastRefresh(), Ended: calls.Ended, Added: calls.Added, Removed: calls.Removed, Status: s.AutoscalerStatus()}
 	args, known := s.options.AutoscalerArgs, s.options.AutoscalerArgs != nil
 	if !known {
 		args, known = objects.AutoscalerArgs()

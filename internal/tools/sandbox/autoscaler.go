@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/service/server"
@@ -43,13 +45,15 @@ func dialLoopback(ctx context.Context, port string) (net.Conn, error) {
 }
 
 func (s *Sandbox) runAutoscaler(program string, args []string, plane *controlplane.ControlPlane, provider *server.Server) error {
-	started := time.Now()
 	if err := plane.Start("cluster-autoscaler", program, args...); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, firstRefreshTimeout)
-	defer cancel()
-	if err := provider.WaitForRefresh(ctx, started); err != nil {
+	// One that has been told to wait for a first node says so, and does not call.
+	isUp := func(context.Context) (bool, error) {
+		halt, _ := provider.AutoscalerStatus().Halt()
+		return provider.AutoscalerRuns() || halt != "", nil
+	}
+	if err := wait.PollUntilContextTimeout(s.ctx, 20*time.Millisecond, firstRefreshTimeout, true, isUp); err != nil {
 		return fmt.Errorf("%s did not call the provider (its log is in %s): %w", program, s.Logs, err)
 	}
 	return nil
