@@ -12,6 +12,7 @@ import (
 	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // completeArgs offers, for each argument in turn, what the function in its place returns.
@@ -43,6 +44,16 @@ func (g *globals) nodeNames(phases ...provider.Phase) func(*cobra.Command) []str
 		}
 		return names
 	}
+}
+
+func (g *globals) runningVMs(cmd *cobra.Command) []string {
+	var names []string
+	for _, machine := range g.statusForCompletion(cmd).GetMachines() {
+		if machine.GetPower() == string(lifecycle.PowerRunning) {
+			names = append(names, cobra.CompletionWithDesc(machine.GetName(), machine.GetRole()))
+		}
+	}
+	return names
 }
 
 // statusForCompletion is nil after any failure: a shell has no place to show one, and must not hang.

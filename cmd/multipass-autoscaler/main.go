@@ -48,6 +48,9 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	if err == nil {
 		return 0
 	}
+	if code, is := errors.AsType[guestExitError](err); is {
+		return int(code)
+	}
 	code, text := exitFailure, fmt.Sprintf("Error: %v", err)
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):

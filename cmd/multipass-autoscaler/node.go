@@ -12,8 +12,8 @@ import (
 )
 
 func newNodeCommand(g *globals) *cobra.Command {
-	cmd := &cobra.Command{Use: "node", Short: "Stop, start, delete or adopt nodes"}
-	cmd.AddCommand(newNodeStopCommand(g), newNodeStartCommand(g), newNodeDeleteCommand(g), newNodeAdoptCommand(g))
+	cmd := &cobra.Command{Use: "node", Short: "Stop, start, delete, adopt or look inside nodes"}
+	cmd.AddCommand(newNodeStopCommand(g), newNodeStartCommand(g), newNodeDeleteCommand(g), newNodeAdoptCommand(g), newNodeShellCommand(g), newNodeLogsCommand(g))
 	return cmd
 }
 

@@ -39,6 +39,8 @@ func checkInspection(t *testing.T, cli *testbed.CLI, cluster *testbed.Cluster, g
 
 	t.Run("an Operation reaches a later node, is changed, run and removed", in.checkOperation)
 	t.Run("Ctrl-C ends an Operation on the node", in.checkInterruptedOperation)
+	t.Run("a shell has the terminal, the arguments and the exit code", in.checkShell)
+	t.Run("logs are printed and followed", in.checkLogs)
 	t.Run("a flame graph needs no pod on our VM", in.checkFlameOnVM)
 	t.Run("kubectl pyflame uses a debug pod elsewhere", in.checkPyflame)
 

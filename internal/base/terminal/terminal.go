@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"golang.org/x/term"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // Is reports whether a reader or writer is a terminal.
@@ -19,11 +21,18 @@ func Is(stream any) bool {
 // Printable leaves no control characters but line feeds and tabs.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if steers(r) {
 			return -1
 		}
 		return r
 	}, text)
+}
+
+func steers(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+
+// PlainStream is Plain for one stream of bytes, which may be cut anywhere.
+func PlainStream(w io.Writer) io.Writer {
+	return transform.NewWriter(w, runes.Remove(runes.Predicate(steers)))
 }
 
 // Plain returns a writer that passes on only what is Printable. Each write must hold whole characters.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // FindNode looks up an instance by its Node's name or its provider ID.
@@ -23,6 +24,20 @@ func (c *Client) FindNode(ctx context.Context, name string) (*adminpb.Instance, 
 		return nil, fmt.Errorf("%s is a %s VM, not a node of a group; `status` lists the nodes", name, machine.GetRole())
 	}
 	return nil, fmt.Errorf("cluster %s has no node named %q in any group; `status` lists the nodes", status.GetCluster(), name)
+}
+
+// RequireRunning fails unless a VM is the cluster's own, and runs.
+func (c *Client) RequireRunning(ctx context.Context, vm string) error {
+	status, err := c.Status(ctx, &adminpb.StatusRequest{})
+	switch machine := machinesByName(status)[vm]; {
+	case err != nil:
+		return err
+	case machine == nil:
+		return fmt.Errorf("cluster %s has no VM named %.80q; `status` lists them", status.GetCluster(), vm)
+	case machine.GetPower() != string(lifecycle.PowerRunning):
+		return fmt.Errorf("the VM %s is %s", vm, machine.GetPower())
+	}
+	return nil
 }
 
 // FindGroup returns nil if there is no such group.
