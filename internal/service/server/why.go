@@ -3,10 +3,10 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
@@ -28,17 +28,32 @@ const (
 
 // Why answers from one reading of the cluster. Watching all pods would cost memory all day.
 func (s *Server) Why(ctx context.Context, request *adminpb.WhyRequest) (*adminpb.WhyResponse, error) {
-	facts, err := s.gatherFacts(ctx)
+	cluster := s.cluster.Load()
+	if cluster == nil {
+		return nil, status.Error(codes.FailedPrecondition, "the provider has not reached the cluster yet; `status` says what it is doing")
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.options.Config.Multipass.Timeouts.Answer())
+	defer cancel()
+	var events []corev1.Event
+	var eventsRead errgroup.Group
+	if request.GetKind() != why.NodeKind {
+		eventsRead.Go(func() (err error) {
+			events, err = why.ReadEvents(ctx, (*cluster).Kubernetes(), request.GetNamespace())
+			return err
+		})
+	}
+	facts, err := s.gatherFacts(ctx, *cluster)
 	if err != nil {
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+	if request.GetName() == "" {
+		defer time.AfterFunc(evidenceTimeout, cancel).Stop()
 	}
 	if request.GetKind() != why.PodKind {
 		s.addMetrics(ctx, &facts.Autoscaler)
 	}
-	var unread error
-	if request.GetKind() != why.NodeKind {
-		unread = s.addEvents(ctx, facts, request)
-	}
+	unread := eventsRead.Wait()
+	facts.Events = events
 	response, err := why.Explain(facts, request)
 	if err != nil {
 		return nil, status.Error(codes.NotFound, err.Error())
@@ -57,16 +72,6 @@ func (s *Server) addMetrics(ctx context.Context, a *why.Autoscaler) {
 	}
 }
 
-func (s *Server) addEvents(ctx context.Context, facts *why.Facts, request *adminpb.WhyRequest) error {
-	patience := evidenceTimeout
-	if request.GetName() != "" {
-		patience = s.options.Config.Multipass.Timeouts.Answer()
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return facts.ReadEvents(ctx, (*s.cluster.Load()).Kubernetes(), request.GetNamespace())
-}
-
 // survey holds the last answers for everything, which a status that is watched asks for many times a second.
 type survey struct {
 	mu      sync.Mutex
@@ -79,11 +84,11 @@ type survey struct {
 func (s *Server) Survey(ctx context.Context) ([]*adminpb.Answer, error) {
 	s.survey.mu.Lock()
 	defer s.survey.mu.Unlock()
-	if time.Since(s.survey.at) > surveyLifetime && s.cluster.Load() != nil {
+	if cluster := s.cluster.Load(); cluster != nil && time.Since(s.survey.at) > surveyLifetime {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), surveyTimeout)
 		defer cancel()
 		var response *adminpb.WhyResponse
-		facts, err := s.gatherFacts(ctx)
+		facts, err := s.gatherFacts(ctx, *cluster)
 		if err == nil {
 			response, err = why.Explain(facts, &adminpb.WhyRequest{})
 		}
@@ -92,19 +97,13 @@ func (s *Server) Survey(ctx context.Context) ([]*adminpb.Answer, error) {
 	return s.survey.answers, s.survey.err
 }
 
-func (s *Server) gatherFacts(ctx context.Context) (*why.Facts, error) {
-	cluster := s.cluster.Load()
-	if cluster == nil {
-		return nil, errors.New("the provider has not reached the cluster yet; `status` says what it is doing")
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Config.Multipass.Timeouts.Answer())
-	defer cancel()
-	objects, err := why.Read(ctx, (*cluster).Kubernetes())
+func (s *Server) gatherFacts(ctx context.Context, cluster Cluster) (*why.Facts, error) {
+	objects, err := why.Read(ctx, cluster.Kubernetes())
 	if err != nil {
 		return nil, err
 	}
 	facts := &why.Facts{Objects: objects, Groups: s.provider.Prospects(), Instances: s.provider.Status().Instances}
-	facts.Autoscaler = s.describeAutoscaler(ctx, &objects, *cluster)
+	facts.Autoscaler = s.describeAutoscaler(ctx, &objects, cluster)
 	facts.Now = time.Now()
 	return facts, nil
 }

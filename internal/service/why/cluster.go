@@ -23,6 +23,8 @@ type cluster struct {
 	tallies map[string]*tally
 	// admitting holds the nodes that take a kind of pod, going by labels and taints alone.
 	admitting map[string][]*node
+	// domains counts those of each topology that a spread uses.
+	domains map[string]int
 	// replicas counts each controller's pods, once that is needed.
 	replicas map[types.UID]int
 	total    totals
@@ -55,8 +57,10 @@ type pod struct {
 }
 
 func newCluster(facts *Facts) *cluster {
-	c := &cluster{Facts: facts, storage: newStorage(facts.Objects), tallies: map[string]*tally{}, admitting: map[string][]*node{}}
-	c.spent = map[*policyv1.PodDisruptionBudget][]*node{}
+	c := &cluster{
+		Facts: facts, storage: newStorage(facts.Objects), tallies: map[string]*tally{}, admitting: map[string][]*node{},
+		domains: map[string]int{}, spent: map[*policyv1.PodDisruptionBudget][]*node{},
+	}
 	nodes := map[string]*node{}
 	for i := range facts.Nodes.Items {
 		n := newNode(&facts.Nodes.Items[i])

@@ -3,7 +3,6 @@ package why
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +24,8 @@ type Facts struct {
 	Groups     []provider.Prospect
 	Instances  []provider.InstanceStatus
 	Autoscaler Autoscaler
+	// Events may be left out.
+	Events []corev1.Event
 }
 
 // Autoscaler is what is known of the autoscaler.
@@ -49,8 +50,6 @@ type Objects struct {
 	Classes    *storagev1.StorageClassList
 	Budgets    *policyv1.PodDisruptionBudgetList
 	DaemonSets *appsv1.DaemonSetList
-	// Events are the autoscaler's, about pods. ReadEvents adds them.
-	Events []corev1.Event
 }
 
 // Read lists each kind once, whatever the size of the cluster.
@@ -79,16 +78,13 @@ func listing[List any](ctx context.Context, into *List, list func(context.Contex
 	}
 }
 
-// ReadEvents asks only if a pod has no node, because the API server has no cache of Events.
-func (o *Objects) ReadEvents(ctx context.Context, client kubernetes.Interface, namespace string) error {
-	if !slices.ContainsFunc(o.Pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" }) {
-		return nil
-	}
+// ReadEvents returns the autoscaler's about pods. It is apart from Read because it can be slow: the API server has no cache of Events.
+func ReadEvents(ctx context.Context, client kubernetes.Interface, namespace string) ([]corev1.Event, error) {
 	events, err := client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "source=cluster-autoscaler,involvedObject.kind=Pod"})
-	if err == nil {
-		o.Events = events.Items
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return events.Items, nil
 }
 
 // AutoscalerArgs returns the command line of the autoscaler, if it runs in a pod.

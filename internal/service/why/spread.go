@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 )
 
@@ -15,6 +16,8 @@ type spreadCheck struct {
 	*tally
 	// self is 1 if the pod counts toward its own constraint.
 	self int
+	// domains includes that of a node that is being drained, as the autoscaler does.
+	domains int
 }
 
 func (c *cluster) spreadChecks(p *pod, place placement) (checks []check) {
@@ -25,19 +28,34 @@ func (c *cluster) spreadChecks(p *pod, place placement) (checks []check) {
 		selector := spreadSelector(constraint, p)
 		bySelector := ptr.Deref(constraint.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor
 		byTaints := ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
-		t, isNew := c.tallyOf(fmt.Sprint("spread", p.Namespace, selector, bySelector, byTaints, place.key()), constraint.TopologyKey)
+		nodesKey := fmt.Sprint(bySelector, byTaints, place.key())
+		t, isNew := c.tallyOf(fmt.Sprint("spread", p.Namespace, selector, nodesKey), constraint.TopologyKey)
 		if isNew {
 			t.counts = func(n *node) bool { return (!bySelector || place.selects(n)) && (!byTaints || place.tolerates(n)) }
-			t.enterDomains(c.nodes)
 			t.follow(slices.DeleteFunc(c.index.matching([]string{p.Namespace}, selector), func(other *pod) bool { return other.DeletionTimestamp != nil })...)
 		}
-		rule := spreadCheck{TopologySpreadConstraint: constraint, tally: t}
+		rule := spreadCheck{TopologySpreadConstraint: constraint, tally: t, domains: c.countDomains(nodesKey, t)}
 		if selector.Matches(labels.Set(p.Labels)) {
 			rule.self = 1
 		}
 		checks = append(checks, rule)
 	}
 	return checks
+}
+
+// countDomains does so once for all the spreads over the same nodes.
+func (c *cluster) countDomains(nodesKey string, t *tally) int {
+	key := t.topologyKey + " " + nodesKey
+	if _, known := c.domains[key]; !known {
+		found := sets.New[string]()
+		for _, n := range c.nodes {
+			if domain, counts := t.domain(n); counts {
+				found.Insert(domain)
+			}
+		}
+		c.domains[key] = found.Len()
+	}
+	return c.domains[key]
 }
 
 func spreadSelector(constraint corev1.TopologySpreadConstraint, p *pod) labels.Selector {
@@ -53,10 +71,10 @@ func spreadSelector(constraint corev1.TopologySpreadConstraint, p *pod) labels.S
 
 // floor is the count that the skew is measured from.
 func (s spreadCheck) floor() int {
-	if len(s.pods) < int(ptr.Deref(s.MinDomains, 1)) {
+	if s.domains < int(ptr.Deref(s.MinDomains, 1)) {
 		return 0
 	}
-	return s.emptiest()
+	return s.emptiest(s.domains)
 }
 
 func (spreadCheck) cause() Cause { return Spread }

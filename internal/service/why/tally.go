@@ -7,7 +7,7 @@ type tally struct {
 	topologyKey string
 	// counts says which nodes' pods count. Nil is all.
 	counts func(*node) bool
-	// pods is by domain. A spread also enters the empty ones.
+	// pods is by domain, and may lack an empty one.
 	pods  map[string]int
 	total int
 	// least is the count of the emptiest domain, if leastKnown.
@@ -54,14 +54,11 @@ func (t *tally) in(n *node) int {
 	return 0
 }
 
-func (t *tally) enterDomains(nodes []*node) {
-	for _, n := range nodes {
-		t.add(n, 0)
+// emptiest is the least count among some number of domains.
+func (t *tally) emptiest(domains int) int {
+	if len(t.pods) < domains {
+		return 0
 	}
-}
-
-// emptiest counts the domain of a node that is being drained too, as the autoscaler does.
-func (t *tally) emptiest() int {
 	if !t.leastKnown {
 		t.least, t.leastKnown = math.MaxInt, true
 		for _, pods := range t.pods {
