@@ -61,6 +61,8 @@ func newBaselines(b *testing.B, cluster *testbed.Cluster) *baselines {
 	host.PowerOff(b, s.machines, floorTemplate)
 	must.Succeed(b, host.SaveImage(floorTemplate, preparedImage))
 
+	// After that clean, it boots with a new host key.
+	must.Succeed(b, s.machines.Forget(floorTemplate))
 	must.Succeed(b, s.machines.Start(b.Context(), floorTemplate))
 	host.Shell(b, floorTemplate, "cloud-init status --wait")
 	must.Succeed(b, s.machines.Seal(b.Context(), floorTemplate))
