@@ -77,6 +77,7 @@ func (c *upCluster) hpaScalesUp(t *testing.T) {
 		}
 		return nil
 	})
+	t.Log(c.cli.Run(t, "why"))
 	c.mustKubectl(t, "delete", "--wait=false", "-f", load, "-f", app)
 }
 
