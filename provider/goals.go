@@ -116,14 +116,14 @@ func (p *Provider) Endpoint() (address string) {
 // Stop powers off every VM, the control plane last. It calls Run by itself.
 func (p *Provider) Stop(ctx context.Context) error {
 	return p.runUntil(ctx, lifecycle.GoalStop, func(m *lifecycle.Machine, vm *liveVM) (bool, error) {
-		if vm.failed.work == lifecycle.CutPower {
+		if vm.failed.work == lifecycle.CutPower || vm.failed.work == lifecycle.DeleteVM && !m.Owes.VM {
 			return true, vm.failed.err
 		}
 		return !p.awake(m), nil
 	})
 }
 
-func (f *fleet) awake(m *lifecycle.Machine) bool { return m.Owes.VM && f.vm(m.Name).power.Awake() }
+func (f *fleet) awake(m *lifecycle.Machine) bool { return m.MayHaveVM() && f.vm(m.Name).power.Awake() }
 
 // Destroy deletes every VM with no drain and, after Attach, their Nodes and join tokens. It calls Run by itself.
 // Once it has succeeded, the store is of no more use.

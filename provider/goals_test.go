@@ -127,6 +127,20 @@ func TestStopLetsABootEndAndCutsNoPower(t *testing.T) {
 	})
 }
 
+func TestStopDeletesAVMThatHasAppearedAfterItWasGivenUp(t *testing.T) {
+	run(t, nil, func(h *harness) {
+		h.trouble("launch", late)
+		h.increase("small", 1)
+		h.untilPhases(Failed)
+		h.wait(10 * time.Second)
+		h.open()
+		h.wait(lateBy + time.Minute)
+		h.equal("VMs before", len(h.ourVMs()), 1)
+		h.must(h.p.Stop(h.ctx))
+		h.equal("VMs", len(h.ourVMs()), 0)
+	})
+}
+
 func TestStartWaitsOnlyForAControlPlaneThatIsStillBooting(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		controlPlane, err := h.p.AwaitControlPlane(h.ctx, true)

@@ -103,7 +103,7 @@ func TestWhateverIsObserved(t *testing.T) {
 			"a node is given up whose VM is not lost":       ends && (!o.Lost || o.Power == PowerDeleted),
 			"the control plane is given up":                 ends && before.Role == RoleControlPlane,
 			"a join comes before its debt":                  action.VM.Work == Join && !before.Owes.Node,
-			"stop changes a state":                          o.Cluster.Goal == GoalStop && before.State != after.State,
+			"stop changes a state":                          o.Cluster.Goal == GoalStop && before.State != after.State && before.State != Watching,
 			"a machine is in a state that has no rule file": after.State != Gone && !after.State.Known(),
 		} {
 			if found {

@@ -114,6 +114,9 @@ func (m *Machine) Leaving() bool { return m.Goal.Haste() >= 0 }
 // Exists reports whether Multipass has confirmed the VM, and we have not deleted it.
 func (m *Machine) Exists() bool { return m.Owes.VM && m.Unanswered.IsZero() }
 
+// MayHaveVM is also true once a VM has been given up that Multipass may yet make.
+func (m *Machine) MayHaveVM() bool { return m.Owes.VM || !m.Unanswered.IsZero() }
+
 // Deleted reports whether the machine has no VM, and will get none.
 func (m *Machine) Deleted() bool { return m.Leaving() && !m.Owes.VM }
 

@@ -64,11 +64,14 @@ func powerOff(o Observed) Action {
 	return do(ShutDown)
 }
 
-// stopWithCluster is every machine's rule during `stop`. No state changes, so each carries on after `start`.
+// stopWithCluster is every machine's rule during `stop`. Each carries on after `start` in the state that it had,
+// except that a VM which has appeared after it was given up is deleted, as it would be at any time.
 func stopWithCluster(m *Machine, o Observed) Action {
 	switch {
-	case !m.Owes.VM, !o.Power.Awake():
+	case !m.MayHaveVM(), !o.Power.Awake():
 		return wait("the cluster is stopped")
+	case !m.Owes.VM:
+		return deleteLatecomer()
 	case m.Role == RoleControlPlane && o.Cluster.WorkersRun:
 		return wait("waiting for the other VMs to stop")
 	default:

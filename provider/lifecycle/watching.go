@@ -10,10 +10,12 @@ func watching(m *Machine, o Observed) Action {
 	appeared := o.Power != PowerAbsent && o.Power != PowerUnchecked
 	switch {
 	case appeared, o.Cluster.Goal == GoalDelete && !o.Done.Delete:
-		return take(Step{Work: DeleteVM, During: Removing})
+		return deleteLatecomer()
 	case o.Power == PowerAbsent && o.Now.Sub(m.Unanswered) > watchFor:
 		return enter(Gone)
 	default:
 		return wait("watching for a VM that may yet appear")
 	}
 }
+
+func deleteLatecomer() Action { return take(Step{Work: DeleteVM, During: Removing}) }
