@@ -116,7 +116,7 @@ func (p *Provider) Endpoint() (address string) {
 // Stop powers off every VM, the control plane last. It calls Run by itself.
 func (p *Provider) Stop(ctx context.Context) error {
 	return p.runUntil(ctx, lifecycle.GoalStop, func(m *lifecycle.Machine, vm *liveVM) (bool, error) {
-		if vm.failed.work == lifecycle.CutPower || vm.failed.work == lifecycle.DeleteVM && !m.Owes.VM {
+		if vm.failed.work == lifecycle.CutPower {
 			return true, vm.failed.err
 		}
 		return !p.awake(m), nil

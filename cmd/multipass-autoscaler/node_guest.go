@@ -89,6 +89,12 @@ func (g *globals) attend(cmd *cobra.Command, client *admin.Client, name string, 
 	if err := client.RequireRunning(ctx, name); err != nil {
 		return err
 	}
+	guests := guest.NewPool(found.Config, found.Dir, host.New(found.Config).Exec)
+	defer guests.Close()
+	// On a raw terminal, Ctrl-C would not end a long wait for the guest.
+	if err := guests.Connect(ctx, name); err != nil {
+		return err
+	}
 	if terminal.Is(session.Stdin) && terminal.Is(session.Stdout) {
 		keyboard := int(session.Stdin.(*os.File).Fd())
 		before, err := term.MakeRaw(keyboard)
@@ -98,8 +104,6 @@ func (g *globals) attend(cmd *cobra.Command, client *admin.Client, name string, 
 		defer func() { _ = term.Restore(keyboard, before) }() // Only a terminal that is gone can fail.
 		session.Terminal = followTerminal(ctx, int(session.Stdout.(*os.File).Fd()))
 	}
-	guests := guest.NewPool(found.Config, found.Dir, host.New(found.Config).Exec)
-	defer guests.Close()
 	code, err := guests.Attend(ctx, name, session)
 	if code != 0 {
 		return guestExitError(code)

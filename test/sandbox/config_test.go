@@ -125,7 +125,7 @@ nodeGroups:
     password: ab
     users: [{name: me, plain_text_passwd: SECRET3, lock_passwd: false}]
     chpasswd: {list: "me:SECRET4", users: [{name: you, password: SECRET5}]}
-    rh_subscription: {username: me, password:SECRET11}
+    rh_subscription: {username: me, password:SECRET11, passwd:$6$SECRET14, passphrase:two SECRET15}
     apt: {conf: {"https://me:SECRET12@example.test": x}}
     ssh_keys: {ed25519_private: "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET6\n-----END OPENSSH PRIVATE KEY-----\n"}
     write_files: [{path: /key, content: "-----BEGIN PRIVATE KEY-----\nSECRET7\n-----END PRIVATE KEY-----\n"}]

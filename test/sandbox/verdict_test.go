@@ -127,6 +127,11 @@ func TestAGreenScenarioMeansSomething(t *testing.T) {
 		}
 		refuses(t, b.CLI, `the zone "eats" here; did you mean "east"`, scenario("assert 0 pods in zone eats")...)
 	})
+	t.Run("a Deployment's replicas are its own", func(t *testing.T) {
+		writeFile(t, b.CLI, "twin.yaml", deployment("twin", "zonal", 0, "1m", ""))
+		refuses(t, b.CLI, `twin has 2 ready replicas": found none`, scenario("scale zonal to 2", "create 2 instances of twin.yaml", "scale deployment twin-1 to 2",
+			"assert deployment twin-1 has 2 ready replicas within 1m", "assert deployment twin has 2 ready replicas")...)
+	})
 	t.Run("a preemption that takes nothing", func(t *testing.T) {
 		refuses(t, b.CLI, "has found no node to take", scenario("fault add small preempt", "assert group small has size 0")...)
 	})
@@ -179,6 +184,17 @@ func TestAThrowawaySandbox(t *testing.T) {
 		refuses(t, cli, `"assert 1 pod": found none`, "scenario", "run", file, "--sandbox")
 		_, err := os.Stat(filepath.Join(cli.StateDir, "sandbox-control-plane", "kube-scheduler.log"))
 		must.Succeed(t, err)
+	})
+	t.Run("keeps the logs of a failure, and nothing of a success", func(t *testing.T) {
+		cli := newUser(t, "")
+		for step, want := range map[string]int{"assert 0 pods": 0, "assert 1 pod": 1} {
+			output, _ := withoutStateDir(cli, "scenario", "run", writeFile(t, cli, "s.yaml", "steps: ["+step+"]"), "--sandbox").CombinedOutput()
+			logs, _ := filepath.Glob(filepath.Join(cli.Dir, "*-sandbox-*", "*", "kube-scheduler.log"))
+			if len(logs) != want || want == 1 && !strings.Contains(string(output), filepath.Dir(logs[0])) {
+				t.Errorf("%s has left %v, and printed:\n%s", step, logs, output)
+			}
+			cli.Run(t, "scenario", "clean")
+		}
 	})
 	t.Run("that cannot start is a failure in JUnit", func(t *testing.T) {
 		cli := newUser(t, "autoscaler: {flags: {expander: nonsense}}")

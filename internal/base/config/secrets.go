@@ -28,6 +28,9 @@ func secretsAt(keys []string, value *yaml.Node) secret.Set {
 	text, found := value.Value, secret.In(value.Value)
 	for _, key := range keyNodes(value) {
 		found = slices.Concat(found, secret.In(key.Value), secretAssignments(key.Value))
+		if _, value, is := cutSecret(key.Value); is {
+			found = append(found, value)
+		}
 	}
 	switch {
 	case len(keys) == 0:
@@ -75,6 +78,12 @@ func keyNodes(node *yaml.Node) (keys []*yaml.Node) {
 		keys = append(keys, node.Content[i])
 	}
 	return keys
+}
+
+// cutSecret splits a key that was meant as NAME: SECRET.
+func cutSecret(key string) (name, value string, is bool) {
+	name, value, _ = strings.Cut(key, ":")
+	return name, value, value != "" && isSecret(name, value)
 }
 
 func isSecretValue(keys []string, value *yaml.Node) bool {
@@ -128,7 +137,11 @@ func maskSecrets(root *yaml.Node) {
 	long := slices.DeleteFunc(secretsOf(root), func(value string) bool { return len(value) < unmistakable }).Replacer()
 	yamlfile.Walk(root, func(keys []string, value *yaml.Node) {
 		for _, key := range keyNodes(value) {
-			if masked := secretAssignments(key.Value).Hide(key.Value); masked != key.Value {
+			masked := secretAssignments(key.Value).Hide(key.Value)
+			if name, _, is := cutSecret(key.Value); is {
+				masked = name + ":" + secret.Mask
+			}
+			if masked != key.Value {
 				key.SetString(masked)
 			}
 		}

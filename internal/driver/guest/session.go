@@ -30,6 +30,14 @@ type Terminal struct {
 // Size is that of a terminal, in characters.
 type Size struct{ Columns, Rows int }
 
+// Connect is for a caller that wants to be connected before it takes over a terminal.
+func (p *Pool) Connect(ctx context.Context, vm string) error {
+	if _, err := p.connect(ctx, vm); err != nil {
+		return fmt.Errorf("%s: %w", vm, err)
+	}
+	return nil
+}
+
 // Attend returns the program's exit code once it has ended.
 func (p *Pool) Attend(ctx context.Context, vm string, s Session) (exitCode int, err error) {
 	client, err := p.connect(ctx, vm)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,13 +72,14 @@ func (a assertReplicas) run(ctx context.Context, r *runner) error {
 		})
 	}
 	// Its own count of them includes the pods of dead nodes.
-	deployment, err := deployments.Get(ctx, a.name, metav1.GetOptions{})
-	if err != nil {
+	if _, err := deployments.Get(ctx, a.name, metav1.GetOptions{}); err != nil {
 		return err
 	}
 	found := r.newTally(selection{kind: podKind})
-	if found.selector, err = metav1.LabelSelectorAsSelector(deployment.Spec.Selector); err != nil {
-		return err
+	// Its selector may be another's too, as copies of a manifest differ only in name.
+	found.narrow = func(pod *corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		return owner != nil && owner.Name == a.name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	}
 	return a.expect(ctx, found, func() bool { return a.admit(found.count(ready)) })
 }

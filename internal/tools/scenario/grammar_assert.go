@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"multipass-autoscaler/internal/service/why"
 )
 
@@ -34,6 +36,7 @@ func (w *words) assert() action {
 		a.state = w.oneOf(statesOf(a.kind)...)
 	}
 	w.places(&a.selection)
+	w.require(a.state != string(corev1.PodPending) || a.group+a.zone == "", "no group or zone for Pending pods, as one that waits for a node is in none")
 	if a.timing = w.timing(); len(w.rest) > 0 {
 		w.expected(`"are STATE", "in group GROUP", "in zone ZONE", "within DURATION" and "for DURATION" in that order, or the end of the step`)
 	}
@@ -114,7 +117,10 @@ func (w *words) assertWhy() action {
 	a.timing = w.timing()
 	var causes []string
 	for _, known := range map[string][]why.Cause{podKind: why.PodCauses(), nodeKind: why.NodeCauses()}[a.kind] {
-		causes = append(causes, string(known))
+		// These are given only for a pod that is named.
+		if known != why.HasNode && known != why.Ended {
+			causes = append(causes, string(known))
+		}
 	}
 	if w.err == nil {
 		a.cause = why.Cause(cause.oneOf(causes...))

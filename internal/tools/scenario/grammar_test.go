@@ -68,7 +68,8 @@ func invalidSteps() map[string]string {
 		"assert 1":                "expected a class, pods or nodes, but the step ends",
 		"assert 1 web deployment": `expected pods or nodes or evictions, found "deployment"`,
 		"assert why gives min for 1 pod": `expected too-small, taint, selector, affinity, volume, spread, host-port, max, back-off, over-budget, coming, fits, ` +
-			`has-node, ended, daemonset, gated, unscheduled, preempting, priority, too-new, room, not-calling, unhealthy, total-limit or unknown, found "min"`,
+			`daemonset, gated, unscheduled, preempting, priority, too-new, room, not-calling, unhealthy, total-limit or unknown, found "min"`,
+		"assert 0 pods are Pending in zone a":      "expected no group or zone for Pending pods, as one that waits for a node is in none",
 		"patch cm a with data":                     "expected a patch in braces, such as {spec: {replicas: 2}}",
 		"assert 1 node is Running":                 `expected Ready or NotReady, found "Running"`,
 		"assert 1 pod is within 5s":                `expected Pending, Running, Succeeded, Failed, Unknown or Ready, found "within"`,

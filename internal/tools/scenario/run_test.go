@@ -276,6 +276,19 @@ func TestApplyAndPatchAreTakenBack(t *testing.T) {
 	}
 }
 
+func TestAnApplyThatChangesNothingLeavesNoOwner(t *testing.T) {
+	s := newStage(t)
+	maps := s.client.CoreV1().ConfigMaps(s.namespace)
+	_, err := maps.Create(t.Context(), &corev1.ConfigMap{Name: "same", Data: map[string]string{"a": "b"}}, metav1.CreateOptions{})
+	must.Succeed(t, err)
+	file := filepath.Join(t.TempDir(), "same.yaml")
+	must.Succeed(t, os.WriteFile(file, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: same}, data: {a: b}}"), 0o600))
+	s.pass("apply " + file)
+	if after, err := maps.Get(t.Context(), "same", metav1.GetOptions{}); err != nil || strings.Contains(fmt.Sprint(after.ManagedFields), fieldManager) {
+		t.Errorf("its fields are managed by %v (%v)", after.ManagedFields, err)
+	}
+}
+
 func TestEventsAndReplicas(t *testing.T) {
 	s := newStage(t)
 	s.pass("create 1 web pod", "assert event FailedScheduling on web within 2m saying no nodes available")

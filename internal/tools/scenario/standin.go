@@ -28,6 +28,9 @@ func (s standIn) run(ctx context.Context, r *runner) error {
 	}
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
+	if status, _ := r.status(ctx); status.GetAutoscalerRuns() { // The next call reports a failure.
+		return unmet("an autoscaler has begun to call since the run began, so the scenario cannot stand in for it; run it again")
+	}
 	members, err := r.members(ctx, s.group())
 	if err != nil || s.count == 0 {
 		return err

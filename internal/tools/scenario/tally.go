@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/kubectl/pkg/util/podutils"
 
@@ -52,9 +51,9 @@ func placeOf(node *corev1.Node) place {
 // could still lack what the step before has just written.
 type tally struct {
 	selection
-	// selector narrows the pods further.
-	selector labels.Selector
-	runner   *runner
+	// narrow, if set, says which of the pods count.
+	narrow func(*corev1.Pod) bool
+	runner *runner
 
 	places map[string]place
 	// pods holds those of the class by node, and then by name.
@@ -65,7 +64,7 @@ type tally struct {
 }
 
 func (r *runner) newTally(of selection) *tally {
-	return &tally{selection: of, selector: labels.Everything(), runner: r}
+	return &tally{selection: of, runner: r}
 }
 
 // count returns the number of members in a state, or of all for "".
@@ -178,7 +177,7 @@ func (t *tally) seeNode(node *corev1.Node, exists bool) {
 func (t *tally) seePod(pod *corev1.Pod, exists bool) {
 	node := pod.Spec.NodeName
 	delete(t.pods[node], pod.Name)
-	if !exists || !t.ofClass(pod) || !t.selector.Matches(labels.Set(pod.Labels)) || isGuard(pod) {
+	if !exists || !t.ofClass(pod) || t.narrow != nil && !t.narrow(pod) || isGuard(pod) {
 		t.set(pod.Name)
 		return
 	}

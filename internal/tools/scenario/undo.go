@@ -148,14 +148,17 @@ func (f *footprint) revert(ctx context.Context, e edit) error {
 		return ignoreGone(err)
 	}
 	object, err := resource.Get(ctx, e.Name, metav1.GetOptions{})
-	if err != nil || object.GetUID() != e.UID || reflects(object, e.Reverse) {
+	if err != nil || object.GetUID() != e.UID {
 		return ignoreGone(err)
 	}
-	if f.killed && !reflects(object, e.Forward) {
+	switch {
+	case reflects(object, e.Reverse):
+	case f.killed && !reflects(object, e.Forward):
 		fmt.Fprintf(f.progress, "The %s %s stays as it is, as it has been changed again since the scenario changed it\n", e.Kind, e.Name)
-		return nil
+	default:
+		_, err = resource.Patch(ctx, e.Name, types.MergePatchType, []byte(e.Reverse), metav1.PatchOptions{FieldManager: fieldManager})
 	}
-	if _, err = resource.Patch(ctx, e.Name, types.MergePatchType, []byte(e.Reverse), metav1.PatchOptions{FieldManager: fieldManager}); err == nil {
+	if err == nil {
 		err = disown(ctx, resource, e.Name)
 	}
 	return ignoreGone(err)

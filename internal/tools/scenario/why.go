@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -52,7 +53,7 @@ func (a assertWhy) run(ctx context.Context, r *runner) error {
 func (a assertWhy) causesIn(answer *adminpb.Answer) map[string]bool {
 	causes := map[string]bool{}
 	for _, reason := range answer.GetReasons() {
-		if a.kind == nodeKind || a.group == "" || reason.GetGroup() == a.group {
+		if a.kind == nodeKind || a.group == "" || cmp.Or(reason.GetGroup(), a.group) == a.group {
 			causes[reason.GetCause()] = true
 		}
 	}
