@@ -25,13 +25,7 @@ func secretsOf(root *yaml.Node) secret.Set {
 
 // secretsAt returns the secrets in one value.
 func secretsAt(keys []string, value *yaml.Node) secret.Set {
-	text, found := value.Value, secret.In(value.Value)
-	for _, key := range keyNodes(value) {
-		found = slices.Concat(found, secret.In(key.Value), secretAssignments(key.Value))
-		if _, value, is := cutSecret(key.Value); is {
-			found = append(found, value)
-		}
-	}
+	text, found := value.Value, append(secret.In(value.Value), secretsInKeys(value)...)
 	switch {
 	case len(keys) == 0:
 	case keys[len(keys)-1] == "initArgs" || keys[len(keys)-1] == "joinArgs":
@@ -68,6 +62,16 @@ func secretsAt(keys []string, value *yaml.Node) secret.Set {
 		found = append(found, secretAssignments(text)...)
 	case isSecretValue(keys, value) && len(found) == 0:
 		found = append(found, strings.TrimSpace(text))
+	}
+	return found
+}
+
+func secretsInKeys(node *yaml.Node) (found secret.Set) {
+	for _, key := range keyNodes(node) {
+		found = slices.Concat(found, secret.In(key.Value), secretAssignments(key.Value))
+		if _, value, is := cutSecret(key.Value); is {
+			found = append(found, value)
+		}
 	}
 	return found
 }
