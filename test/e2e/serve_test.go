@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/proto/externalgrpc"
@@ -56,6 +59,7 @@ func TestServe(t *testing.T) {
 
 	runInOrder(t, []check{
 		{"pending pods get nodes", c.scaleUpFromZero},
+		{"why says what holds them", c.whyAnswers},
 		{"nodes are as their groups say", c.nodesMatchGroups},
 		{"templates promise no more than nodes have", c.templatesAreModest},
 		{"clones have identities of their own", c.clonesDiffer},
@@ -75,6 +79,17 @@ func TestServe(t *testing.T) {
 		{"downloads go through the proxy", installThroughProxy},
 		{"containerd 1.x", c.installOnContainerd1},
 	})
+}
+
+// whyAnswers also sees it own up to what it cannot know of an autoscaler outside the cluster.
+func (c *servedCluster) whyAnswers(t *testing.T) {
+	want := "[not-calling]"
+	if os.Getenv(sandbox.AutoscalerVariable) != "" {
+		want = "Not all of the autoscaler's flags can be seen"
+	}
+	answers := c.cli.Run(t, "why")
+	t.Log(answers)
+	must.Succeed(t, errors.Join(wantText(answers, "[no-controller, inferred]"), wantText(answers, want)))
 }
 
 // serve runs the provider with these node groups, in place of the one that runs.
