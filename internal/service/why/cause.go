@@ -70,11 +70,11 @@ const (
 	Countdown        Cause = "countdown"
 )
 
-// PodCauses returns all that a pod's answer can give.
+// PodCauses returns all that the answer for a pod that waits can give.
 func PodCauses() []Cause {
 	return []Cause{
 		TooSmall, Taint, Selector, Affinity, Volume, Spread, HostPort, AtMax, Backoff, OverBudget, Coming, Fits,
-		HasNode, Ended, DaemonSetPod, Gated, Unscheduled, Preempting, LowPriority, TooNew, Room, NotCalling, Unhealthy, TotalLimit, Unknown,
+		DaemonSetPod, Gated, Unscheduled, Preempting, LowPriority, TooNew, Room, NotCalling, Unhealthy, TotalLimit, Unknown,
 	}
 }
 

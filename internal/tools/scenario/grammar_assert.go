@@ -117,10 +117,7 @@ func (w *words) assertWhy() action {
 	a.timing = w.timing()
 	var causes []string
 	for _, known := range map[string][]why.Cause{podKind: why.PodCauses(), nodeKind: why.NodeCauses()}[a.kind] {
-		// These are given only for a pod that is named.
-		if known != why.HasNode && known != why.Ended {
-			causes = append(causes, string(known))
-		}
+		causes = append(causes, string(known))
 	}
 	if w.err == nil {
 		a.cause = why.Cause(cause.oneOf(causes...))
