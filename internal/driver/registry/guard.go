@@ -87,7 +87,7 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // suspectName matches what a proxy may take for its own host, such as 127.1, though Go does not.
-var suspectName = regexp.MustCompile(`(?i)(^|\.)(localhost|\d+|0x[0-9a-f]*)?\.?$`)
+var suspectName = regexp.MustCompile(`(?i)^$|(^|\.)(localhost|\d+|0x[0-9a-f]*)\.?$`)
 
 // checkName stands in for the check at dial time when a proxy, which may run on this host, does the dialling.
 // A name that does not resolve passes, since on some networks only the proxy has DNS.

@@ -31,6 +31,10 @@ func PushHandler(local *Local, registry string) http.Handler {
 		}
 		r = r.Clone(r.Context())
 		if path.Base(path.Dir(r.URL.Path)) == "manifests" {
+			if r.ContentLength > maxManifestBytes {
+				http.Error(w, errManifestLarge.Error(), http.StatusRequestEntityTooLarge)
+				return
+			}
 			r.Body = http.MaxBytesReader(w, r.Body, maxManifestBytes)
 		}
 		// A mount that cannot be had must begin an upload, where ociserver would fail it.

@@ -82,6 +82,10 @@ func (u *upload) Commit(id digest.Digest) (descriptor, error) {
 	if id != u.id() {
 		return descriptor{}, fmt.Errorf("%w: it has %s", ociregistry.ErrDigestInvalid, u.id())
 	}
+	// An empty blob has no file yet.
+	if _, err := u.Write(nil); err != nil {
+		return descriptor{}, err
+	}
 	u.local.changing.Lock()
 	defer u.local.changing.Unlock()
 	if err := u.keep(); err != nil {
