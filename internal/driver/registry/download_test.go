@@ -101,7 +101,7 @@ func TestAnEmptyAnswerIsNotTheBlob(t *testing.T) {
 
 func TestAStalledDownloadIsGivenUp(t *testing.T) {
 	origin, cache, node := newCaching(t, roomy)
-	cache.upstream.stallTimeout = 500 * time.Millisecond
+	cache.upstream.stallTimeout = time.Second
 	origin.hold(largeBlob, largeBlob)
 	expectBroken(t, node.readStart(largeBlob))
 	origin.override(sum("layer").String(), neverAnswer)
