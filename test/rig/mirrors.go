@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"io"
@@ -55,6 +56,27 @@ func (r *Rig) WriteImage(w io.Writer, reference, program string) error {
 	return r.registry.WriteArchive(w, reference, image)
 }
 
+// PublishImage puts such an image into the registry, in place of any other of that name.
+func (r *Rig) PublishImage(reference, program string) error {
+	image, err := r.programImage("/"+filepath.Base(program), program)
+	if err != nil {
+		return err
+	}
+	return r.registry.Add(reference, image)
+}
+
+// PushImage sends such an image to another registry.
+func (r *Rig) PushImage(ctx context.Context, url, repository, tag, program string) error {
+	image, err := r.programImage("/"+filepath.Base(program), program)
+	if err != nil {
+		return err
+	}
+	return r.registry.Push(ctx, url+"/v2/"+repository, tag, image)
+}
+
+// LayerDownloads counts, by digest, how often the registry has sent each layer since the last call.
+func (r *Rig) LayerDownloads() map[string]int { return r.registry.Downloads() }
+
 func (r *Rig) programImage(path, program string) (registry.Image, error) {
 	layer, err := r.registry.ProgramLayer(path, program)
 	return registry.Image{Layers: append(layers("busybox"), layer), Entrypoint: []string{path}}, err
@@ -82,19 +104,22 @@ func (r *Rig) serveMirrors() error {
 
 func (r *Rig) addStockImages() error {
 	const k8s = "registry.k8s.io/"
-	release := ":v" + r.Kubernetes
 	images := map[string]registry.Image{
-		k8s + "kube-apiserver" + release:             {Layers: layers("busybox", "kube-apiserver")},
-		k8s + "kube-controller-manager" + release:    {Layers: layers("busybox", "kube-controller-manager")},
-		k8s + "kube-scheduler" + release:             {Layers: layers("busybox", "kube-scheduler")},
-		k8s + "kube-proxy" + release:                 {Layers: layers("busybox", "iptables", "kube-proxy")},
-		k8s + "etcd":                                 {Layers: layers("etcd")},
-		k8s + "coredns/coredns":                      {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
-		k8s + "pause":                                {Layers: layers("pause"), Entrypoint: []string{"/pause"}},
-		k8s + "metrics-server/metrics-server:v0.8.1": {Layers: layers("metrics-server"), Entrypoint: []string{"/metrics-server"}},
-		"ghcr.io/flannel-io/flannel:v0.27.4":         {Layers: layers("busybox", "iptables", "flanneld"), Entrypoint: []string{"/opt/bin/flanneld"}},
-		"docker.io/library/busybox":                  {Layers: layers("busybox"), Cmd: []string{"sh"}},
-		"docker.io/library/python":                   {Layers: layers("busybox", "python"), Cmd: []string{"python3"}},
+		k8s + "etcd":            {Layers: layers("etcd", "etcdctl")},
+		k8s + "coredns/coredns": {Layers: layers("busybox", "coredns"), Entrypoint: []string{"/coredns"}},
+		k8s + "pause":           {Layers: layers("pause"), Entrypoint: []string{"/pause"}},
+		k8s + "metrics-server/metrics-server:v0.8.1":       {Layers: layers("metrics-server"), Entrypoint: []string{"/metrics-server"}},
+		"ghcr.io/flannel-io/flannel:v0.27.4":               {Layers: layers("busybox", "iptables", "flanneld"), Entrypoint: []string{"/opt/bin/flanneld"}},
+		"docker.io/library/busybox":                        {Layers: layers("busybox"), Cmd: []string{"sh"}},
+		"docker.io/library/python":                         {Layers: layers("busybox", "python"), Cmd: []string{"python3"}},
+		"docker.io/library/traefik:v3.7.1":                 {Layers: layers("busybox", "traefik")},
+		"docker.io/rancher/local-path-provisioner:v0.0.37": {Layers: layers("local-path-provisioner")},
+	}
+	for _, release := range r.Releases {
+		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			images[k8s+name+":v"+release] = registry.Image{Layers: layers("busybox", name+"-"+release)}
+		}
+		images[k8s+"kube-proxy:v"+release] = registry.Image{Layers: layers("busybox", "iptables", "kube-proxy-"+release)}
 	}
 	var err error
 	if program := os.Getenv("CLUSTER_AUTOSCALER"); program != "" {

@@ -7,6 +7,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"net"
 	"net/netip"
 	"os"
@@ -34,7 +35,8 @@ const (
 
 // Rig is the Multipass host that this process runs on.
 type Rig struct {
-	// Kubernetes is the one release that the mirrors have, such as 1.34.3.
+	// Releases are those of Kubernetes that the mirrors have, such as 1.34.3, and Kubernetes is the last.
+	Releases   []string
 	Kubernetes string
 
 	daemon      *daemon.Daemon
@@ -45,11 +47,11 @@ type Rig struct {
 
 // open starts the mirrors and the daemon, in the namespaces that launch made.
 func open() (*Rig, error) {
-	release, err := os.ReadFile(filepath.Join(home, "kubernetes", "version"))
-	if err != nil {
-		return nil, err
+	releases, err := fs.Glob(os.DirFS(filepath.Join(home, "kubernetes")), "1.*")
+	if len(releases) == 0 {
+		return nil, errors.Join(errors.New("the cache has no Kubernetes"), err)
 	}
-	r := &Rig{Kubernetes: string(release), registry: registry.New(home)}
+	r := &Rig{Releases: releases, Kubernetes: releases[len(releases)-1], registry: registry.New(home)}
 	if err := errors.Join(guest.CreateLoopback(), raiseFirewall(), r.serveMirrors()); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Results struct {
 	Disk    string
 	Archive string
 	Layers  string
-	// Kubernetes holds its programs, and their release in the file "version".
+	// Kubernetes holds a directory of programs for each release.
 	Kubernetes string
 }
 

@@ -16,7 +16,10 @@ import (
 	"strings"
 )
 
-const manifestType = "application/vnd.oci.image.manifest.v1+json"
+const (
+	manifestType = "application/vnd.oci.image.manifest.v1+json"
+	layerType    = "application/vnd.oci.image.layer.v1.tar"
+)
 
 // Image is a stack of layers, lowest first, and what runs in it.
 type Image struct {
@@ -75,7 +78,7 @@ func describeLayer(name string) (descriptor, error) {
 		return descriptor{}, err
 	}
 	return descriptor{
-		MediaType: "application/vnd.oci.image.layer.v1.tar", Digest: "sha256:" + string(digest), Size: file.Size(), path: name + ".tar",
+		MediaType: layerType, Digest: "sha256:" + string(digest), Size: file.Size(), path: name + ".tar",
 	}, nil
 }
 

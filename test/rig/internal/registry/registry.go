@@ -14,12 +14,13 @@ type Registry struct {
 	dir string
 	mu  sync.Mutex
 	// parts holds manifests by reference, and every part by digest.
-	parts map[string]descriptor
+	parts     map[string]descriptor
+	downloads map[string]int
 }
 
 // New returns an empty registry that keeps its files in the directory.
 func New(dir string) *Registry {
-	return &Registry{dir: dir, parts: map[string]descriptor{}}
+	return &Registry{dir: dir, parts: map[string]descriptor{}, downloads: map[string]int{}}
 }
 
 // Add offers an image under a full reference. One without a tag answers to every tag.
@@ -49,6 +50,11 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.NotFound(w, request)
 		return
 	}
+	if request.Method == http.MethodGet && part.MediaType == layerType {
+		r.mu.Lock()
+		r.downloads[part.Digest]++
+		r.mu.Unlock()
+	}
 	w.Header().Set("Content-Type", part.MediaType)
 	w.Header().Set("Docker-Content-Digest", part.Digest)
 	http.ServeFile(w, request, part.path)
@@ -67,4 +73,13 @@ func (r *Registry) find(repository, name string) (descriptor, bool) {
 		}
 	}
 	return descriptor{}, false
+}
+
+// Downloads counts, by digest, the requests for layers since the last call.
+func (r *Registry) Downloads() map[string]int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	counts := r.downloads
+	r.downloads = map[string]int{}
+	return counts
 }

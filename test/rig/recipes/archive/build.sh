@@ -29,25 +29,33 @@ package containerd "$OUT/ubuntu/pool" usr/bin "$PROGRAMS"/{containerd,containerd
 distribution "$OUT/ubuntu"
 distribution "$OUT/ubuntu-containerd1"
 
-version=$(<"$KUBERNETES/version")
-sed -i "s/@VERSION@/$version/" packages/*/DEBIAN/control
-flat=$OUT/kubernetes/core:/stable:/v${version%.*}/deb
-mkdir -p "$flat/amd64" packages/kubelet/etc/kubernetes/manifests
-for name in kubeadm kubectl kubelet; do
-	package "$name" "$flat/amd64" usr/bin "$KUBERNETES/$name"
-done
-package kubernetes-cni "$flat/amd64" opt/cni/bin "$CONDA"/cni/*
-(cd "$flat" && apt-ftparchive packages amd64) >"$flat/Packages"
-apt-ftparchive release "$flat" >Release
-
-# Earlier releases of the product need a copy whose key is valid.
-cp -al "$OUT/kubernetes" "$OUT/unexpired"
-unexpired=$OUT/unexpired/${flat#"$OUT/kubernetes/"}
-gpg --batch --clearsign --output "$unexpired/InRelease" Release
-cp "$KEY/public.asc" "$unexpired/Release.key"
+install -D -m 644 -t "$OUT/github/kubernetes-sigs/gateway-api/releases/download/v1.5.1" "$PROGRAMS/standard-install.yaml"
 
 # As at pkgs.k8s.io, the key has expired since the repository was last published.
 long_ago=(--batch --passphrase '' --faked-system-time '20200101T000000!')
 gpg "${long_ago[@]}" --quick-generate-key Kubernetes ed25519 sign 1y
-gpg "${long_ago[@]}" --local-user Kubernetes --clearsign --output "$flat/InRelease" Release
-gpg --armor --export Kubernetes >"$flat/Release.key"
+
+mkdir -p packages/kubelet/etc/kubernetes/manifests
+for programs in "$KUBERNETES"/1.*; do
+	version=${programs##*/}
+	for name in kubeadm kubectl kubelet; do
+		sed "s/@VERSION@/$version/" "$RECIPE/packages/$name/DEBIAN/control" >"packages/$name/DEBIAN/control"
+	done
+	path=core:/stable:/v${version%.*}/deb
+	flat=$OUT/kubernetes/$path
+	mkdir -p "$flat/amd64" "$OUT/unexpired/$path"
+	for name in kubeadm kubectl kubelet; do
+		package "$name" "$flat/amd64" usr/bin "$programs/$name"
+	done
+	package kubernetes-cni "$flat/amd64" opt/cni/bin "$CONDA"/cni/*
+	(cd "$flat" && apt-ftparchive packages amd64) >"$flat/Packages"
+	apt-ftparchive release "$flat" >Release
+
+	# Earlier releases of the product need a copy whose key is valid.
+	cp -al "$flat/." "$OUT/unexpired/$path"
+	gpg --batch --clearsign --output "$OUT/unexpired/$path/InRelease" Release
+	cp "$KEY/public.asc" "$OUT/unexpired/$path/Release.key"
+
+	gpg "${long_ago[@]}" --local-user Kubernetes --clearsign --output "$flat/InRelease" Release
+	gpg --armor --export Kubernetes >"$flat/Release.key"
+done

@@ -1,8 +1,17 @@
-# Takes Kubernetes from $KUBERNETES_PROGRAMS, or else from conda-forge, and writes its release into "version".
-if [[ -z $KUBERNETES_PROGRAMS ]]; then
-	micromamba create --quiet --yes --prefix "$PWD/env" --override-channels --channel conda-forge --no-deps \
-		kubernetes-{client,node,server}=1.34.3
-	KUBERNETES_PROGRAMS=env/bin
+# Takes Kubernetes from $KUBERNETES_PROGRAMS, or else from conda-forge, into a directory named as its release.
+# conda-forge also gives the release before, to upgrade from.
+take() {
+	local release
+	release=$("$1/kubeadm" version -o short)
+	install -D -t "$OUT/${release#v}" "$1"/{kubeadm,kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy}}
+}
+
+if [[ -n $KUBERNETES_PROGRAMS ]]; then
+	take "$KUBERNETES_PROGRAMS"
+	exit
 fi
-cp "$KUBERNETES_PROGRAMS"/{kubeadm,kubectl,kubelet,kube-{apiserver,controller-manager,scheduler,proxy}} "$OUT"
-"$OUT/kubeadm" version -o short | tr -d 'v\n' >"$OUT/version"
+for release in 1.33.4 1.34.3; do
+	micromamba create --quiet --yes --prefix "$PWD/$release" --override-channels --channel conda-forge --no-deps \
+		kubernetes-{client,node,server}=$release
+	take "$release/bin"
+done

@@ -36,12 +36,17 @@ take python usr/bin/python3{,.11} {etc,usr/lib}/python3.11 $(cd root && echo usr
 mkdir -p layers/python/usr/local/bin
 ln -s /usr/bin/python3 layers/python/usr/local/bin/python
 
-for name in kube-{apiserver,controller-manager,scheduler,proxy}; do
-	program "usr/local/bin/$name" "$KUBERNETES/$name"
+for programs in "$KUBERNETES"/1.*; do
+	for name in kube-{apiserver,controller-manager,scheduler,proxy}; do
+		install -D -t "layers/$name-${programs##*/}/usr/local/bin" "$programs/$name"
+	done
 done
 program usr/local/bin/coredns "$CONDA/coredns"
 program coredns "$RECIPE/coredns"
 program usr/local/bin/etcd "$PROGRAMS/etcd"
+program usr/local/bin/etcdctl "$PROGRAMS/etcdctl"
+program usr/local/bin/traefik "$CONDA/traefik"
+program usr/bin/local-path-provisioner "$PROGRAMS/local-path-provisioner"
 program opt/bin/flanneld "$PROGRAMS/flanneld"
 program metrics-server "$PROGRAMS/metrics-server"
 program pause "$PROGRAMS/pause"
