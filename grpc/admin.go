@@ -2,7 +2,6 @@ package grpc
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ type administered interface {
 	StartNode(name string) error
 	DeleteNode(name string, force bool) error
 	Adopt() ([]string, error)
-	LoadImage(ctx context.Context, archive string) error
+	StartRollout(ctx context.Context, group string, options provider.RolloutOptions) (provider.Rollout, error)
 	AddFault(context.Context, provider.Fault) (provider.Fault, error)
 	ClearFaults(group string, id int) int
 }
@@ -123,11 +122,10 @@ func (a *admin) Adopt(context.Context, *adminpb.AdoptRequest) (*adminpb.AdoptRes
 	return &adminpb.AdoptResponse{Adopted: adopted}, StatusError(err)
 }
 
-func (a *admin) LoadImage(ctx context.Context, request *adminpb.LoadImageRequest) (*adminpb.LoadImageResponse, error) {
-	if !filepath.IsAbs(request.GetPath()) {
-		return nil, status.Error(codes.InvalidArgument, "the path must be absolute, as the provider has its own working directory")
-	}
-	return &adminpb.LoadImageResponse{}, StatusError(a.provider.LoadImage(ctx, request.GetPath()))
+func (a *admin) Rollout(ctx context.Context, request *adminpb.RolloutRequest) (*adminpb.RolloutResponse, error) {
+	options := provider.RolloutOptions{LoseData: request.GetLoseData(), DrainFirst: request.GetDrainFirst()}
+	rollout, err := a.provider.StartRollout(ctx, request.GetGroup(), options)
+	return &adminpb.RolloutResponse{Replacing: rollout.Replacing, Spared: rollout.Spared}, StatusError(err)
 }
 
 func (a *admin) AddFault(ctx context.Context, request *adminpb.AddFaultRequest) (*adminpb.AddFaultResponse, error) {

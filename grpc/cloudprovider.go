@@ -16,8 +16,9 @@ import (
 // scaler is the provider as the autoscaler sees it. Every method answers from memory.
 type scaler interface {
 	Groups() []provider.Group
-	Group(name string) (provider.Group, error)
-	GroupOf(providerID string) (provider.Group, bool)
+	CloudGroups() []provider.CloudGroup
+	CloudGroup(id string) (provider.CloudGroup, error)
+	GroupOf(providerID string) (provider.CloudGroup, bool)
 	Instances(group string) ([]provider.InstanceState, error)
 	Template(group string) (*corev1.Node, error)
 	Increase(group string, delta int) error
@@ -54,7 +55,7 @@ func (*cloudProvider) GetAvailableGPUTypes(context.Context, *pb.GetAvailableGPUT
 }
 
 func (c *cloudProvider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeGroupsResponse, error) {
-	return &pb.NodeGroupsResponse{NodeGroups: convertAll(c.provider.Groups(), nodeGroup)}, nil
+	return &pb.NodeGroupsResponse{NodeGroups: convertAll(c.provider.CloudGroups(), nodeGroup)}, nil
 }
 
 // NodeGroupForNode never fails: an error for the control plane's Node blocks every scale-up.
@@ -66,25 +67,18 @@ func (c *cloudProvider) NodeGroupForNode(_ context.Context, request *pb.NodeGrou
 	return &pb.NodeGroupForNodeResponse{NodeGroup: nodeGroup(group)}, nil
 }
 
-// nodeGroup leaves out the hidden nodes, which keep their place in the group's limits.
-func nodeGroup(group provider.Group) *pb.NodeGroup {
-	return &pb.NodeGroup{Id: group.Name, MinSize: int32(max(group.Min-group.Hidden, 0)), MaxSize: int32(max(group.Max-group.Hidden, 0)), Debug: group.Name}
+func nodeGroup(group provider.CloudGroup) *pb.NodeGroup {
+	return &pb.NodeGroup{Id: group.ID, MinSize: int32(group.Min), MaxSize: int32(group.Max), Debug: group.ID}
 }
 
 func (c *cloudProvider) NodeGroupTargetSize(_ context.Context, request *pb.NodeGroupTargetSizeRequest) (*pb.NodeGroupTargetSizeResponse, error) {
-	group, err := c.provider.Group(request.GetId())
-	return &pb.NodeGroupTargetSizeResponse{TargetSize: int32(group.Target - group.Hidden)}, StatusError(err)
+	group, err := c.provider.CloudGroup(request.GetId())
+	return &pb.NodeGroupTargetSizeResponse{TargetSize: int32(group.Target)}, StatusError(err)
 }
 
 func (c *cloudProvider) NodeGroupNodes(_ context.Context, request *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {
 	instances, err := c.provider.Instances(request.GetId())
-	response := &pb.NodeGroupNodesResponse{Instances: make([]*pb.Instance, 0, len(instances))}
-	for _, instance := range instances {
-		if !instance.Hidden {
-			response.Instances = append(response.Instances, cloudInstance(instance))
-		}
-	}
-	return response, StatusError(err)
+	return &pb.NodeGroupNodesResponse{Instances: convertAll(instances, cloudInstance)}, StatusError(err)
 }
 
 func (c *cloudProvider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.NodeGroupTemplateNodeInfoRequest) (*pb.NodeGroupTemplateNodeInfoResponse, error) {

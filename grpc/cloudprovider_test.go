@@ -167,7 +167,7 @@ func TestAStartingNodeOfAGroupWithOptionsIsOfNoGroupYet(t *testing.T) {
 		"not yet registered": {tuned, &pb.ExternalGrpcNode{}, false},
 		"with no options":    {plain, &pb.ExternalGrpcNode{Labels: labels}, false},
 	} {
-		if got := hiddenWhileStarting(test.group, test.node); got != test.hidden {
+		if got := hiddenWhileStarting(asCloud(test.group), test.node); got != test.hidden {
 			t.Errorf("%s: hidden is %t", name, got)
 		}
 	}

@@ -19,6 +19,8 @@ func StatusError(err error) error {
 		return status.Error(codes.NotFound, err.Error())
 	case errors.Is(err, provider.ErrInvalid):
 		return status.Error(codes.InvalidArgument, err.Error())
+	case errors.Is(err, provider.ErrNoRoom):
+		return status.Error(codes.ResourceExhausted, err.Error())
 	}
 	return status.Error(status.FromContextError(err).Code(), err.Error())
 }

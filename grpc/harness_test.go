@@ -55,8 +55,19 @@ func (p *fakeProvider) Group(name string) (provider.Group, error) {
 	return provider.Group{}, provider.ErrUnknownGroup
 }
 
-func (p *fakeProvider) GroupOf(id string) (provider.Group, bool) {
-	group, err := p.Group(p.owners[id])
+func asCloud(group provider.Group) provider.CloudGroup {
+	return provider.CloudGroup{ID: group.Name, Min: group.Min, Max: group.Max, Target: group.Target, Settings: group.NodeGroup}
+}
+
+func (p *fakeProvider) CloudGroups() []provider.CloudGroup { return convertAll(p.groups, asCloud) }
+
+func (p *fakeProvider) CloudGroup(id string) (provider.CloudGroup, error) {
+	group, err := p.Group(id)
+	return asCloud(group), err
+}
+
+func (p *fakeProvider) GroupOf(id string) (provider.CloudGroup, bool) {
+	group, err := p.CloudGroup(p.owners[id])
 	return group, err == nil
 }
 

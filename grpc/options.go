@@ -16,13 +16,13 @@ import (
 )
 
 func (c *cloudProvider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
-	group, err := c.provider.Group(request.GetId())
+	group, err := c.provider.CloudGroup(request.GetId())
 	c.activity.defaults.Store(request.GetDefaults())
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	switch {
-	case err != nil || group.Autoscaling == nil:
+	case err != nil || group.Settings.Autoscaling == nil:
 	case takesOptionsSafely(request.GetDefaults()):
-		response.NodeGroupAutoscalingOptions = override(request.GetDefaults(), group.Autoscaling)
+		response.NodeGroupAutoscalingOptions = override(request.GetDefaults(), group.Settings.Autoscaling)
 	default:
 		c.activity.noteIgnoredOptions()
 	}
@@ -52,9 +52,9 @@ func takesOptionsSafely(defaults *pb.NodeGroupAutoscalingOptions) bool {
 // 1.35, any options reset a group's time for starting to zero, so that a new Node is written off and
 // another ordered. One of no group leaves its instance counted as upcoming. The mark is read from the
 // request, so that it is as old as the autoscaler's view of the Node.
-func hiddenWhileStarting(group provider.Group, node *pb.ExternalGrpcNode) bool {
+func hiddenWhileStarting(group provider.CloudGroup, node *pb.ExternalGrpcNode) bool {
 	registered := len(node.GetLabels()) > 0
-	return group.Autoscaling != nil && registered && node.GetAnnotations()[marks.StartedAnnotation] == ""
+	return group.Settings.Autoscaling != nil && registered && node.GetAnnotations()[marks.StartedAnnotation] == ""
 }
 
 // override fills in every field, because a missing duration crashes the autoscaler.

@@ -25,13 +25,13 @@ func (c *cloudProvider) PricingNodePrice(_ context.Context, request *pb.PricingN
 	group, ours := c.provider.GroupOf(node.GetProviderID())
 	if !ours {
 		// The autoscaler prices copies of templates, which only their label gives away.
-		group, err = c.provider.Group(node.GetLabels()[marks.GroupLabel])
+		group, err = c.provider.CloudGroup(node.GetLabels()[marks.GroupLabel])
 		ours = err == nil
 	}
 	if !ours {
 		return &pb.PricingNodePriceResponse{}, nil
 	}
-	return &pb.PricingNodePriceResponse{Price: hours * c.prices.node(group.NodeGroup)}, nil
+	return &pb.PricingNodePriceResponse{Price: hours * c.prices.node(group.Settings)}, nil
 }
 
 func (c *cloudProvider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceRequest) (*pb.PricingPodPriceResponse, error) {

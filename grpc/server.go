@@ -28,6 +28,7 @@ type Provider interface {
 
 // Host is the process around the provider.
 type Host interface {
+	Images
 	// Address is where it listens for the autoscaler.
 	Address() string
 	// MetricsURL is where Prometheus finds its metrics.

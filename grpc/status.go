@@ -90,17 +90,19 @@ func adminGroup(group provider.GroupStatus) *adminpb.Group {
 
 func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 	converted := &adminpb.Instance{
-		Id:       instance.ID,
-		Group:    instance.Group,
-		Index:    int32(instance.Index),
-		Name:     instance.Name,
-		Phase:    string(instance.Phase),
-		Ready:    instance.Ready,
-		Held:     instance.Held,
-		Obstacle: ValidText(instance.Obstacle),
-		Address:  instance.Address,
-		Detail:   ValidText(instance.Detail),
-		Errors:   convertAll(instance.Errors, ValidText),
+		Id:        instance.ID,
+		Group:     instance.Group,
+		Index:     int32(instance.Index),
+		Name:      instance.Name,
+		Phase:     string(instance.Phase),
+		Ready:     instance.Ready,
+		Held:      instance.Held,
+		Obstacle:  ValidText(instance.Obstacle),
+		Outdated:  instance.Outdated,
+		InRollout: instance.InRollout,
+		Address:   instance.Address,
+		Detail:    ValidText(instance.Detail),
+		Errors:    convertAll(instance.Errors, ValidText),
 		History: convertAll(instance.History, func(t provider.Transition) *adminpb.Transition {
 			return &adminpb.Transition{Phase: string(t.Phase), Time: timestamp(t.At)}
 		}),

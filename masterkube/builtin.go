@@ -12,13 +12,14 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/provider"
 )
 
 // machineSettings are those that cannot change once the control plane has a VM.
 func machineSettings(cfg *config.Config) map[string]string {
 	return map[string]string{
 		"cluster":             cfg.Cluster,
-		"kubernetesVersion":   cfg.KubernetesVersion,
+		provider.VersionKey:   cfg.KubernetesVersion,
 		"cni":                 cfg.CNI,
 		"controlPlane.cpus":   strconv.Itoa(cfg.ControlPlane.CPUs),
 		"controlPlane.memory": cfg.ControlPlane.Memory.String(),
@@ -50,11 +51,10 @@ func controlPlanePatches(cfg *config.Config) map[string]string {
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
+// fix keeps the values from before.
 func (r *record) fix(settings map[string]string) {
-	if r.Fixed == nil {
-		r.Fixed = map[string]string{}
-	}
-	maps.Copy(r.Fixed, settings)
+	maps.Copy(settings, r.Fixed)
+	r.Fixed = settings
 }
 
 // initialized reports whether kubeadm init has succeeded.
@@ -62,18 +62,26 @@ func (r *record) initialized() bool { return r != nil && r.Fixed["kubeadm.config
 
 // KeepVersion has a cluster that exists stay on the version that was the default when it was made.
 func (c *Cluster) KeepVersion() {
-	if r, err := c.readRecord(); err == nil && !c.Config.Source.Sets("kubernetesVersion") {
-		c.Config.KubernetesVersion = cmp.Or(r.Fixed["kubernetesVersion"], c.Config.KubernetesVersion)
+	if r, err := c.readRecord(); err == nil && !c.Config.Source.Sets(provider.VersionKey) {
+		c.Config.KubernetesVersion = cmp.Or(r.Fixed[provider.VersionKey], c.Config.KubernetesVersion)
 	}
 }
 
 // allows names every change that would take a new cluster.
-func (r *record) allows(cfg *config.Config) error {
+func (r *record) allows(cfg *config.Config, mode Mode) error {
 	digests, err := initSettings(cfg)
 	if err != nil {
 		return err
 	}
 	values := machineSettings(cfg)
+	if was := r.Fixed[provider.VersionKey]; r.Complete && was != "" && was != cfg.KubernetesVersion {
+		if err := checkUpgrade(cmp.Or(r.Version, was), cfg.KubernetesVersion); err != nil {
+			return err
+		} else if mode != Upgrade {
+			return fmt.Errorf("kubernetesVersion is %s, not %s; change it back, or run `multipass-autoscaler upgrade`", was, cfg.KubernetesVersion)
+		}
+		delete(values, provider.VersionKey)
+	}
 	var changes []string
 	for _, key := range slices.Sorted(maps.Keys(r.Fixed)) {
 		if now, ok := values[key]; ok && now != r.Fixed[key] {
@@ -92,9 +100,10 @@ func (r *record) allows(cfg *config.Config) error {
 
 // noteDownloads remembers where the control plane downloads from, and says if the config no longer agrees.
 func (s *setup) noteDownloads() {
-	now := digest(fmt.Sprint(s.Config.Mirrors, s.Config.Proxy))
+	mirrors := s.Config.Mirrors
+	now := digest(fmt.Sprintf("{%s %s %v} %v", mirrors.Ubuntu, mirrors.Kubernetes, mirrors.Registries, s.Config.Proxy))
 	s.record.Downloads = cmp.Or(s.record.Downloads, now)
 	if s.record.Downloads != now {
-		s.Report.Warn("The new mirrors and proxy apply to new VMs only. If the control plane cannot pull an image, run `down` and then `up`.")
+		s.Report.Warn("The new proxy and package mirrors apply to new VMs only. If the control plane cannot pull an image, run `down` and then `up`.")
 	}
 }

@@ -25,7 +25,7 @@ func (c Cluster) Check(ctx context.Context, mode Mode) error {
 	if c.Config.Autoscaler.Deploy {
 		checks = append(checks, checkAutoscaler)
 	}
-	if mode == Create {
+	if mode != Resume {
 		checks = append(checks, func(cfg *config.Config, report config.Report) { checkManifests(ctx, cfg, report) })
 	}
 	// A control plane that exists has read these, and they cannot be changed any more.
@@ -35,7 +35,7 @@ func (c Cluster) Check(ctx context.Context, mode Mode) error {
 	if err := c.Config.Verify(append(checks, kubeadm.CheckJoinArgs)...); err != nil || r == nil {
 		return err
 	}
-	return r.allows(c.Config)
+	return r.allows(c.Config, mode)
 }
 
 func checkOwnCluster(cfg *config.Config, report config.Report) {
@@ -75,6 +75,9 @@ func (c Cluster) checkRoom(cfg *config.Config, report config.Report) {
 
 // CheckServed is for serve.
 func CheckServed(cfg *config.Config, report config.Report) {
+	if cfg.Ingress {
+		report("ingress", "is for a cluster that `up` makes; remove it, and install a controller yourself")
+	}
 	if cfg.Kubeconfig == "" {
 		report("kubeconfig", "is required by serve, which never uses your current context; to make a new cluster, run `up`")
 	} else if _, err := nodes.RESTConfig(cfg.Kubeconfig, cfg.Context); err != nil {

@@ -110,6 +110,9 @@ func (s *setup) startKubernetes(ctx context.Context) (remark string, err error) 
 	if err := s.connect(ctx); err != nil {
 		return "", err
 	}
+	if err := s.noteVersion(); err != nil {
+		return "", err
+	}
 	if before != "" && before != s.address {
 		return fmt.Sprintf("%s, moved from %s to %s", s.nodes.Version(), before, s.address), nil
 	}

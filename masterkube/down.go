@@ -126,7 +126,7 @@ func (c Cluster) attachJoined(ctx context.Context, p *provider.Provider) (*kubea
 func (c Cluster) removeFiles(r *record) error {
 	var patterns []string
 	if r != nil {
-		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, filepath.Base(statedir.Record(c.Dir))}
+		patterns = []string{filepath.Base(statedir.Kubeconfig(c.Dir)), logFile, snapshotFiles, filepath.Base(statedir.Record(c.Dir))}
 	}
 	patterns = slices.Concat(patterns, server.Files(), guest.Files(), provider.Files())
 	for _, pattern := range patterns {

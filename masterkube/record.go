@@ -30,6 +30,8 @@ type record struct {
 	// Fixed holds the settings that went into the control plane, by their keys.
 	Fixed        map[string]string `json:"fixed,omitempty"`
 	ControlPlane string            `json:"controlPlane,omitempty"`
+	// Version is the API server's, as we last saw it.
+	Version string `json:"version,omitempty"`
 	// Downloads is a digest of the control plane's mirrors and proxy, which can hold passwords.
 	Downloads string `json:"downloads,omitempty"`
 	// Manifests names the user's objects, as of the last up.
@@ -38,6 +40,8 @@ type record struct {
 	Context   *contextEntry  `json:"context,omitempty"`
 	// Autoscaler is true if the cluster may hold our Deployment of it.
 	Autoscaler bool `json:"autoscaler,omitempty"`
+	// Ingress is the same for the ingress controller.
+	Ingress bool `json:"ingress,omitempty"`
 	// Endpoints is true if the cluster keeps the host endpoints that release 0.1.0 made by default. It is nil
 	// for a cluster of that release until we have looked.
 	Endpoints *bool `json:"endpoints,omitempty"`

@@ -52,7 +52,7 @@ func TestAClusterKeepsTheDefaultVersionOfItsDay(t *testing.T) {
 		t.Errorf("got %s, %v", version, err)
 	}
 	_, err := admit(`kubernetesVersion: "1.36"`)
-	wantError(t, err, "kubernetesVersion is 1.34, not 1.36")
+	wantError(t, err, "the cluster has 1.34")
 }
 
 func TestAClusterThatExistsIsNotHeldToNewChecksOfWhatInitRead(t *testing.T) {

@@ -61,6 +61,8 @@ func (s *setup) essentials() []step {
 		{"Starting the VMs", s.startVMs, func() bool { return len(s.provider.Status().Machines) > 0 }},
 		{"Preparing the control plane's VM", s.prepareVM, always},
 		{"Starting Kubernetes", s.startKubernetes, always},
+		{"Saving etcd", s.saveEtcd, s.upgradeIsDue},
+		{"Upgrading the control plane", s.upgradeControlPlane, s.upgradeIsDue},
 		{"Installing add-ons", s.installAddOns, always},
 		{"Starting the provider", s.attach, always},
 	}
@@ -71,7 +73,10 @@ func (s *setup) extras() []step {
 	return []step{
 		{"Starting the autoscaler", s.deployAutoscaler, func() bool { return s.Config.Autoscaler.Deploy }},
 		{"Removing the autoscaler", s.removeAutoscaler, func() bool { return !s.Config.Autoscaler.Deploy && s.record.Autoscaler }},
-		{"Applying your manifests", s.applyManifests, func() bool { return s.mode == Create && len(s.manifests)+len(s.record.Manifests) > 0 }},
+		{"Installing storage", s.installStorage, func() bool { return s.mode != Resume }},
+		{"Installing the ingress controller", s.installIngress, func() bool { return s.mode != Resume && s.Config.Ingress }},
+		{"Removing the ingress controller", s.removeIngress, func() bool { return !s.Config.Ingress && s.record.Ingress }},
+		{"Applying your manifests", s.applyManifests, func() bool { return s.mode != Resume && len(s.manifests)+len(s.record.Manifests) > 0 }},
 		{"Waiting for the control plane's Node", s.awaitControlPlane, func() bool { return s.mode == Resume || s.Config.CNI == config.CNIFlannel }},
 		{"Looking for host endpoints", s.findEndpoints, func() bool { return s.record.Endpoints == nil && !s.Config.Endpoints.Configured }},
 		{"Updating your kubeconfig", s.addContext, always},
@@ -128,6 +133,7 @@ func (s *setup) run(ctx context.Context, isUp func(summary Summary, unapplied er
 	group.Go(func() error { s.followAddress(ctx); return nil })
 	group.Go(func() error { return keepEndpoints(ctx) })
 	group.Go(func() error { return s.inspect(ctx, s.api) })
+	group.Go(func() error { s.balance(ctx); return nil })
 	group.Go(func() error { s.watchRoute(ctx); return nil })
 	if s.autoscaler != nil {
 		group.Go(func() error { s.autoscaler.followRenewals(ctx); return nil })
@@ -197,7 +203,7 @@ func (s *setup) mergeContext() error {
 }
 
 func (s *setup) summarize() Summary {
-	return Summary{
+	summary := Summary{
 		Cluster:      s.Config.Cluster,
 		Version:      s.nodes.Version(),
 		ControlPlane: s.record.ControlPlane,
@@ -209,4 +215,8 @@ func (s *setup) summarize() Summary {
 		Budget:       summarizeBudget(s.Config.Budget),
 		Groups:       room(s.Config, budget.UsedByOthers(s.Config, s.Dir)),
 	}
+	for _, in := range s.provider.Status().Instances {
+		summary.noteOutdated(in.Name, in.Outdated)
+	}
+	return summary
 }

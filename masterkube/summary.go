@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"io"
 	"os/exec"
+	"strings"
 	"text/template"
 
 	"multipass-autoscaler/internal/base/config"
@@ -22,10 +23,23 @@ type Summary struct {
 	// Context is empty if the user's own kubeconfig could not take one.
 	Context string `json:"context,omitempty"`
 	// Autoscaler is false if the user runs one, with CloudConfig.
-	Autoscaler  bool   `json:"autoscalerDeployed"`
-	CloudConfig string `json:"cloudConfig"`
-	Budget      Budget `json:"budget"`
-	Groups      []Room `json:"groups"`
+	Autoscaler  bool       `json:"autoscalerDeployed"`
+	CloudConfig string     `json:"cloudConfig"`
+	Budget      Budget     `json:"budget"`
+	Groups      []Room     `json:"groups"`
+	Outdated    []Outdated `json:"outdated,omitempty"`
+}
+
+// Outdated is a node, and the keys of the config that it no longer matches.
+type Outdated struct {
+	Node string   `json:"node"`
+	Keys []string `json:"keys"`
+}
+
+func (s *Summary) noteOutdated(node string, keys []string) {
+	if len(keys) > 0 {
+		s.Outdated = append(s.Outdated, Outdated{node, keys})
+	}
 }
 
 // Budget has its sizes in bytes, and in MiB as status has them.
@@ -53,8 +67,8 @@ var summaryTemplate string
 // Write says how to reach the cluster and, after Create, what to try on it.
 func (s Summary) Write(w io.Writer, mode Mode) error {
 	_, err := exec.LookPath("kubectl")
-	return template.Must(template.New("summary").Parse(summaryTemplate)).Execute(w, map[string]any{
-		"S": s, "Kubectl": s.kubectl(err == nil), "Example": mode == Create && len(s.Groups) > 0,
+	return template.Must(template.New("summary").Funcs(template.FuncMap{"join": strings.Join}).Parse(summaryTemplate)).Execute(w, map[string]any{
+		"S": s, "Kubectl": s.kubectl(err == nil), "Example": mode == Create && len(s.Groups) > 0 && len(s.Outdated) == 0,
 	})
 }
 

@@ -23,6 +23,8 @@ const (
 	Create Mode = iota
 	// Resume needs a complete cluster. It leaves out the user's manifests, and so works offline.
 	Resume
+	// Upgrade is Create for a complete cluster, whose kubernetesVersion may have been raised.
+	Upgrade
 )
 
 var errStopped = errors.New("another command has stopped the provider before the cluster was up")
@@ -57,7 +59,7 @@ func (c Cluster) admit(ctx context.Context, mode Mode) (isNew bool, err error) {
 	case isNew:
 	case err != nil:
 		return false, err
-	case mode == Resume && !r.Complete:
+	case mode != Create && !r.Complete:
 		return false, errors.New("the cluster was never finished; `multipass-autoscaler up` carries on with it")
 	}
 	return isNew, c.Check(ctx, mode)
@@ -89,7 +91,7 @@ func (c Cluster) Serve(ctx context.Context, mode Mode, lifeline io.Reader, messa
 
 func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)) (err error) {
 	s := &setup{Cluster: c, mode: mode}
-	if mode == Create {
+	if mode != Resume {
 		if s.manifests, err = manifest.ReadSources(ctx, c.Config.Manifests); err != nil {
 			return err
 		}
@@ -110,7 +112,7 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)
 		return err
 	}
 	defer s.drivers.Guests.Close()
-	if s.server, err = server.Open(server.Options{Options: s.drivers.Options, DialAutoscaler: s.dialAutoscaler}); err != nil {
+	if s.server, err = server.Open(server.Options{Options: s.drivers.Options, DialAutoscaler: s.dialAutoscaler, OfferImages: s.drivers.OfferImages}); err != nil {
 		return err
 	}
 	defer s.server.Close()

@@ -71,14 +71,29 @@ func TestOnlySettingsInTheControlPlaneAreFixed(t *testing.T) {
 	r.fix(machineSettings(before))
 	r.fix(digests)
 
-	must.Succeed(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config))
+	must.Succeed(t, r.allows(newCluster(t, proxy+"    # a comment\ncontrolPlane: {memory: 2048M}\nnodeGroups: [{name: big, cpus: 8}]").Config, Create))
 
-	err = r.allows(newCluster(t, proxy+"    mode: nftables\ncni: none\ncontrolPlane: {memory: 4G}").Config)
+	err = r.allows(newCluster(t, proxy+"    mode: nftables\ncni: none\ncontrolPlane: {memory: 4G}").Config, Upgrade)
 	wantError(t, err, `
   cni is flannel, not none
   controlPlane.memory is 2Gi, not 4Gi
   kubeadm.config differs from what kubeadm init was given
 change them back`)
+}
+
+func TestTheVersionRisesByOneMinorAtMostAndOnlyInAnUpgrade(t *testing.T) {
+	r := record{Complete: true, Version: "1.34.3"}
+	r.fix(machineSettings(newCluster(t, `kubernetesVersion: "1.34"`).Config))
+	allows := func(version string, mode Mode) error {
+		return r.allows(newCluster(t, "kubernetesVersion: '"+version+"'").Config, mode)
+	}
+	for _, version := range []string{"1.34", "1.34.3", "1.34.10", "1.35", "1.35.0"} {
+		must.Succeed(t, allows(version, Upgrade))
+	}
+	wantError(t, allows("1.35", Create), "run `multipass-autoscaler upgrade`")
+	wantError(t, allows("1.36", Upgrade), "upgrade to 1.35 first")
+	wantError(t, allows("1.33", Upgrade), "cannot be downgraded")
+	wantError(t, allows("1.34.2", Upgrade), "cannot be downgraded")
 }
 
 func TestRoomIsTheTightestOfTheBudgetsLimits(t *testing.T) {

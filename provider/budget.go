@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 )
@@ -36,12 +37,17 @@ func (p *Provider) Prospects() (prospects []Prospect) {
 	defer p.mu.Unlock()
 	host := p.host(p.demand())
 	for _, group := range p.Groups() {
-		trial := *host
-		trial.Spares = slices.Clone(host.Spares)
-		_, shortage := capacity.Hosts{&trial}.Place(group.Name, capacity.Share(group.Shape))
-		prospects = append(prospects, Prospect{group, p.nodeTemplates[group.Name], shortage})
+		prospects = append(prospects, Prospect{group, p.nodeTemplates[group.Name], shortage(host, group.NodeGroup)})
 	}
 	return prospects
+}
+
+// shortage says what a host lacks for one more node of a group, if anything.
+func shortage(host *capacity.Host, group config.NodeGroup) error {
+	trial := *host
+	trial.Spares = slices.Clone(host.Spares)
+	_, err := capacity.Hosts{&trial}.Place(group.Name, capacity.Share(group.Shape))
+	return err
 }
 
 func (f *fleet) used() (used capacity.Share) {

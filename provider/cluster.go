@@ -13,9 +13,13 @@ import (
 type Cluster interface {
 	// UID tells one cluster from another.
 	UID() string
+	// Version is that of the API server, such as 1.36.8.
+	Version() string
 	// Watch calls changed with every Node that exists, returns, and then calls it for each change
 	// until ctx ends. A deleted Node is nil.
 	Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error
+	// WatchClaims is Watch for the PersistentVolumes. One that is deleted, unclaimed or not on a Node's disk is nil.
+	WatchClaims(ctx context.Context, changed func(volume string, claim *Claim)) error
 	// Node asks the API server itself, and returns nil if there is no such Node.
 	Node(ctx context.Context, name string) (*corev1.Node, error)
 	// EditNode applies edit to the current Node, if there is one.
@@ -68,4 +72,13 @@ type Data struct {
 	Holder string
 	// HostPath is the node's directory, where that is known.
 	HostPath string
+}
+
+// ClaimPrefix starts the Holder of a volume that belongs to a claim.
+const ClaimPrefix = "claim "
+
+// Claim is data that stays on the Nodes that its volume names, with or without a pod.
+type Claim struct {
+	Data
+	Nodes []string
 }

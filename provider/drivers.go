@@ -45,8 +45,8 @@ type Host interface {
 type Guests interface {
 	// Address is where the guest was last reached. It does not wait.
 	Address(vm string) string
-	// SetClock sets the guest's clock to the host's, if it is off.
-	SetClock(ctx context.Context, vm string) error
+	// Connected reports whether the connection to the guest is open, as far as is known. It does not wait.
+	Connected(vm string) bool
 	// ShutDown waits for the guest's boot to end and, with powerOff, begins a shutdown.
 	ShutDown(ctx context.Context, vm string, powerOff bool) error
 	// Forget drops what is kept about a VM that has been deleted.
@@ -61,8 +61,10 @@ type Bootstrap interface {
 	Install(ctx context.Context, vm string, group config.NodeGroup) error
 	// Seal readies an installed VM for Clone. It is powered off next, and never booted again.
 	Seal(ctx context.Context, vm string) error
-	// LoadImage imports a container image archive that is on the host.
-	LoadImage(ctx context.Context, vm, archive string) error
+	// Tend sets the guest's clock and, if we have installed the guest, has it pull images through the host.
+	Tend(ctx context.Context, vm string, installed bool) error
+	// LoadImage pulls an image from the host, or removes one that has no digest.
+	LoadImage(ctx context.Context, vm string, image Image) error
 	// Init makes the control plane or, if it exists, moves it to its guest's address. It returns that address.
 	Init(ctx context.Context, vm string, exists bool) (endpoint string, err error)
 	// Join makes a kubelet register. It need not wait for the Node to be Ready. The endpoint is Init's, or empty.

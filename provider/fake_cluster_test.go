@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,23 +39,50 @@ func (f fakeCluster) UID() string { return f.uid }
 
 func (fakeCluster) Reserved() blueprint.Reserved { return blueprint.DefaultReserved() }
 
+func (fakeCluster) Version() string { return "1.36.8" }
+
 func (f fakeCluster) Watch(ctx context.Context, changed func(string, *corev1.Node)) error {
-	var told map[string]*corev1.Node
+	watch(ctx, f, func() map[string]*corev1.Node { return maps.Clone(f.nodes) }, changed)
+	return nil
+}
+
+// WatchClaims names each volume as its Node.
+func (f fakeCluster) WatchClaims(ctx context.Context, changed func(string, *Claim)) error {
+	watch(ctx, f, func() map[string]string {
+		claims := map[string]string{}
+		for node, workload := range f.workloads {
+			if len(workload.Data) > 0 && strings.HasPrefix(workload.Data[0].Holder, ClaimPrefix) {
+				claims[node] = workload.Data[0].Holder
+			}
+		}
+		return claims
+	}, func(node, holder string) {
+		if holder == "" {
+			changed(node, nil)
+		} else {
+			changed(node, &Claim{Holder: holder, Nodes: []string{node}})
+		}
+	})
+	return nil
+}
+
+func watch[V comparable](ctx context.Context, f fakeCluster, list func() map[string]V, changed func(string, V)) {
+	var told map[string]V
 	catchUp := func() {
 		current := told
 		f.locked(func() {
 			if told == nil || !f.apiDown && !f.watchStalled {
-				current = maps.Clone(f.nodes)
+				current = list()
 			}
 		})
-		for name, node := range current {
-			if told[name] != node {
-				changed(name, node)
+		for name, value := range current {
+			if told[name] != value {
+				changed(name, value)
 			}
 		}
 		for name := range told {
-			if current[name] == nil {
-				changed(name, nil)
+			if none, exists := current[name]; !exists {
+				changed(name, none)
 			}
 		}
 		told = current
@@ -65,7 +93,6 @@ func (f fakeCluster) Watch(ctx context.Context, changed func(string, *corev1.Nod
 			catchUp()
 		}
 	})
-	return nil
 }
 
 func (f fakeCluster) Node(ctx context.Context, name string) (node *corev1.Node, err error) {

@@ -209,11 +209,17 @@ func (f fakeDrivers) Mount(ctx context.Context, name string, mounts map[string]s
 	})
 }
 
-func (f fakeDrivers) SetClock(ctx context.Context, name string) error {
-	return f.on(ctx, "clock", name, lifecycle.PowerRunning, commandTime, func(vm *fakeVM, _ trouble) error {
+func (f fakeDrivers) Tend(ctx context.Context, name string, _ bool) error {
+	return f.on(ctx, "tend", name, lifecycle.PowerRunning, commandTime, func(vm *fakeVM, _ trouble) error {
 		vm.clockLags = false
+		f.hungUp.Delete(name)
 		return nil
 	})
+}
+
+func (f fakeDrivers) Connected(name string) bool {
+	_, lost := f.hungUp.Load(name)
+	return !lost
 }
 
 // Address needs no lock of the world's, as the provider calls it under its own.
@@ -239,9 +245,9 @@ func (f fakeDrivers) Follow(ctx context.Context, name, endpoint string) error {
 	})
 }
 
-func (f fakeDrivers) LoadImage(ctx context.Context, name, archive string) error {
+func (f fakeDrivers) LoadImage(ctx context.Context, name string, image Image) error {
 	return f.on(ctx, "image", name, lifecycle.PowerRunning, commandTime, func(vm *fakeVM, _ trouble) error {
-		vm.images = append(vm.images, archive)
+		vm.images = withImage(vm.images, image)
 		return nil
 	})
 }

@@ -70,6 +70,10 @@ type world struct {
 	peakMemory                                    config.Size
 	booting, peakBooting                          int
 
+	library library
+	// hungUp holds the guests whose connection is lost. The provider reads it under its own lock.
+	hungUp sync.Map
+
 	promises
 }
 
@@ -85,7 +89,8 @@ type fakeVM struct {
 	endpoint                string
 	locksOut                bool
 	boots                   int
-	mounts, images          []string
+	mounts                  []string
+	images                  map[string]string
 }
 
 func (w *world) locked(change func()) {

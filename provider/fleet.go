@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/blueprint"
@@ -22,7 +23,8 @@ type fleet struct {
 	groups   blueprint.Groups
 	// nodeTemplates keep their pointers for as long as their content stays the same.
 	nodeTemplates map[string]*corev1.Node
-	addressOf     func(vm string) string
+	guests        Guests
+	images        []Image
 	// wake has the loop make a pass. It takes the lock.
 	wake func()
 
@@ -31,7 +33,9 @@ type fleet struct {
 	wantsControlPlane bool
 	// cluster is nil until Attach.
 	cluster  Cluster
+	version  *version.Version
 	nodes    map[string]*corev1.Node
+	claims   claims
 	listing  listing
 	others   capacity.Share
 	live     map[string]*liveVM
@@ -48,7 +52,8 @@ func newFleet(options Options, ledger *ledger) *fleet {
 		stateDir:      options.StateDir,
 		groups:        blueprint.New(options.Config, options.Bootstrap.Recipe),
 		nodeTemplates: map[string]*corev1.Node{},
-		addressOf:     options.Guests.Address,
+		guests:        options.Guests,
+		claims:        claims{byVolume: map[string]*Claim{}},
 		goal:          lifecycle.GoalRun,
 		nodes:         map[string]*corev1.Node{},
 		listing:       listing{again: make(chan struct{}, 1)},
@@ -86,7 +91,7 @@ func (f *fleet) defineNodeTemplates() {
 func (f *fleet) advanceClock() {
 	if paused := f.clock.advance(); paused {
 		for _, vm := range f.live {
-			vm.done.Clock = false
+			vm.done.Tend = false
 		}
 	}
 }

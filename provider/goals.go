@@ -18,7 +18,7 @@ import (
 
 // The commands for a whole cluster only set goals, and wait for the loop to reach them.
 
-// ErrNoRoom means that other clusters have taken the memory of a stopped one.
+// ErrNoRoom means that the budget holds no rollout, or that other clusters have taken the memory of a stopped one.
 var ErrNoRoom = errors.New("the host has no room for the cluster")
 
 // Start has the control plane run, and every node that StopNode did not stop. It reports whether the control plane

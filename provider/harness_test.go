@@ -138,7 +138,7 @@ func (h *harness) open() {
 	h.locked(func() { records = maps.Clone(h.disk) })
 	cfg := *h.config
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{h.process}.all(), Observe: h.observe}, h.process, records)
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{h.process}.all(), Observe: h.observe, Images: h.library.list}, h.process, records)
 	h.must(err)
 	h.p = p
 }

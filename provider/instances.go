@@ -68,6 +68,8 @@ func (f *fleet) tendInstance(in *instance) {
 	case in.phase() == Failed && in.Own && !f.backoffs.waits(source{lifecycle.RoleNode, in.Group}, f.clock.now):
 		// The autoscaler deletes its own failures, and backs off only if it gets to see them.
 		f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared")
+	case in.established() && m.Revision == nil && f.nodes[m.Name] != nil && !f.groups[in.Group].Retired:
+		f.machines.edit(m.Name).Revision = f.groups[in.Group].RevisionOf(f.nodes[m.Name])
 	case in.launching() && (m == nil || m.State == lifecycle.Planned):
 		f.tendRequest(in, m == nil)
 	}
@@ -95,4 +97,7 @@ func (f *fleet) fail(in *instance, failure lifecycle.Failure) {
 	f.enter(in, Failed, "Failed", failure.Message)
 	f.backoffs.fail(source{lifecycle.RoleNode, in.Group}, f.clock.now, failure.Message)
 	f.setGoal(f.machines.get(in.Machine), lifecycle.GoalRemove)
+	if in.Replaces != "" {
+		f.endRollout(in.Group)
+	}
 }

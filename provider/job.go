@@ -21,7 +21,7 @@ type job struct {
 
 	// The rest is set for the work that needs it.
 	template   lifecycle.Machine
-	archive    string
+	image      Image
 	invitation Invitation
 	mark       func(*corev1.Node)
 	// failures counts the attempts at this work that have just failed.
@@ -53,7 +53,7 @@ func (p *Provider) newJob(work lifecycle.Work, m *lifecycle.Machine, o lifecycle
 	case lifecycle.Clone:
 		j.template = *p.machines.template(m.Recipe)
 	case lifecycle.LoadImage:
-		j.archive = p.library().Path(p.missingImage(m))
+		j.image = p.nextImage(m)
 	case lifecycle.Join:
 		j.invitation = *vm.invitation
 	case lifecycle.Label:

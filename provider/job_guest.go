@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,15 +23,15 @@ func (j *job) inGuest(ctx context.Context, work lifecycle.Work) outcome {
 		return outcome{err: j.Bootstrap.Seal(ctx, name)}
 	case lifecycle.LoadImage:
 		return j.loadImage(ctx)
-	case lifecycle.SetClock:
-		return succeeded(j.Guests.SetClock(ctx, name), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Clock = true })
+	case lifecycle.Tend:
+		return succeeded(j.Bootstrap.Tend(ctx, name, !j.machine.SelfJoining), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Tend = true })
 	case lifecycle.Join:
-		return succeeded(j.join(ctx), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Join, vm.done.Clock = true, true })
+		return succeeded(j.join(ctx), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Join, vm.done.Tend = true, true })
 	case lifecycle.Confirm:
 		return j.confirm(ctx)
 	case lifecycle.Init:
 		endpoint, err := j.Bootstrap.Init(ctx, name, j.machine.State == lifecycle.Leading)
-		return succeeded(err, func(m *lifecycle.Machine, vm *liveVM) { m.Endpoint, vm.done.Init, vm.done.Clock = endpoint, true, true })
+		return succeeded(err, func(m *lifecycle.Machine, vm *liveVM) { m.Endpoint, vm.done.Init, vm.done.Tend = endpoint, true, true })
 	case lifecycle.Follow:
 		return succeeded(j.Bootstrap.Follow(ctx, name, endpoint), func(m *lifecycle.Machine, _ *liveVM) { m.Endpoint = endpoint })
 	default:
@@ -42,12 +41,17 @@ func (j *job) inGuest(ctx context.Context, work lifecycle.Work) outcome {
 
 func (j *job) loadImage(ctx context.Context) outcome {
 	var failure string
-	if err := j.Bootstrap.LoadImage(ctx, j.machine.Name, j.archive); errors.Is(ctx.Err(), context.Canceled) {
+	if err := j.Bootstrap.LoadImage(ctx, j.machine.Name, j.image); errors.Is(ctx.Err(), context.Canceled) {
 		return outcome{err: ctx.Err()}
 	} else if err != nil {
-		failure = "loading an image: " + err.Error()
+		failure = "loading " + j.image.Name + ": " + err.Error()
 	}
-	return outcome{learn: func(m *lifecycle.Machine, _ *liveVM) { m.Images = with(m.Images, filepath.Base(j.archive), failure) }}
+	return outcome{learn: func(m *lifecycle.Machine, _ *liveVM) {
+		m.Images = without(m.Images, func(key string) bool { return imageName(key) == j.image.Name })
+		if j.image.Digest != "" {
+			m.Images = with(m.Images, j.image.key(), failure)
+		}
+	}}
 }
 
 func (j *job) join(ctx context.Context) error {

@@ -20,6 +20,9 @@ func (p *Provider) Run(ctx context.Context) error {
 	defer p.runner.steps.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if p.options.Images != nil {
+		p.read(func() { p.images = p.options.Images() })
+	}
 	p.runner.steps.Go(func() { p.keepListing(ctx) })
 	p.runner.steps.Go(func() { p.doChores(ctx) })
 	ticker := time.NewTicker(tick)
@@ -138,6 +141,7 @@ func (p *Provider) doChores(ctx context.Context) {
 			cancel()
 		}
 		p.preempt(ctx)
+		p.rollOn(ctx)
 	}
 }
 

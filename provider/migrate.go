@@ -10,7 +10,6 @@ import (
 
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/provider/blueprint"
-	"multipass-autoscaler/provider/images"
 	"multipass-autoscaler/provider/lifecycle"
 )
 
@@ -67,12 +66,6 @@ func migrate(records map[string][]byte, options Options) error {
 	}
 	for id := range instances.rows {
 		l.instances.edit(id)
-	}
-	// Format 1 has no tags for OCI archives, and others as they were spelt.
-	for i, image := range l.editHeader().Images {
-		if tags, err := images.Tags(images.Library(options.StateDir).Path(image.File)); err == nil {
-			l.header().Images[i].Tags = tags
-		}
 	}
 	return l.encodeChanges(records)
 }

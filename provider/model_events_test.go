@@ -17,9 +17,21 @@ import (
 // The events of a history that reach beyond one request or one VM.
 
 func (m model) loadImage(t *rapid.T) {
-	p, ctx, archive := m.p, m.ctx, rapid.SampledFrom(m.archives).Draw(t, "archive")
-	m.background.Go(func() { _ = p.LoadImage(ctx, archive) })
+	p, ctx := m.p, m.ctx
+	image := Image{rapid.SampledFrom([]string{"app", "db"}).Draw(t, "name"), rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "digest")}
+	m.library.put(image)
+	m.background.Go(func() { _ = p.SyncImages(ctx, image) })
 	synctest.Wait()
+}
+
+func (m model) rollOut(t *rapid.T) {
+	m.config.NodeGroups[0].Labels = map[string]string{"generation": rapid.SampledFrom([]string{"a", "b"}).Draw(t, "generation")}
+	m.start()
+	options := RolloutOptions{LoseData: rapid.Bool().Draw(t, "lose data"), DrainFirst: rapid.Bool().Draw(t, "drain first")}
+	_ = m.ask(func() error {
+		_, err := m.p.StartRollout(m.ctx, "", options)
+		return err
+	})
 }
 
 func (m model) rehearse(t *rapid.T) {

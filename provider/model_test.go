@@ -21,15 +21,12 @@ import (
 // order of map iteration, and of goroutines that become ready together.
 func TestPromisesHoldInAnyHistory(test *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	archives := []string{
-		writeArchive(test, "manifest.json", `[{"RepoTags":["app:1"]}]`), writeArchive(test, "manifest.json", `[{"RepoTags":["db:1"]}]`),
-	}
 	stateDir := test.TempDir()
 	rapid.Check(test, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		cryptotest.SetGlobalRandom(test, seed)
 		rapid.SyncTest(t, func(t *rapid.T) {
-			m := model{newHarness(t, drawConfig(t)), archives}
+			m := model{newHarness(t, drawConfig(t))}
 			m.jitter, m.stateDir, m.ownsCluster = rand.New(rand.NewPCG(seed, 0)), stateDir, rapid.Bool().Draw(t, "up")
 			defer m.close()
 			m.start()
@@ -37,7 +34,7 @@ func TestPromisesHoldInAnyHistory(test *testing.T) {
 				"increase": m.increase, "increase again": m.increase, "decrease": m.decrease, "scale": m.scale, "command": m.command,
 				"wait": m.pause, "wait again": m.pause, "wait more": m.pause,
 				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand, "data": m.storeData,
-				"kill": m.killSoon, "reconfigure": m.reconfigure,
+				"kill": m.killSoon, "reconfigure": m.reconfigure, "rollout": m.rollOut,
 				"image or fault": func(t *rapid.T) {
 					drawFrom(t, "event", map[string]func(*rapid.T){"image": m.loadImage, "fault": m.rehearse})(t)
 				},
@@ -59,7 +56,6 @@ func TestPromisesHoldInAnyHistory(test *testing.T) {
 
 type model struct {
 	*harness
-	archives []string
 }
 
 func drawConfig(t *rapid.T) *config.Config {
@@ -161,7 +157,7 @@ func (m model) addTrouble(t *rapid.T) {
 		trouble   trouble
 	}
 	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
-	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "confirm", "init", "follow", "image", "clock", "poweroff", "delete", "list"} {
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "confirm", "init", "follow", "image", "tend", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
 	calls = append(calls, call{"launch", squat}, call{"clone", squat})

@@ -92,9 +92,9 @@ func TestMountsAreReadiedOnceBetweenAStopAndAStart(t *testing.T) {
 }
 
 func TestALaunchedStandbyVMGetsItsImagesBeforeItStopsForItsMounts(t *testing.T) {
-	app, standby := writeArchive(t, "manifest.json", `[{"RepoTags":["app:1"]}]`), config.Standby{Stopped: 1}
+	standby := config.Standby{Stopped: 1}
 	run(t, func(c *config.Config) { withMounts(standby)(c); c.Multipass.Clone = false }, func(h *harness) {
-		h.must(h.p.LoadImage(h.ctx, app))
+		h.must(h.load("app", "1"))
 		h.untilPool(standby)
 		h.equal("launches", h.count("launch"), 1)
 		h.equal("images", len(h.vm(h.named(lifecycle.RoleStandby)[0]).images), 1)

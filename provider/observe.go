@@ -23,7 +23,7 @@ func (f *fleet) observe(m *lifecycle.Machine, cluster lifecycle.Cluster) lifecyc
 		Doing: vm.doing.work, Asking: vm.asking.work, Done: vm.done,
 		VMError: vm.doing.lastError(), APIError: vm.asking.lastError(),
 		Check: vm.check, Invited: vm.invitation != nil,
-		LacksImage: f.missingImage(m) != "",
+		Connected: f.guests.Connected(m.Name), LacksImage: f.nextImage(m) != Image{},
 	}
 	if f.listing.answers() {
 		o.PowerFor, o.Lost = f.clock.now-vm.since, vm.missing(f.clock.now) && !o.Node.Ready
@@ -32,7 +32,7 @@ func (f *fleet) observe(m *lifecycle.Machine, cluster lifecycle.Cluster) lifecyc
 		o.Failed, o.Failure = vm.failed.work, vm.failed.failure()
 	}
 	if m.Role == lifecycle.RoleControlPlane {
-		o.Address = f.addressOf(m.Name)
+		o.Address = f.guests.Address(m.Name)
 	}
 	if m.State.Making() {
 		o.Outdated = f.outdated(m)
@@ -94,8 +94,10 @@ func (f *fleet) missingMarks(m *lifecycle.Machine, in *instance, node *corev1.No
 		return annotate(marks.StartedAnnotation, "true")
 	case node.Annotations[marks.StoreAnnotation] != f.stateDir && !ownedElsewhere(node, f.stateDir):
 		return annotate(marks.StoreAnnotation, f.stateDir)
-	default:
+	case f.cluster == nil:
 		return nil
+	default:
+		return marks.Keep(node, f.claims.on(m))
 	}
 }
 

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	stdcmp "cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -75,8 +76,27 @@ func (w *world) checkInstance(id string, value []byte, requested bool) {
 		w.released[id] = true
 	case leaves && w.taken[before.Machine], leaves && before.Own && before.phase() == Failed:
 		delete(w.ordered, id)
+	case leaves && (before.Replace != nil || before.Replaces != ""):
+		w.checkReplacement(before)
 	case leaves:
 		w.violate("promise 3: %s left the target, and nobody asked for that", id)
+	}
+}
+
+// checkReplacement judges a removal that a rollout has made: of an old node, or of a new one that is not needed after all.
+func (w *world) checkReplacement(old instance) {
+	w.released[old.ID] = true
+	options := stdcmp.Or(old.Replace, &RolloutOptions{DrainFirst: true})
+	if len(w.workloads[old.Machine].Data) > 0 && !options.LoseData {
+		w.violate("promise 7: a rollout has taken %s, which holds data", old.Machine)
+	}
+	for key, value := range w.disk {
+		if in := decode[instance](value); strings.HasPrefix(key, "instance/") && in.Replaces == old.ID && in.hasRun() {
+			return
+		}
+	}
+	if !options.DrainFirst && old.Replaces == "" {
+		w.violate("promise 3: a rollout has taken %s before its successor ran", old.Machine)
 	}
 }
 
@@ -156,14 +176,14 @@ func (w *world) misbeliefs(p *Provider) (wrong string) {
 		group, counted := p.GroupOf(node.Spec.ProviderID)
 		switch leaving := marks.HasTaint(node, marks.LeavingTaint); {
 		case counted && marks.TakesPods(node) && !leaving && w.vms[name] != nil && w.vms[name].power == lifecycle.PowerRunning:
-			ready[group.Name]++
+			ready[group.ID]++
 		case counted || !leaving:
 			wrong += fmt.Sprintf("promise 9: the autoscaler counts %s, which runs no pods\n", name)
 		}
 	}
-	for _, group := range p.Groups() {
-		if coming := group.Target - group.Hidden - ready[group.Name]; coming != 0 {
-			wrong += fmt.Sprintf("promise 9: the autoscaler waits for %d nodes of %s\n", coming, group.Name)
+	for _, group := range p.CloudGroups() {
+		if coming := group.Target - ready[group.ID]; coming != 0 {
+			wrong += fmt.Sprintf("promise 9: the autoscaler waits for %d nodes of %s\n", coming, group.ID)
 		}
 	}
 	return wrong
@@ -189,9 +209,9 @@ func (w *world) neglect() (lacks string) {
 		if endpoint != "" && vm.endpoint != endpoint && !record.SelfJoining {
 			lacks += fmt.Sprintf("promise 10: %s has the control plane at %q, and not at %s\n", name, vm.endpoint, endpoint)
 		}
-		for _, image := range decode[header](w.disk["header"]).Images {
-			if record.Images[image.File] == "" && !slices.ContainsFunc(vm.images, func(path string) bool { return strings.HasSuffix(path, image.File) }) {
-				lacks += fmt.Sprintf("promise 10: %s lacks %s, and no error says so\n", name, image.Tags)
+		for _, image := range w.library.list() {
+			if record.Images[image.key()] == "" && vm.images[image.Name] != image.Digest {
+				lacks += fmt.Sprintf("promise 10: %s lacks %s, and no error says so\n", name, image)
 			}
 		}
 	}

@@ -14,14 +14,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/golang/glog"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/provider/images"
 	"multipass-autoscaler/provider/store"
 )
 
@@ -40,6 +39,8 @@ type Options struct {
 	Config   *config.Config
 	StateDir string
 	Drivers
+	// Images, if set, returns from memory the images that every node is to have. It is not called before Run.
+	Images func() []Image
 	// Observe, if set, is told of each event. It must not block or call the provider.
 	Observe func(Event)
 	// Neighbours, if set, is told what our VMs take, and returns what other clusters take of the same budget.
@@ -49,8 +50,6 @@ type Options struct {
 // Provider looks after the VMs of one cluster.
 type Provider struct {
 	options Options
-	// copying keeps image archives in the order in which they were asked for.
-	copying sync.Mutex
 	view    atomic.Pointer[view]
 
 	// The monitor guards all that follows. It is held across a store commit, and never across a call to
@@ -67,7 +66,7 @@ func HasStore(stateDir string) bool {
 }
 
 // Files returns patterns for all that a provider writes in its state directory.
-func Files() []string { return []string{storeFile, storeFile + ".new-*", images.Files} }
+func Files() []string { return []string{storeFile, storeFile + ".new-*", archiveFiles} }
 
 // Open locks and reads the store, and migrates one of an earlier format. Nothing happens to any VM until Run.
 func Open(options Options) (*Provider, error) {
@@ -82,9 +81,6 @@ func Open(options Options) (*Provider, error) {
 		if err := p.storage.Write(records); err != nil {
 			return nil, errors.Join(fmt.Errorf("migrating the store in %s: %w", options.StateDir, err), p.Close())
 		}
-	}
-	if len(records) > 0 { // A new store cannot tell what a lost one needs.
-		_ = p.library().Sweep(p.header().Images) // What a killed process has left is only in the way.
 	}
 	return p, nil
 }
@@ -154,6 +150,14 @@ func (p *Provider) Attach(ctx context.Context, cluster Cluster) error {
 			p.note(func() { p.seeNode(name, node) })
 		}
 	}
+	release, err := version.ParseGeneric(cluster.Version())
+	if err != nil {
+		return fmt.Errorf("the cluster's version: %w", err)
+	}
+	if err := cluster.WatchClaims(ctx, func(volume string, claim *Claim) { p.note(func() { p.claims.see(volume, claim) }) }); err != nil {
+		return fmt.Errorf("watching the cluster's volumes: %w", err)
+	}
+	p.note(func() { p.version = release })
 	if err := cluster.Watch(ctx, changed); err != nil {
 		return fmt.Errorf("watching the cluster's Nodes: %w", err)
 	}

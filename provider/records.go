@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"multipass-autoscaler/provider/blueprint"
-	"multipass-autoscaler/provider/images"
 	"multipass-autoscaler/provider/lifecycle"
 )
 
@@ -23,8 +22,8 @@ type header struct {
 	Cluster    string `json:"cluster"`
 	ClusterUID string `json:"clusterUID,omitempty"`
 	Driver     string `json:"driver,omitempty"`
-	// Images are in the order in which they were loaded.
-	Images []images.Image `json:"images,omitempty"`
+	// Archives are in the order in which they were loaded. There are none after MigrateArchives.
+	Archives []archive `json:"images,omitempty"`
 	// Measured holds, by group, what its real nodes were seen to offer.
 	Measured map[string]blueprint.Measurement `json:"measured,omitempty"`
 }
@@ -39,6 +38,9 @@ type instance struct {
 	Failure *lifecycle.Failure `json:"failure,omitempty"`
 	// Own marks an instance that the autoscaler did not ask for, and so will not back off for.
 	Own bool `json:"own,omitempty"`
+	// Replace is set while a rollout is to replace the node, and Replaces on the one that it has asked for.
+	Replace  *RolloutOptions `json:"replace,omitempty"`
+	Replaces string          `json:"replaces,omitempty"`
 }
 
 // phase is Gone for nil.
@@ -105,6 +107,13 @@ func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
 	next := map[K]V{}
 	maps.Copy(next, entries)
 	next[key] = value
+	return next
+}
+
+// without returns a copy of a record's map with fewer entries.
+func without[V any](entries map[string]V, drop func(key string) bool) map[string]V {
+	next := maps.Clone(entries)
+	maps.DeleteFunc(next, func(key string, _ V) bool { return drop(key) })
 	return next
 }
 

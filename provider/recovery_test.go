@@ -112,10 +112,10 @@ func TestClocksAreSetOnceAfterTheHostHasSlept(t *testing.T) {
 	run(t, nil, func(h *harness) {
 		h.grow(2)
 		h.wait(time.Hour)
-		h.equal("settings while the host is awake", h.count("clock"), 0)
+		h.equal("settings while the host is awake", h.count("tend"), 0)
 		h.sleepHost(20 * time.Second)
 		h.wait(time.Hour)
-		h.equal("settings", h.count("clock"), 2)
+		h.equal("settings", h.count("tend"), 2)
 	})
 }
 
@@ -159,7 +159,8 @@ func TestAGroupThatShrankOrLeftKeepsItsNodes(t *testing.T) {
 		h.untilPhases(Running, Running, Running)
 		retired, _ := h.p.GroupOf(nodes[0].ID)
 		template, _ := h.p.Template("other")
-		h.equal("retired group (retired.Retired)", retired.Retired, true)
+		group, _ := h.p.Group(retired.ID)
+		h.equal("retired group (group.Retired)", group.Retired, true)
 		h.equal("retired group (retired.Max)", retired.Max, 0)
 		h.equal("retired group (retired.Target)", retired.Target, 1)
 		h.equal("retired group (template.Status.Capacity.Cpu())", template.Status.Capacity.Cpu(), 2)

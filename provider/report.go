@@ -72,7 +72,7 @@ func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
 		}
 		if vm := r.vm(m.Name); m.Asleep(vm.power) && !vm.doing.busy() {
 			status.Waiting.Stopped++
-		} else if m.Goal == lifecycle.GoalRun && vm.power == lifecycle.PowerRunning && vm.done.Clock && !vm.doing.busy() {
+		} else if m.Goal == lifecycle.GoalRun && vm.power == lifecycle.PowerRunning && vm.done.Tend && !vm.doing.busy() {
 			status.Waiting.Running++
 		}
 	}
@@ -106,10 +106,11 @@ func (r report) instance(in *instance) InstanceStatus {
 	status := InstanceStatus{
 		InstanceState: r.stateOf(in), Group: in.Group, Index: in.Index, Name: in.Machine,
 		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), History: in.History,
+		Outdated: r.differences(in), SetApart: r.setApart(in), InRollout: in.Replace != nil || r.succeeds(in) || in.Replaces != "" && in.phase() == Failed,
 	}
 	if m != nil && in.phase() != Failed {
 		o, vm := r.observe(m, r.whole), r.vm(m.Name)
-		status.Activity = cmp.Or(vm.doing.work, vm.asking.work).String()
+		status.Activity, status.Claims = cmp.Or(vm.doing.work, vm.asking.work).String(), r.claims.on(m)
 		status.Errors, status.Obstacle, status.Detail = r.errors(m), lifecycle.Obstacle(m, o), lifecycle.Next(m, o).Note
 	}
 	switch {

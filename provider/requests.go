@@ -3,6 +3,7 @@ package provider
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"multipass-autoscaler/provider/lifecycle"
 )
@@ -29,7 +30,7 @@ func (p *Provider) Increase(name string, delta int) error {
 // because the autoscaler scales no group until this call succeeds.
 func (p *Provider) DecreaseTarget(name string, delta int) error {
 	return p.update(func() error {
-		if _, err := p.Group(name); err != nil {
+		if _, err := p.CloudGroup(name); err != nil {
 			return err
 		}
 		if delta > 0 {
@@ -47,8 +48,9 @@ func (p *Provider) DecreaseTarget(name string, delta int) error {
 }
 
 // DeleteInstances starts to remove instances, even below the group's minimum. One that is going or
-// gone is passed over; one of another group fails the whole request.
+// gone is passed over; one of another group, or with a claim, fails the whole request.
 func (p *Provider) DeleteInstances(name string, providerIDs []string) error {
+	name = strings.TrimSuffix(name, outdatedSuffix)
 	return p.update(func() error {
 		// A retired group goes with its last node, and a repeated request must still succeed.
 		if group := p.groups[name]; group == nil || !group.Retired {
@@ -61,6 +63,8 @@ func (p *Provider) DeleteInstances(name string, providerIDs []string) error {
 			case in == nil:
 			case in.Group != name:
 				return fmt.Errorf("%w: %s is in group %s, not %s", ErrInvalid, id, in.Group, name)
+			case in.established() && p.claims.on(p.machines.get(in.Machine)) != "":
+				return fmt.Errorf("%w: %s holds %s", ErrInvalid, in.Machine, p.claims.on(p.machines.get(in.Machine)))
 			default:
 				p.dismiss(in, lifecycle.GoalRemove, "removal requested by the autoscaler")
 			}

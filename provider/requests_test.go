@@ -33,7 +33,7 @@ func TestIncreaseIsOneCommitAndShowsAtOnce(t *testing.T) {
 		h.equal("target", h.target(), 100)
 		instances, _ := h.p.Instances("small")
 		group, ours := h.p.GroupOf(instances[99].ID)
-		h.equal("group (group.Name)", group.Name, "small")
+		h.equal("group (group.ID)", group.ID, "small")
 		h.equal("group (group.Max)", group.Max, 100)
 		h.equal("group (ours)", ours, true)
 	})

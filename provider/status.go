@@ -41,6 +41,13 @@ type Group struct {
 	Retired bool
 }
 
+// CloudGroup is a group as the autoscaler sees it: without its hidden nodes, and with its outdated ones apart.
+type CloudGroup struct {
+	ID               string
+	Min, Max, Target int
+	Settings         config.NodeGroup
+}
+
 // InstanceState is all that the autoscaler learns of an instance.
 type InstanceState struct {
 	// ID is the provider ID.
@@ -107,6 +114,14 @@ type InstanceStatus struct {
 	Detail, Activity string
 	// Errors holds failed mounts and the last failure of a step that will be tried again.
 	Errors []string
+	// Outdated holds the keys of the config that the node no longer matches. With SetApart, the autoscaler
+	// finds it in a group of its own.
+	Outdated []string
+	SetApart bool
+	// Claims names those whose data keeps the node.
+	Claims string
+	// InRollout is set while the node is to be replaced, or is replacing another.
+	InRollout bool
 	// History starts with the request.
 	History []Transition
 }

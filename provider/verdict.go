@@ -102,6 +102,9 @@ func (f *fleet) followState(m *lifecycle.Machine) {
 	case m.State == lifecycle.Gone, m.State == lifecycle.Watching:
 		f.unbind(m)
 	case m.State == lifecycle.Joining:
+		if m.Revision == nil {
+			f.machines.edit(m.Name).Revision = f.groups[m.Group].Revision
+		}
 		f.enter(in, Joining, "Joining", "joining the cluster")
 	case m.State == lifecycle.Serving && in.launching():
 		f.welcome(in, m)

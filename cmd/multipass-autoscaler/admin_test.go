@@ -158,14 +158,34 @@ func checkWatch(t *testing.T) {
 func checkImageLoad(t *testing.T) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	const manifest = `[{"RepoTags": ["app:1.0"]}]`
-	must.Succeed(t, w.WriteHeader(&tar.Header{Name: "manifest.json", Size: int64(len(manifest))}))
-	_, err := io.WriteString(w, manifest)
-	must.Succeed(t, errors.Join(err, w.Close(),
+	for name, content := range map[string]string{
+		"manifest.json": `[{"RepoTags": ["app:1.0"], "Config": "config.json"}]`, "config.json": `{"rootfs": {"type": "layers"}}`,
+	} {
+		must.Succeed(t, w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
+		_, err := io.WriteString(w, content)
+		must.Succeed(t, err)
+	}
+	// This podman has two images, and fails halfway through saving one.
+	const podman = `#!/bin/sh
+case "$*" in
+"image inspect app:latest" | "image inspect broken:1") ;;
+"save app:latest") exec /bin/cat app.tar ;;
+"save broken:1") /bin/cat app.tar; echo no space left >&2; exit 1 ;;
+*) echo image not known >&2; exit 125 ;;
+esac`
+	engines := t.TempDir()
+	must.Succeed(t, errors.Join(w.Close(), os.WriteFile(filepath.Join(engines, "podman"), []byte(podman), 0o700),
 		os.WriteFile("app.tar", archive.Bytes(), 0o600), os.WriteFile("Dockerfile", []byte("FROM scratch"), 0o600)))
-	succeeds(t, "image load app.tar", "Loaded app.tar")
-	fails(t, "image load app:1.0", "docker save")
+	t.Setenv("PATH", engines)
+	fails(t, "image load broken:1", "podman save: exit status 1: no space left")
+	fails(t, "image load other:1.0", "docker is not installed\n  podman says: image not known")
 	fails(t, "image load Dockerfile", "image archive")
+	succeeds(t, "image list", "No image")
+	succeeds(t, "image load app.tar", "Loaded app.tar, as docker.io/library/app:1.0")
+	succeeds(t, "image list", "docker.io/library/app:1.0")
+	succeeds(t, "image remove app:1.0", "Removed")
+	fails(t, "image remove app:1.0", "app:1.0")
+	succeeds(t, "image load app", "docker.io/library/app:1.0")
 }
 
 func scaleToOneNode(t *testing.T, cluster kubernetes.Interface, group string) (name string) {

@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newUpCommand(g),
 		newStopCommand(g),
 		newStartCommand(g),
+		newUpgradeCommand(g),
 		newDownCommand(g),
 		newLogsCommand(g),
 		newDoctorCommand(g),
@@ -40,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(g),
 		newWhyCommand(g),
 		newScaleCommand(g),
+		newRolloutCommand(g),
 		newNodeCommand(g),
 		newImageCommand(g),
 		newFaultCommand(g),
@@ -50,7 +52,7 @@ func newRootCommand() *cobra.Command {
 		newFlameCommand(g),
 		newScenarioCommand(g),
 	})
-	root.AddCommand(newConfigCommand(g), newVersionCommand())
+	root.AddCommand(newConfigCommand(g), newCacheCommand(), newVersionCommand())
 	return root
 }
 

@@ -73,7 +73,7 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 		return err
 	}
 	defer drivers.Guests.Close()
-	s, err := server.Open(server.Options{Options: drivers.Options, Plaintext: plaintext})
+	s, err := server.Open(server.Options{Options: drivers.Options, Plaintext: plaintext, OfferImages: drivers.OfferImages})
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func withBringUp(cmd *cobra.Command, g *globals, mode masterkube.Mode, detach *b
 	output := addOutputFlag(cmd)
 	child := cmd.Flags().Bool(childFlag, false, "")
 	cobra.CheckErr(cmd.Flags().MarkHidden(childFlag))
-	purpose := map[masterkube.Mode]target.Purpose{masterkube.Create: target.Apply, masterkube.Resume: target.Resume}[mode]
+	purpose := map[masterkube.Mode]target.Purpose{masterkube.Create: target.Apply, masterkube.Upgrade: target.Apply, masterkube.Resume: target.Resume}[mode]
 	cmd.RunE = g.withCluster(purpose, func(cmd *cobra.Command, cluster chosenCluster) error {
 		if *child {
 			return cluster.Serve(cmd.Context(), mode, cmd.InOrStdin(), cmd.OutOrStdout())
@@ -67,6 +67,11 @@ func withBringUp(cmd *cobra.Command, g *globals, mode masterkube.Mode, detach *b
 		}
 		if *detach {
 			err = provider.Detach()
+		}
+		if mode == masterkube.Upgrade && err == nil {
+			if err := cluster.UpgradeWorkers(cmd.Context(), &provider.Summary); err != nil {
+				return err
+			}
 		}
 		err = errors.Join(err, output.print(cmd, provider.Summary, func(w io.Writer) error { return provider.Summary.Write(w, mode) }))
 		if err != nil || *detach {

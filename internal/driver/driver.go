@@ -2,6 +2,8 @@
 package driver
 
 import (
+	"net"
+
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/host"
@@ -29,3 +31,6 @@ func New(options kubeadm.Options) (Set, error) {
 		Host: vms, Guests: guests, Bootstrap: bootstrap,
 	}}, err
 }
+
+// OfferImages leads the guests' pulls to dial.
+func (s Set) OfferImages(dial func() (net.Conn, error)) { s.Guests.Offer(kubeadm.RegistryPort, dial) }

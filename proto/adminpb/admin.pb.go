@@ -923,7 +923,11 @@ type Instance struct {
 	// The Node is still cordoned because it could not run pods.
 	Held bool `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
 	// Why the node will not come back by itself.
-	Obstacle      string `protobuf:"bytes,13,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	Obstacle string `protobuf:"bytes,13,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// The keys of the config that the node no longer matches.
+	Outdated []string `protobuf:"bytes,14,rep,name=outdated,proto3" json:"outdated,omitempty"`
+	// A rollout is to replace the node, or has asked for it.
+	InRollout     bool `protobuf:"varint,15,opt,name=in_rollout,json=inRollout,proto3" json:"in_rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1047,6 +1051,20 @@ func (x *Instance) GetObstacle() string {
 		return x.Obstacle
 	}
 	return ""
+}
+
+func (x *Instance) GetOutdated() []string {
+	if x != nil {
+		return x.Outdated
+	}
+	return nil
+}
+
+func (x *Instance) GetInRollout() bool {
+	if x != nil {
+		return x.InRollout
+	}
+	return false
 }
 
 type Failure struct {
@@ -1979,17 +1997,134 @@ func (x *AdoptResponse) GetAdopted() []string {
 	return nil
 }
 
+type RolloutRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty is all groups.
+	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Take nodes with local data too, but none with a claim.
+	LoseData bool `protobuf:"varint,2,opt,name=lose_data,json=loseData,proto3" json:"lose_data,omitempty"`
+	// Remove each old node before its new one is made.
+	DrainFirst    bool `protobuf:"varint,3,opt,name=drain_first,json=drainFirst,proto3" json:"drain_first,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutRequest) Reset() {
+	*x = RolloutRequest{}
+	mi := &file_admin_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutRequest) ProtoMessage() {}
+
+func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutRequest.ProtoReflect.Descriptor instead.
+func (*RolloutRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *RolloutRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *RolloutRequest) GetLoseData() bool {
+	if x != nil {
+		return x.LoseData
+	}
+	return false
+}
+
+func (x *RolloutRequest) GetDrainFirst() bool {
+	if x != nil {
+		return x.DrainFirst
+	}
+	return false
+}
+
+type RolloutResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Provider IDs.
+	Replacing []string `protobuf:"bytes,1,rep,name=replacing,proto3" json:"replacing,omitempty"`
+	// By name, why a node stays although it is outdated.
+	Spared        map[string]string `protobuf:"bytes,2,rep,name=spared,proto3" json:"spared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutResponse) Reset() {
+	*x = RolloutResponse{}
+	mi := &file_admin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutResponse) ProtoMessage() {}
+
+func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutResponse.ProtoReflect.Descriptor instead.
+func (*RolloutResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *RolloutResponse) GetReplacing() []string {
+	if x != nil {
+		return x.Replacing
+	}
+	return nil
+}
+
+func (x *RolloutResponse) GetSpared() map[string]string {
+	if x != nil {
+		return x.Spared
+	}
+	return nil
+}
+
 type LoadImageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The absolute path of an image archive on the provider's host.
-	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The next bytes of the archive.
+	Part          []byte `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LoadImageRequest) Reset() {
 	*x = LoadImageRequest{}
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2136,7 @@ func (x *LoadImageRequest) String() string {
 func (*LoadImageRequest) ProtoMessage() {}
 
 func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,37 +2149,37 @@ func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageRequest.ProtoReflect.Descriptor instead.
 func (*LoadImageRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{28}
+	return file_admin_proto_rawDescGZIP(), []int{30}
 }
 
-func (x *LoadImageRequest) GetPath() string {
+func (x *LoadImageRequest) GetPart() []byte {
 	if x != nil {
-		return x.Path
+		return x.Part
 	}
-	return ""
+	return nil
 }
 
-type LoadImageResponse struct {
+type ListImagesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *LoadImageResponse) Reset() {
-	*x = LoadImageResponse{}
-	mi := &file_admin_proto_msgTypes[29]
+func (x *ListImagesRequest) Reset() {
+	*x = ListImagesRequest{}
+	mi := &file_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *LoadImageResponse) String() string {
+func (x *ListImagesRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*LoadImageResponse) ProtoMessage() {}
+func (*ListImagesRequest) ProtoMessage() {}
 
-func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[29]
+func (x *ListImagesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2055,9 +2190,174 @@ func (x *LoadImageResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use LoadImageResponse.ProtoReflect.Descriptor instead.
-func (*LoadImageResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{29}
+// Deprecated: Use ListImagesRequest.ProtoReflect.Descriptor instead.
+func (*ListImagesRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{31}
+}
+
+type RemoveImageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveImageRequest) Reset() {
+	*x = RemoveImageRequest{}
+	mi := &file_admin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveImageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveImageRequest) ProtoMessage() {}
+
+func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveImageRequest.ProtoReflect.Descriptor instead.
+func (*RemoveImageRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *RemoveImageRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type Images struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Images        []*Image               `protobuf:"bytes,1,rep,name=images,proto3" json:"images,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Images) Reset() {
+	*x = Images{}
+	mi := &file_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Images) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Images) ProtoMessage() {}
+
+func (x *Images) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Images.ProtoReflect.Descriptor instead.
+func (*Images) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Images) GetImages() []*Image {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+// An image that was loaded or pushed.
+type Image struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Digest        string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	Bytes         int64                  `protobuf:"varint,3,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Added         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=added,proto3" json:"added,omitempty"`
+	Pushed        bool                   `protobuf:"varint,5,opt,name=pushed,proto3" json:"pushed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Image) Reset() {
+	*x = Image{}
+	mi := &file_admin_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Image) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Image) ProtoMessage() {}
+
+func (x *Image) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Image.ProtoReflect.Descriptor instead.
+func (*Image) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *Image) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Image) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Image) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Image) GetAdded() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *Image) GetPushed() bool {
+	if x != nil {
+		return x.Pushed
+	}
+	return false
 }
 
 type AddFaultRequest struct {
@@ -2069,7 +2369,7 @@ type AddFaultRequest struct {
 
 func (x *AddFaultRequest) Reset() {
 	*x = AddFaultRequest{}
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2381,7 @@ func (x *AddFaultRequest) String() string {
 func (*AddFaultRequest) ProtoMessage() {}
 
 func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2394,7 @@ func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultRequest.ProtoReflect.Descriptor instead.
 func (*AddFaultRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{30}
+	return file_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AddFaultRequest) GetFault() *Fault {
@@ -2113,7 +2413,7 @@ type AddFaultResponse struct {
 
 func (x *AddFaultResponse) Reset() {
 	*x = AddFaultResponse{}
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2425,7 @@ func (x *AddFaultResponse) String() string {
 func (*AddFaultResponse) ProtoMessage() {}
 
 func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2438,7 @@ func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultResponse.ProtoReflect.Descriptor instead.
 func (*AddFaultResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{31}
+	return file_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AddFaultResponse) GetFault() *Fault {
@@ -2156,7 +2456,7 @@ type ListFaultsRequest struct {
 
 func (x *ListFaultsRequest) Reset() {
 	*x = ListFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2168,7 +2468,7 @@ func (x *ListFaultsRequest) String() string {
 func (*ListFaultsRequest) ProtoMessage() {}
 
 func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2181,7 +2481,7 @@ func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ListFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{32}
+	return file_admin_proto_rawDescGZIP(), []int{37}
 }
 
 type ListFaultsResponse struct {
@@ -2193,7 +2493,7 @@ type ListFaultsResponse struct {
 
 func (x *ListFaultsResponse) Reset() {
 	*x = ListFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[33]
+	mi := &file_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2505,7 @@ func (x *ListFaultsResponse) String() string {
 func (*ListFaultsResponse) ProtoMessage() {}
 
 func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[33]
+	mi := &file_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2518,7 @@ func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ListFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{33}
+	return file_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListFaultsResponse) GetFaults() []*Fault {
@@ -2239,7 +2539,7 @@ type ClearFaultsRequest struct {
 
 func (x *ClearFaultsRequest) Reset() {
 	*x = ClearFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[34]
+	mi := &file_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2251,7 +2551,7 @@ func (x *ClearFaultsRequest) String() string {
 func (*ClearFaultsRequest) ProtoMessage() {}
 
 func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[34]
+	mi := &file_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2264,7 +2564,7 @@ func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ClearFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{34}
+	return file_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ClearFaultsRequest) GetGroup() string {
@@ -2290,7 +2590,7 @@ type ClearFaultsResponse struct {
 
 func (x *ClearFaultsResponse) Reset() {
 	*x = ClearFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[35]
+	mi := &file_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2302,7 +2602,7 @@ func (x *ClearFaultsResponse) String() string {
 func (*ClearFaultsResponse) ProtoMessage() {}
 
 func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[35]
+	mi := &file_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2315,7 +2615,7 @@ func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ClearFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{35}
+	return file_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ClearFaultsResponse) GetCleared() int32 {
@@ -2333,7 +2633,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_admin_proto_msgTypes[36]
+	mi := &file_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2345,7 +2645,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[36]
+	mi := &file_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2358,7 +2658,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{36}
+	return file_admin_proto_rawDescGZIP(), []int{41}
 }
 
 type ShutdownResponse struct {
@@ -2369,7 +2669,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_admin_proto_msgTypes[37]
+	mi := &file_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2681,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[37]
+	mi := &file_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2694,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{37}
+	return file_admin_proto_rawDescGZIP(), []int{42}
 }
 
 var File_admin_proto protoreflect.FileDescriptor
@@ -2478,7 +2778,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x06labels\x18\f \x03(\v2/.multipassautoscaler.admin.v1.Group.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x85\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc0\x03\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -2493,7 +2793,10 @@ const file_admin_proto_rawDesc = "" +
 	" \x03(\tR\x06errors\x12B\n" +
 	"\ahistory\x18\v \x03(\v2(.multipassautoscaler.admin.v1.TransitionR\ahistory\x12\x12\n" +
 	"\x04held\x18\f \x01(\bR\x04held\x12\x1a\n" +
-	"\bobstacle\x18\r \x01(\tR\bobstacle\"7\n" +
+	"\bobstacle\x18\r \x01(\tR\bobstacle\x12\x1a\n" +
+	"\boutdated\x18\x0e \x03(\tR\boutdated\x12\x1d\n" +
+	"\n" +
+	"in_rollout\x18\x0f \x01(\bR\tinRollout\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
@@ -2559,10 +2862,31 @@ const file_admin_proto_rawDesc = "" +
 	"\x12DeleteNodeResponse\"\x0e\n" +
 	"\fAdoptRequest\")\n" +
 	"\rAdoptResponse\x12\x18\n" +
-	"\aadopted\x18\x01 \x03(\tR\aadopted\"&\n" +
+	"\aadopted\x18\x01 \x03(\tR\aadopted\"d\n" +
+	"\x0eRolloutRequest\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x1b\n" +
+	"\tlose_data\x18\x02 \x01(\bR\bloseData\x12\x1f\n" +
+	"\vdrain_first\x18\x03 \x01(\bR\n" +
+	"drainFirst\"\xbd\x01\n" +
+	"\x0fRolloutResponse\x12\x1c\n" +
+	"\treplacing\x18\x01 \x03(\tR\treplacing\x12Q\n" +
+	"\x06spared\x18\x02 \x03(\v29.multipassautoscaler.admin.v1.RolloutResponse.SparedEntryR\x06spared\x1a9\n" +
+	"\vSparedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\",\n" +
 	"\x10LoadImageRequest\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"\x13\n" +
-	"\x11LoadImageResponse\"L\n" +
+	"\x04part\x18\x02 \x01(\fR\x04partJ\x04\b\x01\x10\x02\"\x13\n" +
+	"\x11ListImagesRequest\"(\n" +
+	"\x12RemoveImageRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"E\n" +
+	"\x06Images\x12;\n" +
+	"\x06images\x18\x01 \x03(\v2#.multipassautoscaler.admin.v1.ImageR\x06images\"\x93\x01\n" +
+	"\x05Image\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\x120\n" +
+	"\x05added\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05added\x12\x16\n" +
+	"\x06pushed\x18\x05 \x01(\bR\x06pushed\"L\n" +
 	"\x0fAddFaultRequest\x129\n" +
 	"\x05fault\x18\x01 \x01(\v2#.multipassautoscaler.admin.v1.FaultR\x05fault\"M\n" +
 	"\x10AddFaultResponse\x129\n" +
@@ -2576,7 +2900,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x13ClearFaultsResponse\x12\x18\n" +
 	"\acleared\x18\x01 \x01(\x05R\acleared\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
-	"\x10ShutdownResponse2\xd9\v\n" +
+	"\x10ShutdownResponse2\x84\x0e\n" +
 	"\x05Admin\x12c\n" +
 	"\x06Status\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse\x12j\n" +
 	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12Z\n" +
@@ -2587,8 +2911,12 @@ const file_admin_proto_rawDesc = "" +
 	"\tStartNode\x12..multipassautoscaler.admin.v1.StartNodeRequest\x1a/.multipassautoscaler.admin.v1.StartNodeResponse\x12o\n" +
 	"\n" +
 	"DeleteNode\x12/.multipassautoscaler.admin.v1.DeleteNodeRequest\x1a0.multipassautoscaler.admin.v1.DeleteNodeResponse\x12`\n" +
-	"\x05Adopt\x12*.multipassautoscaler.admin.v1.AdoptRequest\x1a+.multipassautoscaler.admin.v1.AdoptResponse\x12l\n" +
-	"\tLoadImage\x12..multipassautoscaler.admin.v1.LoadImageRequest\x1a/.multipassautoscaler.admin.v1.LoadImageResponse\x12i\n" +
+	"\x05Adopt\x12*.multipassautoscaler.admin.v1.AdoptRequest\x1a+.multipassautoscaler.admin.v1.AdoptResponse\x12f\n" +
+	"\aRollout\x12,.multipassautoscaler.admin.v1.RolloutRequest\x1a-.multipassautoscaler.admin.v1.RolloutResponse\x12c\n" +
+	"\tLoadImage\x12..multipassautoscaler.admin.v1.LoadImageRequest\x1a$.multipassautoscaler.admin.v1.Images(\x01\x12c\n" +
+	"\n" +
+	"ListImages\x12/.multipassautoscaler.admin.v1.ListImagesRequest\x1a$.multipassautoscaler.admin.v1.Images\x12e\n" +
+	"\vRemoveImage\x120.multipassautoscaler.admin.v1.RemoveImageRequest\x1a$.multipassautoscaler.admin.v1.Images\x12i\n" +
 	"\bAddFault\x12-.multipassautoscaler.admin.v1.AddFaultRequest\x1a..multipassautoscaler.admin.v1.AddFaultResponse\x12o\n" +
 	"\n" +
 	"ListFaults\x12/.multipassautoscaler.admin.v1.ListFaultsRequest\x1a0.multipassautoscaler.admin.v1.ListFaultsResponse\x12r\n" +
@@ -2607,7 +2935,7 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_admin_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: multipassautoscaler.admin.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: multipassautoscaler.admin.v1.StatusResponse
@@ -2637,23 +2965,29 @@ var file_admin_proto_goTypes = []any{
 	(*DeleteNodeResponse)(nil),    // 25: multipassautoscaler.admin.v1.DeleteNodeResponse
 	(*AdoptRequest)(nil),          // 26: multipassautoscaler.admin.v1.AdoptRequest
 	(*AdoptResponse)(nil),         // 27: multipassautoscaler.admin.v1.AdoptResponse
-	(*LoadImageRequest)(nil),      // 28: multipassautoscaler.admin.v1.LoadImageRequest
-	(*LoadImageResponse)(nil),     // 29: multipassautoscaler.admin.v1.LoadImageResponse
-	(*AddFaultRequest)(nil),       // 30: multipassautoscaler.admin.v1.AddFaultRequest
-	(*AddFaultResponse)(nil),      // 31: multipassautoscaler.admin.v1.AddFaultResponse
-	(*ListFaultsRequest)(nil),     // 32: multipassautoscaler.admin.v1.ListFaultsRequest
-	(*ListFaultsResponse)(nil),    // 33: multipassautoscaler.admin.v1.ListFaultsResponse
-	(*ClearFaultsRequest)(nil),    // 34: multipassautoscaler.admin.v1.ClearFaultsRequest
-	(*ClearFaultsResponse)(nil),   // 35: multipassautoscaler.admin.v1.ClearFaultsResponse
-	(*ShutdownRequest)(nil),       // 36: multipassautoscaler.admin.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 37: multipassautoscaler.admin.v1.ShutdownResponse
-	nil,                           // 38: multipassautoscaler.admin.v1.Group.LabelsEntry
-	nil,                           // 39: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
+	(*RolloutRequest)(nil),        // 28: multipassautoscaler.admin.v1.RolloutRequest
+	(*RolloutResponse)(nil),       // 29: multipassautoscaler.admin.v1.RolloutResponse
+	(*LoadImageRequest)(nil),      // 30: multipassautoscaler.admin.v1.LoadImageRequest
+	(*ListImagesRequest)(nil),     // 31: multipassautoscaler.admin.v1.ListImagesRequest
+	(*RemoveImageRequest)(nil),    // 32: multipassautoscaler.admin.v1.RemoveImageRequest
+	(*Images)(nil),                // 33: multipassautoscaler.admin.v1.Images
+	(*Image)(nil),                 // 34: multipassautoscaler.admin.v1.Image
+	(*AddFaultRequest)(nil),       // 35: multipassautoscaler.admin.v1.AddFaultRequest
+	(*AddFaultResponse)(nil),      // 36: multipassautoscaler.admin.v1.AddFaultResponse
+	(*ListFaultsRequest)(nil),     // 37: multipassautoscaler.admin.v1.ListFaultsRequest
+	(*ListFaultsResponse)(nil),    // 38: multipassautoscaler.admin.v1.ListFaultsResponse
+	(*ClearFaultsRequest)(nil),    // 39: multipassautoscaler.admin.v1.ClearFaultsRequest
+	(*ClearFaultsResponse)(nil),   // 40: multipassautoscaler.admin.v1.ClearFaultsResponse
+	(*ShutdownRequest)(nil),       // 41: multipassautoscaler.admin.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),      // 42: multipassautoscaler.admin.v1.ShutdownResponse
+	nil,                           // 43: multipassautoscaler.admin.v1.Group.LabelsEntry
+	nil,                           // 44: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	nil,                           // 45: multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
+	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 47: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	40, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
+	46, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
 	7,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
 	10, // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
 	11, // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
@@ -2665,57 +2999,66 @@ var file_admin_proto_depIdxs = []int32{
 	2,  // 9: multipassautoscaler.admin.v1.StatusResponse.pending:type_name -> multipassautoscaler.admin.v1.PendingPods
 	5,  // 10: multipassautoscaler.admin.v1.WhyResponse.answers:type_name -> multipassautoscaler.admin.v1.Answer
 	6,  // 11: multipassautoscaler.admin.v1.Answer.reasons:type_name -> multipassautoscaler.admin.v1.Reason
-	40, // 12: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
+	46, // 12: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
 	8,  // 13: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
 	9,  // 14: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
 	9,  // 15: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
-	40, // 16: multipassautoscaler.admin.v1.Group.last_error_time:type_name -> google.protobuf.Timestamp
-	38, // 17: multipassautoscaler.admin.v1.Group.labels:type_name -> multipassautoscaler.admin.v1.Group.LabelsEntry
+	46, // 16: multipassautoscaler.admin.v1.Group.last_error_time:type_name -> google.protobuf.Timestamp
+	43, // 17: multipassautoscaler.admin.v1.Group.labels:type_name -> multipassautoscaler.admin.v1.Group.LabelsEntry
 	12, // 18: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
 	13, // 19: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
-	40, // 20: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
+	46, // 20: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
 	8,  // 21: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	40, // 22: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	41, // 23: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
-	40, // 24: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
-	41, // 25: multipassautoscaler.admin.v1.Fault.notice:type_name -> google.protobuf.Duration
-	39, // 26: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	15, // 27: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	15, // 28: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	15, // 29: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	0,  // 30: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	0,  // 31: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	3,  // 32: multipassautoscaler.admin.v1.Admin.Why:input_type -> multipassautoscaler.admin.v1.WhyRequest
-	16, // 33: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
-	18, // 34: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
-	20, // 35: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
-	22, // 36: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
-	24, // 37: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
-	26, // 38: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
-	28, // 39: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
-	30, // 40: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
-	32, // 41: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
-	34, // 42: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
-	36, // 43: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
-	1,  // 44: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	1,  // 45: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	4,  // 46: multipassautoscaler.admin.v1.Admin.Why:output_type -> multipassautoscaler.admin.v1.WhyResponse
-	17, // 47: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
-	19, // 48: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
-	21, // 49: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
-	23, // 50: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
-	25, // 51: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
-	27, // 52: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
-	29, // 53: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.LoadImageResponse
-	31, // 54: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
-	33, // 55: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
-	35, // 56: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
-	37, // 57: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
-	44, // [44:58] is the sub-list for method output_type
-	30, // [30:44] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	46, // 22: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	47, // 23: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
+	46, // 24: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
+	47, // 25: multipassautoscaler.admin.v1.Fault.notice:type_name -> google.protobuf.Duration
+	44, // 26: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	45, // 27: multipassautoscaler.admin.v1.RolloutResponse.spared:type_name -> multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
+	34, // 28: multipassautoscaler.admin.v1.Images.images:type_name -> multipassautoscaler.admin.v1.Image
+	46, // 29: multipassautoscaler.admin.v1.Image.added:type_name -> google.protobuf.Timestamp
+	15, // 30: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	15, // 31: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	15, // 32: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	0,  // 33: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	0,  // 34: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	3,  // 35: multipassautoscaler.admin.v1.Admin.Why:input_type -> multipassautoscaler.admin.v1.WhyRequest
+	16, // 36: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
+	18, // 37: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
+	20, // 38: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
+	22, // 39: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
+	24, // 40: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
+	26, // 41: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
+	28, // 42: multipassautoscaler.admin.v1.Admin.Rollout:input_type -> multipassautoscaler.admin.v1.RolloutRequest
+	30, // 43: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
+	31, // 44: multipassautoscaler.admin.v1.Admin.ListImages:input_type -> multipassautoscaler.admin.v1.ListImagesRequest
+	32, // 45: multipassautoscaler.admin.v1.Admin.RemoveImage:input_type -> multipassautoscaler.admin.v1.RemoveImageRequest
+	35, // 46: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
+	37, // 47: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
+	39, // 48: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
+	41, // 49: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
+	1,  // 50: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	1,  // 51: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	4,  // 52: multipassautoscaler.admin.v1.Admin.Why:output_type -> multipassautoscaler.admin.v1.WhyResponse
+	17, // 53: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
+	19, // 54: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
+	21, // 55: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
+	23, // 56: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
+	25, // 57: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
+	27, // 58: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
+	29, // 59: multipassautoscaler.admin.v1.Admin.Rollout:output_type -> multipassautoscaler.admin.v1.RolloutResponse
+	33, // 60: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.Images
+	33, // 61: multipassautoscaler.admin.v1.Admin.ListImages:output_type -> multipassautoscaler.admin.v1.Images
+	33, // 62: multipassautoscaler.admin.v1.Admin.RemoveImage:output_type -> multipassautoscaler.admin.v1.Images
+	36, // 63: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
+	38, // 64: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
+	40, // 65: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
+	42, // 66: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
+	50, // [50:67] is the sub-list for method output_type
+	33, // [33:50] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -2730,7 +3073,7 @@ func file_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

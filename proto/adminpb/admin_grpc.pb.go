@@ -30,7 +30,10 @@ const (
 	Admin_StartNode_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/StartNode"
 	Admin_DeleteNode_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/DeleteNode"
 	Admin_Adopt_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Adopt"
+	Admin_Rollout_FullMethodName     = "/multipassautoscaler.admin.v1.Admin/Rollout"
 	Admin_LoadImage_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LoadImage"
+	Admin_ListImages_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/ListImages"
+	Admin_RemoveImage_FullMethodName = "/multipassautoscaler.admin.v1.Admin/RemoveImage"
 	Admin_AddFault_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/AddFault"
 	Admin_ListFaults_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/ListFaults"
 	Admin_ClearFaults_FullMethodName = "/multipassautoscaler.admin.v1.Admin/ClearFaults"
@@ -61,8 +64,12 @@ type AdminClient interface {
 	DeleteNode(ctx context.Context, in *DeleteNodeRequest, opts ...grpc.CallOption) (*DeleteNodeResponse, error)
 	// Takes the orphans of the status into the store.
 	Adopt(ctx context.Context, in *AdoptRequest, opts ...grpc.CallOption) (*AdoptResponse, error)
-	// Returns once every running VM has the image. Later VMs get it before they join.
-	LoadImage(ctx context.Context, in *LoadImageRequest, opts ...grpc.CallOption) (*LoadImageResponse, error)
+	// Replaces the nodes that no longer match the config, one at a time in each group.
+	Rollout(ctx context.Context, in *RolloutRequest, opts ...grpc.CallOption) (*RolloutResponse, error)
+	// Takes an archive, and returns once every running VM has its images. Later VMs get them before they join.
+	LoadImage(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[LoadImageRequest, Images], error)
+	ListImages(ctx context.Context, in *ListImagesRequest, opts ...grpc.CallOption) (*Images, error)
+	RemoveImage(ctx context.Context, in *RemoveImageRequest, opts ...grpc.CallOption) (*Images, error)
 	AddFault(ctx context.Context, in *AddFaultRequest, opts ...grpc.CallOption) (*AddFaultResponse, error)
 	ListFaults(ctx context.Context, in *ListFaultsRequest, opts ...grpc.CallOption) (*ListFaultsResponse, error)
 	ClearFaults(ctx context.Context, in *ClearFaultsRequest, opts ...grpc.CallOption) (*ClearFaultsResponse, error)
@@ -177,10 +184,43 @@ func (c *adminClient) Adopt(ctx context.Context, in *AdoptRequest, opts ...grpc.
 	return out, nil
 }
 
-func (c *adminClient) LoadImage(ctx context.Context, in *LoadImageRequest, opts ...grpc.CallOption) (*LoadImageResponse, error) {
+func (c *adminClient) Rollout(ctx context.Context, in *RolloutRequest, opts ...grpc.CallOption) (*RolloutResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(LoadImageResponse)
-	err := c.cc.Invoke(ctx, Admin_LoadImage_FullMethodName, in, out, cOpts...)
+	out := new(RolloutResponse)
+	err := c.cc.Invoke(ctx, Admin_Rollout_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) LoadImage(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[LoadImageRequest, Images], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Admin_ServiceDesc.Streams[1], Admin_LoadImage_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[LoadImageRequest, Images]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Admin_LoadImageClient = grpc.ClientStreamingClient[LoadImageRequest, Images]
+
+func (c *adminClient) ListImages(ctx context.Context, in *ListImagesRequest, opts ...grpc.CallOption) (*Images, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Images)
+	err := c.cc.Invoke(ctx, Admin_ListImages_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) RemoveImage(ctx context.Context, in *RemoveImageRequest, opts ...grpc.CallOption) (*Images, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Images)
+	err := c.cc.Invoke(ctx, Admin_RemoveImage_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -251,8 +291,12 @@ type AdminServer interface {
 	DeleteNode(context.Context, *DeleteNodeRequest) (*DeleteNodeResponse, error)
 	// Takes the orphans of the status into the store.
 	Adopt(context.Context, *AdoptRequest) (*AdoptResponse, error)
-	// Returns once every running VM has the image. Later VMs get it before they join.
-	LoadImage(context.Context, *LoadImageRequest) (*LoadImageResponse, error)
+	// Replaces the nodes that no longer match the config, one at a time in each group.
+	Rollout(context.Context, *RolloutRequest) (*RolloutResponse, error)
+	// Takes an archive, and returns once every running VM has its images. Later VMs get them before they join.
+	LoadImage(grpc.ClientStreamingServer[LoadImageRequest, Images]) error
+	ListImages(context.Context, *ListImagesRequest) (*Images, error)
+	RemoveImage(context.Context, *RemoveImageRequest) (*Images, error)
 	AddFault(context.Context, *AddFaultRequest) (*AddFaultResponse, error)
 	ListFaults(context.Context, *ListFaultsRequest) (*ListFaultsResponse, error)
 	ClearFaults(context.Context, *ClearFaultsRequest) (*ClearFaultsResponse, error)
@@ -295,8 +339,17 @@ func (UnimplementedAdminServer) DeleteNode(context.Context, *DeleteNodeRequest) 
 func (UnimplementedAdminServer) Adopt(context.Context, *AdoptRequest) (*AdoptResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Adopt not implemented")
 }
-func (UnimplementedAdminServer) LoadImage(context.Context, *LoadImageRequest) (*LoadImageResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method LoadImage not implemented")
+func (UnimplementedAdminServer) Rollout(context.Context, *RolloutRequest) (*RolloutResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Rollout not implemented")
+}
+func (UnimplementedAdminServer) LoadImage(grpc.ClientStreamingServer[LoadImageRequest, Images]) error {
+	return status.Error(codes.Unimplemented, "method LoadImage not implemented")
+}
+func (UnimplementedAdminServer) ListImages(context.Context, *ListImagesRequest) (*Images, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListImages not implemented")
+}
+func (UnimplementedAdminServer) RemoveImage(context.Context, *RemoveImageRequest) (*Images, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveImage not implemented")
 }
 func (UnimplementedAdminServer) AddFault(context.Context, *AddFaultRequest) (*AddFaultResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AddFault not implemented")
@@ -486,20 +539,63 @@ func _Admin_Adopt_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Admin_LoadImage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(LoadImageRequest)
+func _Admin_Rollout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RolloutRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(AdminServer).LoadImage(ctx, in)
+		return srv.(AdminServer).Rollout(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: Admin_LoadImage_FullMethodName,
+		FullMethod: Admin_Rollout_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AdminServer).LoadImage(ctx, req.(*LoadImageRequest))
+		return srv.(AdminServer).Rollout(ctx, req.(*RolloutRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_LoadImage_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(AdminServer).LoadImage(&grpc.GenericServerStream[LoadImageRequest, Images]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Admin_LoadImageServer = grpc.ClientStreamingServer[LoadImageRequest, Images]
+
+func _Admin_ListImages_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListImagesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListImages(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListImages_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListImages(ctx, req.(*ListImagesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_RemoveImage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveImageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RemoveImage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RemoveImage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RemoveImage(ctx, req.(*RemoveImageRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -616,8 +712,16 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Admin_Adopt_Handler,
 		},
 		{
-			MethodName: "LoadImage",
-			Handler:    _Admin_LoadImage_Handler,
+			MethodName: "Rollout",
+			Handler:    _Admin_Rollout_Handler,
+		},
+		{
+			MethodName: "ListImages",
+			Handler:    _Admin_ListImages_Handler,
+		},
+		{
+			MethodName: "RemoveImage",
+			Handler:    _Admin_RemoveImage_Handler,
 		},
 		{
 			MethodName: "AddFault",
@@ -641,6 +745,11 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "WatchStatus",
 			Handler:       _Admin_WatchStatus_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "LoadImage",
+			Handler:       _Admin_LoadImage_Handler,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "admin.proto",

@@ -22,6 +22,8 @@ import (
 type Group struct {
 	config.NodeGroup
 	Recipe string
+	// Revision holds, by key, a digest of each setting that goes into a node and is not in its Spec.
+	Revision map[string]string
 	// Retired marks a group that has left the config, and keeps its nodes until somebody asks for them to go.
 	Retired bool
 }

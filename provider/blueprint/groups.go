@@ -20,7 +20,7 @@ func New(cfg *config.Config, recipe func(config.NodeGroup) string) Groups {
 	groups := Groups{}
 	controlPlane := config.NodeGroup{Name: ControlPlane, Shape: cfg.ControlPlane, Image: cfg.Image, Join: true}
 	for _, group := range append(slices.Clone(cfg.NodeGroups), controlPlane) {
-		groups[group.Name] = &Group{NodeGroup: group, Recipe: recipe(group)}
+		groups[group.Name] = &Group{NodeGroup: group, Recipe: recipe(group), Revision: revisionOf(cfg, group)}
 	}
 	return groups
 }

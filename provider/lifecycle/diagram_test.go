@@ -31,8 +31,8 @@ func anything(r *rand.Rand) Observed {
 		PowerFor: span(), Lost: r.IntN(36) == 0,
 		Node:   Node{Exists: often(), Ready: often(), NotReadyFor: span(), Unmarked: rarely(r), Unadmitted: often(), Held: rarely(r), Secured: often()},
 		Doing:  pick(r, NoWork, NoWork, NoWork, Lend),
-		Done:   Done{Boot: often(), Clock: often(), Confirm: often(), Join: often(), Init: often(), Delete: often()},
-		Failed: pick(r, NoWork, NoWork, NoWork, NoWork, Work(r.IntN(int(Lend)))), Check: Check(r.IntN(3)), Invited: often(),
+		Done:   Done{Boot: often(), Tend: often(), Confirm: often(), Join: often(), Init: often(), Delete: often()},
+		Failed: pick(r, NoWork, NoWork, NoWork, NoWork, Work(r.IntN(int(Lend)))), Check: Check(r.IntN(3)), Invited: often(), Connected: !rarely(r),
 		Outdated: r.IntN(36) == 0, LacksImage: rarely(r), Template: Template(r.IntN(3)), Request: Request{Waited: span()},
 	}
 }
@@ -40,7 +40,7 @@ func anything(r *rand.Rand) Observed {
 // walk takes random machines from Planned to their end, with random commands, and shows each decision to see.
 func walk(see func(before, after Machine, o Observed, action Action)) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for range 20_000 {
+	for range 60_000 {
 		m := &Machine{State: Planned, Role: pick(r, RoleNode, RoleNode, RoleStandby, RoleTemplate, RoleControlPlane), Goal: GoalRun}
 		m.SelfJoining, m.Mounts = m.Role == RoleNode && rarely(r), pick(r, nil, map[string]string{"/a": "/a"})
 		if m.Role == RoleTemplate || m.Role == RoleStandby && rarely(r) {

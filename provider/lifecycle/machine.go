@@ -48,7 +48,9 @@ type Machine struct {
 	ClonedShape config.Shape `json:"clonedShape,omitzero"`
 	// Endpoint is the control plane's address as the guest knows it. It is empty in a cluster that we did not make.
 	Endpoint string `json:"endpoint,omitempty"`
-	// Images maps the archives that were tried on the VM to their errors, or to "".
+	// Revision is that of the group when the machine joined.
+	Revision map[string]string `json:"revision,omitempty"`
+	// Images maps the images that were tried on the VM to their errors, or to "".
 	Images      map[string]string `json:"images,omitempty"`
 	MountErrors []string          `json:"mountErrors,omitempty"`
 }

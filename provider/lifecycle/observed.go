@@ -20,7 +20,9 @@ type Observed struct {
 	Lost bool
 	// Address is the guest's, as of the last connection to it.
 	Address string
-	Node    Node
+	// Connected is true while that connection lasts. The guest reaches the image cache through it.
+	Connected bool
+	Node      Node
 
 	// Doing is the work under way on the VM, and Asking that at the API server.
 	Doing, Asking Work
@@ -37,7 +39,7 @@ type Observed struct {
 
 	// Outdated is true if the config would not make this machine today.
 	Outdated bool
-	// LacksImage is true if `image load` has an archive that was not tried on the VM.
+	// LacksImage is true if an image was loaded and not tried on the VM, or was removed and is still there.
 	LacksImage bool
 	Template   Template
 	// Request is zero unless somebody waits for the machine to become a node.
@@ -82,8 +84,8 @@ func (n Node) TakesPods() bool { return n.Ready && !n.Unadmitted }
 type Done struct {
 	// Mounts means that the stopped VM is set to bring its mounts up, and Boot that we have started it so.
 	Mounts, Boot bool
-	// Clock is also undone by the host's sleep, and Confirm by the deletion of the Node.
-	Clock, Confirm     bool
+	// Tend is also undone by the host's sleep, and Confirm by the deletion of the Node.
+	Tend, Confirm      bool
 	Join, Init, Delete bool
 }
 

@@ -8,9 +8,6 @@ func standby(m *Machine, o Observed) Action {
 	switch {
 	case m.Role == RoleNode:
 		return leaveStandby(m, o)
-	case m.Asleep(o.Power) && o.LacksImage:
-		// To wake it for the image would take memory that the budget has given away.
-		return end(Retired, Failure{})
 	case m.Asleep(o.Power):
 		return wait("it waits for a request")
 	case o.Power != PowerRunning:

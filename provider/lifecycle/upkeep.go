@@ -9,8 +9,8 @@ func upkeep(m *Machine, o Observed) Action {
 		return do(Follow)
 	case o.LacksImage:
 		return do(LoadImage)
-	case !o.Done.Clock:
-		return do(SetClock)
+	case !o.Done.Tend, !o.Connected:
+		return do(Tend)
 	default:
 		return nothing
 	}

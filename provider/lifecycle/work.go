@@ -22,9 +22,10 @@ const (
 
 	Install
 	Seal
-	// LoadImage tries one archive once: a failure goes into Images, and fails no node.
+	// LoadImage tries one image once: a failure goes into Images, and fails no node.
 	LoadImage
-	SetClock
+	// Tend connects to the guest, sets its clock, and points it at the image cache.
+	Tend
 	Join
 	// Confirm waits until a pod would have its network and its mounts, and sets MountErrors.
 	Confirm
@@ -64,7 +65,7 @@ const (
 var activities = map[Work]string{
 	Launch: "launching", Clone: "cloning", Resize: "resizing", Start: "starting",
 	ShutDown: "powering off", CutPower: "cutting the power", DeleteVM: "deleting the VM",
-	Install: "installing", Seal: "sealing", LoadImage: "loading an image", SetClock: "setting the clock",
+	Install: "installing", Seal: "sealing", LoadImage: "loading an image", Tend: "connecting",
 	Join: "joining", Confirm: "checking its network and mounts", Reregister: "registering again",
 	Init: "starting Kubernetes", Follow: "following the control plane", Lend: "in use",
 	Invite: "issuing a join token", Revoke: "revoking the join token",

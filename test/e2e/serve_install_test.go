@@ -3,13 +3,12 @@
 package e2e
 
 import (
+	"bytes"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/rig"
@@ -70,11 +70,11 @@ while os.system("grep -qs \"Could not get lock\" /home/*/.multipass-autoscaler/i
 	must.Succeed(t, machines.Install(ctx, vm, group))
 
 	const image = "example.test/loaded:1"
-	archive, err := os.Create(filepath.Join(t.TempDir(), "image.tar"))
+	var archive bytes.Buffer
+	must.Succeed(t, host.WriteImage(&archive, image, "/bin/true"))
+	loaded, err := machines.Images.Import(ctx, &archive)
 	must.Succeed(t, err)
-	defer archive.Close()
-	must.Succeed(t, host.WriteImage(archive, image, "/bin/true"))
-	must.Succeed(t, machines.LoadImage(ctx, vm, archive.Name()))
+	must.Succeed(t, machines.LoadImage(ctx, vm, provider.Image{Name: image, Digest: loaded[0].Digest}))
 
 	cluster, err := kubeadm.Connect(ctx, c.Config, config.Kubeadm{}, config.Timeouts{})
 	must.Succeed(t, err)

@@ -37,6 +37,9 @@ func (j *journey) prepare(ctx context.Context, program string, args ...string) *
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+j.path("kubeconfig"))
+	if program == j.program() {
+		cmd.Env = append(cmd.Env, "XDG_CACHE_HOME="+j.path("cache"))
+	}
 	cmd.WaitDelay = j.base.Multipass.Timeouts.Answer()
 	return cmd
 }

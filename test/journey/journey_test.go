@@ -23,6 +23,7 @@ func TestJourney(t *testing.T) {
 		{"running standby", j.nodeIsARunningStandby},
 		{"launch", j.nodeIsLaunched},
 		{"kill in a launch", j.providerIsKilledInALaunch},
+		{"volume, load balancer and cache", j.appKeepsItsData},
 		{"node stop and start", j.nodeStopsAndStarts},
 		{"reboot", j.nodeReboots},
 		{"stop and start", j.clusterStopsAndStarts},

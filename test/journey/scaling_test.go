@@ -9,13 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
-
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider/lifecycle"
-	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -136,12 +133,5 @@ func (j *journey) killableProvider(t *testing.T) (kill func()) {
 		}
 		return nil
 	})
-	children, err := (&process.Process{Pid: int32(up.PID())}).Children()
-	if err != nil || len(children) != 1 {
-		t.Fatalf("want the provider as the one child of up, got %v, %v", children, err)
-	}
-	return func() {
-		must.Succeed(t, children[0].Kill())
-		up.Kill()
-	}
+	return func() { up.KillWithChild(t) }
 }

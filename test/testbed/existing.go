@@ -6,6 +6,8 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"net"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -21,6 +23,7 @@ import (
 	"multipass-autoscaler/internal/driver"
 	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/driver/registry"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
@@ -54,6 +57,8 @@ type Machines struct {
 	provider.Host
 	*guest.Pool
 	provider.Bootstrap
+	// Images are those that the guests can load.
+	Images *registry.Local
 }
 
 // Machines makes VMs with the product's scripts and no provider. It also returns a group to pass them.
@@ -63,7 +68,12 @@ func (h *Host) Machines(t testing.TB, settings string) (Machines, config.NodeGro
 	drivers, err := driver.New(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, BridgeNetwork: true})
 	must.Succeed(t, err)
 	t.Cleanup(drivers.Guests.Close)
-	return Machines{drivers.Host, drivers.Guests, drivers.Bootstrap}, cfg.NodeGroups[0]
+	images, err := registry.OpenLocal(t.TempDir())
+	must.Succeed(t, err)
+	pulls := httptest.NewServer(registry.PullHandler(images, nil))
+	t.Cleanup(pulls.Close)
+	drivers.OfferImages(func() (net.Conn, error) { return net.Dial("tcp", pulls.Listener.Addr().String()) })
+	return Machines{drivers.Host, drivers.Guests, drivers.Bootstrap, images}, cfg.NodeGroups[0]
 }
 
 // PowerOff shuts a guest down, and waits until it has stopped.

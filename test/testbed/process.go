@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"multipass-autoscaler/test/must"
 )
 
@@ -70,4 +72,15 @@ func (p *Process) end(signal os.Signal) error {
 	_ = p.cmd.Process.Signal(signal) // it may have ended already
 	<-p.done
 	return p.err
+}
+
+// KillWithChild is Kill for an up that runs in front, and for its provider.
+func (p *Process) KillWithChild(t testing.TB) {
+	t.Helper()
+	children, err := (&process.Process{Pid: int32(p.PID())}).Children()
+	if err != nil || len(children) != 1 {
+		t.Fatalf("want the provider as the one child of up, got %v, %v", children, err)
+	}
+	must.Succeed(t, children[0].Kill())
+	p.Kill()
 }

@@ -1,7 +1,10 @@
 // Package config reads, completes and checks the configuration file.
 package config
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Config is a checked configuration with every default filled in and every host path absolute.
 //
@@ -23,7 +26,10 @@ type Config struct {
 	PreloadImages     []string    `yaml:"preloadImages,omitempty" format:"containerImage"`
 	Mirrors           Mirrors     `yaml:"mirrors,omitempty"`
 	Proxy             Proxy       `yaml:"proxy,omitempty"`
+	Registry          Registry    `yaml:"registry"`
 	CNI               string      `yaml:"cni"`
+	LoadBalancer      bool        `yaml:"loadBalancer"`
+	Ingress           bool        `yaml:"ingress,omitempty"`
 	Manifests         []string    `yaml:"manifests,omitempty" format:"pathOrURL"`
 	Autoscaler        Autoscaler  `yaml:"autoscaler"`
 	Multipass         Multipass   `yaml:"multipass"`
@@ -108,6 +114,8 @@ type Mirrors struct {
 	Ubuntu string `yaml:"ubuntu,omitempty" format:"url mirror"`
 	// Kubernetes replaces https://pkgs.k8s.io.
 	Kubernetes string `yaml:"kubernetes,omitempty" format:"url mirror"`
+	// GitHub replaces https://github.com, from which the host fetches the definitions of Gateway API.
+	GitHub string `yaml:"github,omitempty" format:"url mirror"`
 	// Registries maps a registry's host to the URL of its mirror.
 	Registries map[string]string `yaml:"registries,omitempty" keys:"registry" format:"url mirror"`
 }
@@ -117,6 +125,12 @@ type Proxy struct {
 	HTTP    string   `yaml:"http,omitempty" format:"url proxy"`
 	HTTPS   string   `yaml:"https,omitempty" format:"url proxy"`
 	NoProxy []string `yaml:"noProxy,omitempty" format:"noProxy"`
+}
+
+// Exceptions is the value of no_proxy. The cluster's own traffic stays direct, as CNI plugins inherit containerd's proxy.
+func (p Proxy) Exceptions() string {
+	const never = "localhost,127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,.svc,.cluster.local"
+	return strings.Join(append([]string{never}, p.NoProxy...), ",")
 }
 
 // Autoscaler describes the cluster-autoscaler's Deployment.

@@ -16,6 +16,8 @@ func Default() *Config {
 		Image:             defaultImage,
 		ControlPlane:      defaultShape(),
 		NodeGroups:        []NodeGroup{small},
+		Registry:          Registry{CacheSize: 10 * GiB},
+		LoadBalancer:      true,
 		CNI:               CNIFlannel,
 		Autoscaler:        Autoscaler{Deploy: true},
 		Multipass: Multipass{

@@ -35,6 +35,7 @@ var formats = map[string]format{
 
 	"listenAddress":   require(isListenAddress, "%s is not an address; write host:port, such as 127.0.0.1:9090"),
 	"providerAddress": require(isProviderAddress, "%s is not an address; write host:port, such as 127.0.0.1:8086, or unix:PATH"),
+	"pushAddress":     require(isPushAddress, "%s is not allowed, as the registry asks for no password; write 127.0.0.1:PORT, such as 127.0.0.1:5001"),
 	"apiAddress":      require(isHostPort, "%s is not an address; write host:port, such as 192.168.252.2:6443"),
 	"host":            require(isHostWithAnyPort, "%s is not an address; write a host name or an IP address, with or without :port"),
 	"registry":        require(isHostWithAnyPort, "is not a registry; write its host, such as docker.io or localhost:5000"),

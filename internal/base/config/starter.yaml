@@ -34,5 +34,11 @@ nodeGroups:
 ## Container images that every node has before it joins.
 # preloadImages: [docker.io/library/nginx:1.27]
 
+## A controller for Ingress and Gateway API.
+# ingress: true
+
+## A port for `docker push localhost:5001/app`, and a limit for the cache of public images.
+# registry: {push: 127.0.0.1:5001, cacheSize: 10Gi}
+
 ## Flags of cluster-autoscaler, without their dashes.
 # autoscaler: {flags: {expander: price}}

@@ -14,7 +14,7 @@ func (c *Config) Warnings() []string {
 		}
 	}
 	checkPath("kubeadm.tokenFile", c.Kubeadm.TokenFile)
-	for _, key := range []string{"kubeadm.config", "kubeadm.initArgs", "manifests"} {
+	for _, key := range []string{"kubeadm.config", "kubeadm.initArgs", "manifests", "loadBalancer"} {
 		if c.Kubeconfig != "" && c.Source.Sets(key) {
 			warnings = append(warnings, key+": is for a cluster that `up` makes; `serve` changes nothing in the one of kubeconfig")
 		}

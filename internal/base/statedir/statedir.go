@@ -26,6 +26,15 @@ func Sandbox(name string) (string, error) {
 // Claims returns the directory in which the user's clusters tell each other what they take of the host.
 func Claims() (string, error) { return Cluster(".claims") }
 
+// ImageCache returns the directory of the public images that the user's clusters share.
+func ImageCache() (string, error) {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("finding your cache directory: %w", err)
+	}
+	return filepath.Join(base, "multipass-autoscaler-images"), nil
+}
+
 // Kubeconfig is the file that gives admin access to a cluster made by up or sandbox.
 func Kubeconfig(stateDir string) string { return filepath.Join(stateDir, "kubeconfig") }
 

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 )
 
 const forwardRetry = 2 * time.Second
@@ -19,7 +21,7 @@ func (p *Pool) Forward(ctx context.Context, vm, port, target string, report func
 			report(err)
 		}
 		if err == nil {
-			relayAll(ctx, listener, target)
+			relayAll(ctx, listener, func() (net.Conn, error) { return net.Dial("tcp", target) })
 			continue
 		}
 		select {
@@ -34,12 +36,18 @@ func (p *Pool) listen(ctx context.Context, vm, port string) (net.Listener, error
 	if err != nil {
 		return nil, err
 	}
+	return p.listenOn(ctx, vm, client, port)
+}
+
+func (p *Pool) listenOn(ctx context.Context, vm string, client *ssh.Client, port string) (net.Listener, error) {
 	address := net.JoinHostPort("127.0.0.1", port)
 	if listener, err := client.Listen("tcp", address); err == nil {
 		return listener, nil
 	}
-	if _, err := p.Run(ctx, vm, Script{Name: "free-port", Body: Source(scripts, "scripts/free-port.sh"), Args: []string{port}}); err != nil {
-		return nil, err
+	ctx, cancel := context.WithTimeout(ctx, p.timeouts.Answer())
+	defer cancel()
+	if _, err := p.runOn(ctx, client, Script{Name: "free-port", Body: Source(scripts, "scripts/free-port.sh"), Args: []string{port}}); err != nil {
+		return nil, p.explain(err, vm, "free-port")
 	}
 	listener, err := client.Listen("tcp", address)
 	if err != nil {
@@ -49,20 +57,20 @@ func (p *Pool) listen(ctx context.Context, vm, port string) (net.Listener, error
 }
 
 // relayAll returns when ctx or the SSH connection has ended.
-func relayAll(ctx context.Context, listener net.Listener, target string) {
+func relayAll(ctx context.Context, listener net.Listener, dial func() (net.Conn, error)) {
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	for {
 		guest, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go relay(guest, target)
+		go relay(guest, dial)
 	}
 }
 
-func relay(guest net.Conn, target string) {
+func relay(guest net.Conn, dial func() (net.Conn, error)) {
 	defer guest.Close()
-	host, err := net.Dial("tcp", target)
+	host, err := dial()
 	if err != nil {
 		return
 	}

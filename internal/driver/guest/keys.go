@@ -171,3 +171,16 @@ func (k *keys) forget(vm string) error {
 	}
 	return nil
 }
+
+// KnownAddresses returns where each guest was last reached, by any process.
+func (p *Pool) KnownAddresses() (addresses []netip.Addr) {
+	files, _ := fs.Glob(os.DirFS(p.keys.stateDir), pinFile("*")) // The pattern is sound.
+	for _, file := range files {
+		// A damaged pin is reported where it is needed.
+		if pinned, _ := p.keys.pinned(strings.TrimSuffix(filepath.Base(file), ".json")); pinned != nil {
+			address, _ := netip.ParseAddrPort(pinned.Address)
+			addresses = append(addresses, address.Addr())
+		}
+	}
+	return addresses
+}

@@ -38,6 +38,7 @@ type Pool struct {
 	timeouts config.Timeouts
 	keys     *keys
 	logs     logs
+	offer    *offer
 
 	mu    sync.Mutex
 	links map[string]*link
@@ -48,6 +49,8 @@ type link struct {
 	// dialing lets one caller at a time connect.
 	dialing *semaphore.Weighted
 	client  atomic.Pointer[ssh.Client]
+	// lost is the last client whose connection has ended.
+	lost atomic.Pointer[ssh.Client]
 }
 
 // NewPool returns a Pool that keeps its keys, and the logs of failed scripts, in a state directory.
@@ -82,6 +85,14 @@ func (p *Pool) Address(vm string) string {
 	}
 	host, _, _ := net.SplitHostPort(link.client.Load().RemoteAddr().String())
 	return host
+}
+
+// Connected implements provider.Guests.
+func (p *Pool) Connected(vm string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	link := p.links[vm]
+	return link != nil && link.client.Load() != link.lost.Load()
 }
 
 // Forget hangs up, and drops the VM's host key.
@@ -123,7 +134,12 @@ func (p *Pool) connect(ctx context.Context, vm string) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.makeOffer(ctx, vm, client)
 	link.client.Store(client)
+	go func() {
+		_ = client.Wait() // Whatever the cause, the next caller connects again.
+		link.lost.Store(client)
+	}()
 	go func() {
 		for answers(client, p.timeouts.Answer()) {
 			time.Sleep(keepAliveInterval)

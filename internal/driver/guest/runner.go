@@ -37,12 +37,17 @@ func (p *Pool) Run(ctx context.Context, vm string, script Script) ([]byte, error
 		script.AwaitsSSH = true // A guest that has just been there is worth waiting for.
 		return retry.HopelessIf(!script.Repeatable, err)
 	})
-	if failure, ran := errors.AsType[*ScriptError](err); ran {
-		return nil, p.logs.explain(failure, vm, script.Name)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s in %s: %w", script.Name, vm, err)
+	if err != nil {
+		return nil, p.explain(err, vm, script.Name)
 	}
 	return output, nil
+}
+
+func (p *Pool) explain(err error, vm, script string) error {
+	if failure, ran := errors.AsType[*ScriptError](err); ran {
+		return p.logs.explain(failure, vm, script)
+	}
+	return fmt.Errorf("%s in %s: %w", script, vm, err)
 }
 
 func (p *Pool) attempt(ctx context.Context, vm string, script Script) ([]byte, error) {
@@ -112,12 +117,6 @@ func interrupted(cause error, ended <-chan error, log *bytes.Buffer) error {
 func (p *Pool) Reach(ctx context.Context, vm string) (string, error) {
 	_, err := p.Run(ctx, vm, Script{Name: "set-clock", Body: "set_clock", AwaitsSSH: true, Repeatable: true})
 	return p.Address(vm), err
-}
-
-// SetClock implements provider.Guests.
-func (p *Pool) SetClock(ctx context.Context, vm string) error {
-	_, err := p.Run(ctx, vm, Script{Name: "set-clock", Body: "set_clock"})
-	return err
 }
 
 // ShutDown implements provider.Guests.

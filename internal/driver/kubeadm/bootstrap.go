@@ -5,7 +5,6 @@ package kubeadm
 import (
 	"context"
 	"embed"
-	"os"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/guest"
@@ -60,18 +59,6 @@ type Bootstrap struct {
 func New(options Options, guests Guests) (*Bootstrap, error) {
 	install, err := newInstall(options)
 	return &Bootstrap{options, guests, install}, err
-}
-
-// LoadImage implements provider.Bootstrap.
-func (b *Bootstrap) LoadImage(ctx context.Context, vm, archive string) error {
-	file, err := os.Open(archive)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	load := script("load-image")
-	load.Stdin = file
-	return b.do(ctx, vm, load)
 }
 
 // do runs a script that has no output.

@@ -26,8 +26,8 @@ func (b *Bootstrap) Init(ctx context.Context, vm string, exists bool) (address s
 	run := script("control-plane", "restart-system-pods.sh")
 	run.Args = b.Config.Kubeadm.InitArgs
 	run.Env = map[string]string{"ENDPOINT": EndpointName(b.Config), "ADDRESS": address, "EXISTING": strconv.FormatBool(exists)}
-	addPatches(run, b.Config.Kubeadm)
-	run.Files["patches/corednsdeployment-placement+strategic.yaml"] = guest.Source(embedded, "manifests/coredns-patch.yaml")
+	addControlPlanePatches(run, b.Config.Kubeadm)
+	addRegistries(run, b.Config)
 	if run.Files["kubeadm.yaml"], err = initConfiguration(b.Config, vm, address, b.Ranges); err != nil {
 		return "", err
 	}
@@ -40,6 +40,11 @@ func (b *Bootstrap) Init(ctx context.Context, vm string, exists bool) (address s
 		return "", err
 	}
 	return address, statedir.WriteFile(statedir.Kubeconfig(b.StateDir), kubeconfig)
+}
+
+func addControlPlanePatches(script guest.Script, settings config.Kubeadm) {
+	addPatches(script, settings)
+	script.Files["patches/corednsdeployment-placement+strategic.yaml"] = guest.Source(embedded, "manifests/coredns-patch.yaml")
 }
 
 // Follow implements provider.Bootstrap.

@@ -76,6 +76,7 @@ func newInstall(options Options) (guest.Script, error) {
 	if err := addRootFiles(install.Files, cfg); err != nil {
 		return guest.Script{}, err
 	}
+	addRegistries(install, cfg)
 
 	minor := fmt.Sprintf("%d.%d", release.Major(), release.Minor())
 	packages := strings.TrimRight(cmp.Or(cfg.Mirrors.Kubernetes, "https://pkgs.k8s.io"), "/")
@@ -113,9 +114,6 @@ func fullNames(images []string) ([]string, error) {
 
 func addRootFiles(files map[string]string, cfg *config.Config) error {
 	files["rootfs/etc/containerd/proxy.env"] = environmentFile(proxyEnv(cfg.Proxy))
-	for registry, mirror := range cfg.Mirrors.Registries {
-		files["rootfs/etc/containerd/certs.d/"+registry+"/hosts.toml"] = fmt.Sprintf("[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
-	}
 	return fs.WalkDir(embedded, "rootfs", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[path] = guest.Source(embedded, path)

@@ -32,6 +32,7 @@ func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registra
 	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint}
 	join.Files["join.json"] = string(configuration)
 	addPatches(join, b.Config.Kubeadm)
+	addRegistries(join, b.Config)
 	return b.do(ctx, vm, join)
 }
 

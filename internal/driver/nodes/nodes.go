@@ -9,18 +9,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
 )
 
 // Watch follows every Node through an informer.
 func (c *Cluster) Watch(ctx context.Context, changed func(name string, node *corev1.Node)) error {
-	handler, err := follow(ctx, cache.NewListWatchFromClient(c.Client.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, changed)
+	return watchAll(ctx, c.Client.CoreV1().RESTClient(), "nodes", &corev1.Node{}, changed)
+}
+
+// watchAll returns once changed has been told of every object that exists.
+func watchAll[Object runtime.Object](ctx context.Context, client rest.Interface, resource string, kind Object, changed func(string, Object)) error {
+	handler, err := follow(ctx, cache.NewListWatchFromClient(client, resource, "", fields.Everything()), kind, changed)
 	if err != nil {
 		return err
 	}
 	// A watch that is refused is retried for ever, so a plain request finds out why.
-	if _, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	if err := client.Get().Resource(resource).Param("limit", "1").Do(ctx).Error(); err != nil {
 		return err
 	}
 	cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)

@@ -31,11 +31,7 @@ func (c *Cluster) localVolumes(ctx context.Context) (volumes, error) {
 		return found, err
 	}
 	for _, volume := range all.Items {
-		data := provider.Data{Holder: "volume " + volume.Name, HostPath: directoryOf(&volume)}
-		claim := volume.Spec.ClaimRef
-		if claim != nil {
-			data.Holder = "claim " + claim.Namespace + "/" + claim.Name
-		}
+		data, claim := dataIn(&volume), volume.Spec.ClaimRef
 		if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			for _, node := range holders(affinity.Required, data.HostPath != "", nodes.Items) {
 				found.pinned[node] = append(found.pinned[node], data)
@@ -45,6 +41,25 @@ func (c *Cluster) localVolumes(ctx context.Context) (volumes, error) {
 		}
 	}
 	return found, nil
+}
+
+// WatchClaims follows every PersistentVolume through an informer.
+func (c *Cluster) WatchClaims(ctx context.Context, changed func(volume string, claim *provider.Claim)) error {
+	return watchAll(ctx, c.Client.CoreV1().RESTClient(), "persistentvolumes", &corev1.PersistentVolume{}, func(name string, volume *corev1.PersistentVolume) {
+		if volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
+			changed(name, nil)
+		} else {
+			changed(name, &provider.Claim{Data: dataIn(volume), Nodes: namesIn(volume.Spec.NodeAffinity.Required)})
+		}
+	})
+}
+
+func dataIn(volume *corev1.PersistentVolume) provider.Data {
+	data := provider.Data{Holder: "volume " + volume.Name, HostPath: directoryOf(volume)}
+	if claim := volume.Spec.ClaimRef; claim != nil {
+		data.Holder = provider.ClaimPrefix + claim.Namespace + "/" + claim.Name
+	}
+	return data
 }
 
 func directoryOf(volume *corev1.PersistentVolume) string {
@@ -60,12 +75,7 @@ func directoryOf(volume *corev1.PersistentVolume) string {
 // holders returns the Nodes that may hold a volume's data. A driver's volume is on a node if it names that
 // node, and not if it only needs a zone.
 func holders(affinity *corev1.NodeSelector, isDirectory bool, nodes []corev1.Node) (names []string) {
-	var named []string
-	for _, term := range affinity.NodeSelectorTerms {
-		for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			named = append(named, requirement.Values...)
-		}
-	}
+	named := namesIn(affinity)
 	selector := nodeaffinity.NewLazyErrorNodeSelector(affinity)
 	for i, node := range nodes {
 		if isDirectory || slices.Contains(named, node.Name) {
@@ -75,4 +85,17 @@ func holders(affinity *corev1.NodeSelector, isDirectory bool, nodes []corev1.Nod
 		}
 	}
 	return names
+}
+
+// namesIn returns the values that an affinity asks for. Each driver has a key of its own for a Node's name.
+func namesIn(affinity *corev1.NodeSelector) (names []string) {
+	for _, term := range affinity.NodeSelectorTerms {
+		for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			if requirement.Operator == corev1.NodeSelectorOpIn {
+				names = append(names, requirement.Values...)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -20,6 +20,7 @@ func Report(status *adminpb.StatusResponse, now time.Time) string {
 	sections := []string{
 		summary(status, now),
 		list("Problems", problems(status)),
+		list("Nodes that no longer match the config, which `rollout` replaces", Outdated(status)),
 		groupTable(status.GetGroups()),
 		FaultTable(status.GetFaults(), now),
 		pendingTable(status),

@@ -13,6 +13,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/registry"
 )
 
 const (
@@ -26,7 +27,7 @@ const clientConfigHeader = "# The provider writes this file when it starts, and 
 // Files names what a server writes beside the provider's files, in slash-separated paths from the
 // state directory.
 func Files() []string {
-	return append(pki.Files(), cloudConfigFile, adminConfigFile, portFile, config.AppliedFile)
+	return append(append(pki.Files(), registry.Files()...), cloudConfigFile, adminConfigFile, portFile, config.AppliedFile)
 }
 
 // CloudConfigPath is the --cloud-config of an autoscaler on this host. It exists while a server listens.

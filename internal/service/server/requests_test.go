@@ -64,7 +64,9 @@ func TestAbsurdRequestsChangeNothing(t *testing.T) {
 		{admin + "Scale", &adminpb.ScaleRequest{Group: "a"}, codes.InvalidArgument},
 		{admin + "Scale", &adminpb.ScaleRequest{Group: "a", Size: new(int32(-1))}, codes.InvalidArgument},
 		{admin + "DeleteNode", &adminpb.DeleteNodeRequest{}, codes.NotFound},
-		{admin + "LoadImage", &adminpb.LoadImageRequest{Path: "relative.tar"}, codes.InvalidArgument},
+		{admin + "LoadImage", &adminpb.LoadImageRequest{Part: []byte("no archive")}, codes.InvalidArgument},
+		{admin + "RemoveImage", &adminpb.RemoveImageRequest{}, codes.InvalidArgument},
+		{admin + "Rollout", &adminpb.RolloutRequest{Group: "c"}, codes.NotFound},
 		{admin + "AddFault", &adminpb.AddFaultRequest{}, codes.InvalidArgument},
 		{admin + "ClearFaults", &adminpb.ClearFaultsRequest{Group: "c"}, codes.NotFound},
 	} {

@@ -30,13 +30,14 @@ type Options struct {
 	AutoscalerArgs []string
 	// DialAutoscaler is set where its metrics can be reached.
 	DialAutoscaler autoscaler.Dial
+	// OfferImages, where there are guests, is given the way to the images that they pull.
+	OfferImages func(dial func() (net.Conn, error))
 }
 
 // Cluster is a cluster that also takes the provider's events.
 type Cluster interface {
 	provider.Cluster
 	Kubernetes() kubernetes.Interface
-	Version() string
 	// Record must not block.
 	Record(provider.Event)
 	FollowConfigMap(ctx context.Context, namespace, name string, changed func(data map[string]string)) error
@@ -56,6 +57,7 @@ type Server struct {
 	metrics      *metrics
 	reported     problemList
 	survey       survey
+	images       images
 	// configured is what the config asks of the autoscaler, and autoscalerStatus what that last wrote.
 	configured       autoscaler.Settings
 	autoscalerStatus atomic.Pointer[autoscaler.Status]
@@ -88,14 +90,14 @@ func Open(options Options) (*Server, error) {
 	s.configured = autoscaler.Configured(options.Config)
 	s.autoscalerStatus.Store(&autoscaler.Status{})
 	var err error
-	options.Observe = s.observe
+	options.Observe, options.Images = s.observe, s.images.loaded
 	s.provider, err = provider.Open(options.Options)
 	if err != nil {
 		return nil, err
 	}
 	s.shutdown, s.stop = context.WithCancel(context.Background())
 	remember := func() error { return options.Config.SaveApplied(options.StateDir) }
-	for _, step := range []func() error{s.openServices, s.listen, remember, s.writeClientConfigs} {
+	for _, step := range []func() error{s.openImages, s.openServices, s.listen, remember, s.writeClientConfigs} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -142,6 +144,9 @@ func (s *Server) Attach(ctx context.Context, cluster Cluster) error {
 		return err
 	}
 	s.cluster.Store(&cluster)
+	announcing, cancel := context.WithTimeout(ctx, s.options.Config.Multipass.Timeouts.Answer())
+	defer cancel()
+	s.SetProblem("hosting", "the ConfigMap kube-public/"+hostingConfigMap+" does not match registry.push", announceRegistry(announcing, cluster.Kubernetes(), s.options.Config))
 	return s.followAutoscaler(ctx, cluster)
 }
 
@@ -166,6 +171,8 @@ func (s *Server) Run(ctx context.Context, loops ...Loop) error {
 		s.provider.Run,
 		s.keepRenewed,
 		s.serveAutoscaler,
+		s.images.pulls.run,
+		s.images.pushes.run,
 		serving(s.adminServer.Serve, s.adminListener),
 		serving(s.metrics.server.Serve, s.metrics.listener),
 	) {
@@ -200,6 +207,8 @@ func (s *Server) Close() error {
 	var err error
 	s.closeOnce.Do(func() {
 		s.stop()
+		s.images.pulls.close()
+		s.images.pushes.close()
 		err = errors.Join(s.removeClientConfigs(), s.provider.Close(), s.metrics.server.Close())
 		for _, server := range []*grpc.Server{s.cloudServer, s.adminServer} {
 			if server != nil {

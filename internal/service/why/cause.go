@@ -60,6 +60,7 @@ const (
 	Annotation       Cause = "annotation"
 	DisruptionBudget Cause = "disruption-budget"
 	LocalData        Cause = "local-data"
+	Claim            Cause = "claim"
 	NoController     Cause = "no-controller"
 	SystemPod        Cause = "kube-system"
 	FewReplicas      Cause = "few-replicas"
@@ -81,7 +82,7 @@ func PodCauses() []Cause {
 // NodeCauses returns all that a node's answer can give.
 func NodeCauses() []Cause {
 	return []Cause{
-		DisruptionBudget, LocalData, NoController, SystemPod, Annotation, FewReplicas, NowhereToMove, Utilization, AtMin, CoolDown, Countdown,
+		DisruptionBudget, LocalData, Claim, NoController, SystemPod, Annotation, FewReplicas, NowhereToMove, Utilization, AtMin, CoolDown, Countdown,
 		NoGroup, Starting, Stopped, Leaving, ScaleDownOff, NotCalling, Unhealthy, TotalLimit, Unknown,
 	}
 }

@@ -52,7 +52,7 @@ func (c *cluster) addGroups(nodes map[string]*node) {
 			coming = append(coming, in)
 		case in.Phase == provider.Failed:
 			g.failure = in.Failure.Message
-		case n != nil && n.open && g.sample == nil && c.Now.Sub(n.CreationTimestamp.Time) > sampleAge:
+		case n != nil && n.open && !in.SetApart && g.sample == nil && c.Now.Sub(n.CreationTimestamp.Time) > sampleAge:
 			g.sample = n
 		}
 		if n != nil {

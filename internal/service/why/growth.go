@@ -41,7 +41,7 @@ func (c *cluster) prospects(p *pod) (reasons []reason) {
 		own := c.misfits(p, g.next)
 		if len(own) > 0 && g.sample != nil && len(c.misfits(p, g.configured)) == 0 {
 			own[0].Text += "; a new node would differ, but the autoscaler goes by " + g.sample.Name
-			own[0].unless("replace the older nodes of group %s with `node delete`", g.Name)
+			own[0].unless("undo the changes that were made to that node, or replace it with `node delete`")
 		}
 		if len(own) == 0 {
 			own = c.obstacles(g)

@@ -85,7 +85,10 @@ func (c *cluster) exemptions(n *node) (reasons []reason) {
 	} else if !a.ScaleDownUnready && !marks.Ready(n.Node) {
 		reasons = append(reasons, seen(ScaleDownOff, "it is not Ready, and the autoscaler runs with --scale-down-unready-enabled=false").unless("remove that flag"))
 	}
-	if n.Annotations[marks.ScaleDownDisabled] == "true" {
+	if claims := n.instance.Claims; claims != "" {
+		reasons = append(reasons, seen(Claim, "it holds the data of %s", claims).unless("delete the claim, and its volume if that is retained"))
+	}
+	if n.Annotations[marks.ScaleDownDisabled] == "true" && n.Annotations[marks.KeptAnnotation] == "" {
 		reasons = append(reasons, inferred(Annotation, "it is annotated %s", marks.ScaleDownDisabled).unless("remove that annotation from the node"))
 	}
 	if g.Target <= g.Min {

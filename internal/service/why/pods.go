@@ -112,6 +112,9 @@ func (c *cluster) conclude(p *pod, general []reason, home *node, lines []reason)
 		coming.Group = home.group.Name
 		return append([]reason{coming}, slices.DeleteFunc(slices.Clone(lines), func(r reason) bool { return r.Group == coming.Group })...)
 	}
+	if awaited, waits := c.storage.awaited(p); waits {
+		return append(general, awaited)
+	}
 	if home != nil {
 		general = append(general, inferred(Room, "node %s seems to have room for it, and then the autoscaler adds none", home.Name).
 			unless("wait for the scheduler; if the pod stays, its cause is one that only the scheduler's message gives"))

@@ -51,6 +51,17 @@ func claimNames(p *pod) (names []string) {
 	return names
 }
 
+// awaited is for a pod whose node the scheduler has chosen, and which waits for a volume to be made there.
+func (s storage) awaited(p *pod) (r reason, waits bool) {
+	for _, name := range claimNames(p) {
+		if claim := s.claims[p.Namespace+"/"+name]; claim != nil && claim.Spec.VolumeName == "" && claim.Annotations[volumehelper.AnnSelectedNode] != "" {
+			return seen(Volume, "the volume of the claim %s is being made on %s", name, claim.Annotations[volumehelper.AnnSelectedNode]).
+				unless("wait; if that lasts, see `kubectl describe pvc %s`", name), true
+		}
+	}
+	return reason{}, false
+}
+
 // claimCheck needs a claim's volume to be, or to be made, where the node can reach it.
 type claimCheck struct {
 	reachable func(*node) bool

@@ -155,6 +155,21 @@ func TestTheAutoscalerGoesByANodeThatExists(t *testing.T) {
 	w.Groups[east].Template.Status.Allocatable = parse[corev1.ResourceList](t, "{cpu: 4, pods: 9}")
 	w.pod("web-0", "", "3", "")
 	w.says(w.gives(PodKind, "web-0: east=too-small west=too-small"), "the autoscaler goes by old")
+	w.Instances[0].SetApart = true
+	w.gives(PodKind, "web-0: unknown east=fits west=too-small")
+}
+
+func TestAPodWaitsForItsVolumeAndANodeStaysForIt(t *testing.T) {
+	w := newWorld(t)
+	w.node("e", east, provider.Running)
+	w.Classes.Items = append(w.Classes.Items, parse[storagev1.StorageClass](t, "{metadata: {name: local}, volumeBindingMode: WaitForFirstConsumer}"))
+	w.Claims.Items = append(w.Claims.Items, parse[corev1.PersistentVolumeClaim](t,
+		"{metadata: {name: data, namespace: default, annotations: {volume.kubernetes.io/selected-node: e}}, spec: {storageClassName: local}}"))
+	w.pod("db-0", "", "1", "volumes: [{persistentVolumeClaim: {claimName: data}}]")
+	w.says(w.gives(PodKind, "db-0: volume"), "is being made on e")
+
+	w.Pods.Items, w.Instances[0].Claims = nil, "claim default/data"
+	w.says(w.gives(NodeKind, "e: claim"), "claim default/data")
 }
 
 func TestWhatHoldsForEveryGroup(t *testing.T) {

@@ -33,9 +33,10 @@ type nothingInside struct{}
 
 func (nothingInside) Install(context.Context, string, config.NodeGroup) error { return nil }
 func (nothingInside) Mount(context.Context, string, map[string]string) error  { return nil }
-func (nothingInside) LoadImage(context.Context, string, string) error         { return nil }
+func (nothingInside) LoadImage(context.Context, string, provider.Image) error { return nil }
 func (nothingInside) Confirm(context.Context, string, provider.Needs) error   { return nil }
-func (nothingInside) SetClock(context.Context, string) error                  { return nil }
+func (nothingInside) Tend(context.Context, string, bool) error                { return nil }
+func (nothingInside) Connected(string) bool                                   { return true }
 func (nothingInside) Forget(string) error                                     { return nil }
 func (nothingInside) Address(string) string                                   { return "" }
 

@@ -33,6 +33,7 @@ move() {
 
 {
   set_clock
+  source registries.sh
   # Here the name never needs to change.
   pin_host "$ENDPOINT" 127.0.0.1
   # Left open, kubeadm would ask the internet.

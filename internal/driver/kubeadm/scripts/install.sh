@@ -22,12 +22,11 @@ install_packages() {
   fetch_packages
   apt_get update
 
-  local packages=(./*.deb)
+  local packages=()
   command -v containerd >/dev/null || packages+=(containerd)
   # kubeadm 1.31 insists on it, and the last packages of 1.31 no longer bring it.
   [[ $MINOR != 1.31 ]] || packages+=(conntrack)
-  apt_get install --no-install-recommends --allow-downgrades --allow-change-held-packages "${packages[@]}"
-  patiently apt-mark hold kubelet kubeadm kubectl
+  install_fetched "${packages[@]}"
 }
 
 configure_kernel() {
@@ -66,6 +65,7 @@ pull() {
 set_clock
 chmod 600 rootfs/etc/containerd/proxy.env
 cp -r rootfs/. /
+source registries.sh
 packages_installed || install_packages
 configure_kernel
 

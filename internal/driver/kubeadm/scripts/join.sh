@@ -4,6 +4,7 @@
 exec >&2
 
 set_clock
+source registries.sh
 [[ -z $ENDPOINT_ADDRESS ]] || pin_host "$ENDPOINT_HOST" "$ENDPOINT_ADDRESS"
 
 # A node that has its certificate needs nothing more from kubeadm, even if that was cut short.

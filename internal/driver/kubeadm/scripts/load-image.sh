@@ -1,5 +1,12 @@
-# Imports the image archive on stdin, compressed or not.
+# Pulls the image $NAME from the host, or removes it if $DIGEST is empty.
 exec >&2
 
 systemctl start containerd
-gzip --decompress --stdout --force | ctr -n k8s.io images import -
+if [[ -z $DIGEST ]]; then
+  exec ctr -n k8s.io images remove "$NAME"
+fi
+
+pull=(ctr -n k8s.io images pull --hosts-dir "$PWD/hosts")
+# containerd 2 would ask for the manifests of other platforms, which an archive often lacks.
+[[ $(ctr images pull --help) != *--skip-metadata* ]] || pull+=(--skip-metadata)
+"${pull[@]}" "$NAME" >/dev/null

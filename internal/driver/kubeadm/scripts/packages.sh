@@ -76,3 +76,9 @@ fetch_packages() {
     fetch_checked "$path" "$sum"
   done <chosen
 }
+
+# install_fetched installs those files, and the distribution's packages that its arguments name.
+install_fetched() {
+  apt_get install --no-install-recommends --allow-downgrades --allow-change-held-packages ./*.deb "$@"
+  patiently apt-mark hold kubelet kubeadm kubectl
+}

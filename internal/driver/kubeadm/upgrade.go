@@ -1,0 +1,43 @@
+package kubeadm
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// SaveEtcd returns a snapshot of the control plane's etcd.
+func (b *Bootstrap) SaveEtcd(ctx context.Context, vm string) ([]byte, error) {
+	save := script("save-etcd")
+	save.Env = map[string]string{"NODE": vm}
+	return b.guests.Run(ctx, vm, save)
+}
+
+// Upgrade takes the control plane or a worker to the Version of the options, in place. Pods keep running.
+func (b *Bootstrap) Upgrade(ctx context.Context, vm string) error {
+	timeouts, patches := b.Config.Multipass.Timeouts, object{"patches": object{"directory": "patches"}}
+	configuration, err := json.Marshal(object{
+		"apiVersion": kubeadmAPI, "kind": "UpgradeConfiguration", "apply": patches, "node": patches,
+		"timeouts": object{"upgradeManifests": timeouts.Launch.String(), "kubernetesAPICall": (2 * timeouts.Answer()).String()},
+	})
+	if err != nil {
+		return err
+	}
+	upgrade := script("upgrade", "apt.sh", "packages.sh")
+	upgrade.Env, upgrade.Files["upgrade.json"] = b.install.Env, string(configuration)
+	upgrade.Args = ignoredChecks(slices.Concat(b.Config.Kubeadm.InitArgs, b.Config.Kubeadm.JoinArgs))
+	addControlPlanePatches(upgrade, b.Config.Kubeadm)
+	return b.do(ctx, vm, upgrade)
+}
+
+// ignoredChecks picks out the one flag of init and join that holds for an upgrade too.
+func ignoredChecks(args []string) (kept []string) {
+	const flag = "--ignore-preflight-errors"
+	for i, arg := range args {
+		if strings.HasPrefix(arg, flag) || i > 0 && args[i-1] == flag {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}
