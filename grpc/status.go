@@ -99,6 +99,7 @@ func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 		Held:      instance.Held,
 		Obstacle:  ValidText(instance.Obstacle),
 		Outdated:  instance.Outdated,
+		Replaces:  instance.Replaces,
 		InRollout: instance.InRollout,
 		Address:   instance.Address,
 		Detail:    ValidText(instance.Detail),

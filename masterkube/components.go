@@ -3,6 +3,7 @@ package masterkube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,42 +29,46 @@ var (
 	ingressClass = class{"networking.k8s.io/v1", "IngressClass", "multipass"}
 )
 
-// classes returns the user's own, in the cluster or in their manifests, and whether the cluster has ours.
-func (s *setup) classes(ctx context.Context, c class) (theirs []manifest.Object, hasOurs bool, err error) {
+// classes returns the user's own, in the cluster or in their manifests, and ours if the cluster has it.
+func (s *setup) classes(ctx context.Context, c class) (theirs []manifest.Object, ours manifest.Object, err error) {
 	resource, err := s.objects.ResourceNow(&unstructured.Unstructured{Object: map[string]any{"apiVersion": c.apiVersion, "kind": c.kind}})
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	found, err := resource.List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	for i, object := range found.Items {
-		hasOurs = hasOurs || object.GetName() == c.ours
+		if object.GetName() == c.ours {
+			ours = &found.Items[i]
+		}
 		theirs = append(theirs, &found.Items[i])
 	}
 	return slices.DeleteFunc(append(theirs, s.manifests...), func(object manifest.Object) bool {
 		return object.GetKind() != c.kind || object.GetName() == c.ours
-	}), hasOurs, nil
+	}), ours, nil
 }
 
-// installStorage leaves ours in place beside a default class that has come later, as it may have volumes.
+// installStorage leaves ours in place once it is no longer the default, as it may have volumes.
 func (s *setup) installStorage(ctx context.Context) (remark string, err error) {
-	theirs, hasOurs, err := s.classes(ctx, storageClass)
+	theirs, ours, err := s.classes(ctx, storageClass)
 	if err != nil {
 		return "", err
 	}
-	at := slices.IndexFunc(theirs, func(class manifest.Object) bool {
-		return class.GetAnnotations()["storageclass.kubernetes.io/is-default-class"] == "true"
-	})
-	remark = "the default class is " + storageClass.ours
-	if at >= 0 {
-		remark = "the default class is your own, " + theirs[at].GetName()
+	switch at := slices.IndexFunc(theirs, isDefaultStorage); {
+	case at >= 0 && ours == nil:
+		return "the default class is your own, " + theirs[at].GetName(), nil
+	case at >= 0, ours != nil && !isDefaultStorage(ours):
+		return "class " + storageClass.ours + ", not the default", s.installComponent(ctx, storageTemplate, false)
+	default:
+		return "the default class is " + storageClass.ours, s.installComponent(ctx, storageTemplate, true)
 	}
-	if at >= 0 && !hasOurs {
-		return remark, nil
-	}
-	return remark, s.installComponent(ctx, storageTemplate, at < 0)
+}
+
+func isDefaultStorage(class manifest.Object) bool {
+	marks := class.GetAnnotations()
+	return marks["storageclass.kubernetes.io/is-default-class"] == "true" || marks["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 
 func (s *setup) installComponent(ctx context.Context, template string, isDefault bool) error {
@@ -80,7 +85,7 @@ func (s *setup) installIngress(ctx context.Context) (remark string, err error) {
 		return "", err
 	}
 	if err := s.defineGateways(ctx); err != nil {
-		return "", fmt.Errorf("the definitions of Gateway API: %w; check the network and mirrors.github, or list them in manifests", err)
+		return "", fmt.Errorf("the definitions of Gateway API: %w", err)
 	}
 	s.record.Ingress = true
 	if err := s.save(); err != nil {
@@ -95,9 +100,11 @@ func (s *setup) installIngress(ctx context.Context) (remark string, err error) {
 
 // defineGateways replaces no definition that the cluster has, and prefers the user's to a download.
 func (s *setup) defineGateways(ctx context.Context) (err error) {
-	// This kind is the newest that the controller needs, and the last in the file.
-	if _, err := s.objects.Kind("tlsroutes." + gatewayGroup); err == nil {
+	// This kind is the newest that the controller needs.
+	if kind, err := s.objects.Kind("tlsroutes." + gatewayGroup); err == nil && kind.Version == "v1" {
 		return nil
+	} else if err == nil {
+		return errors.New("those that the cluster has are older than 1.5; update them")
 	}
 	definitions := slices.DeleteFunc(slices.Clone(s.manifests), func(object manifest.Object) bool {
 		return object.GetKind() != "CustomResourceDefinition" || !strings.HasSuffix(object.GetName(), "."+gatewayGroup)
@@ -105,7 +112,7 @@ func (s *setup) defineGateways(ctx context.Context) (err error) {
 	if len(definitions) == 0 {
 		origin := strings.TrimRight(cmp.Or(s.Config.Mirrors.GitHub, "https://github.com"), "/")
 		if definitions, err = manifest.ReadSource(ctx, origin+gatewayDefinitions); err != nil {
-			return err
+			return fmt.Errorf("%w; check the network and mirrors.github, or list them in manifests", err)
 		}
 	}
 	return s.objects.Apply(ctx, slices.DeleteFunc(definitions, func(object manifest.Object) bool {

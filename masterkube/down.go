@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -131,10 +129,8 @@ func (c Cluster) removeFiles(r *record) error {
 	patterns = slices.Concat(patterns, server.Files(), guest.Files(), provider.Files())
 	for _, pattern := range patterns {
 		// A crash can leave the temporary file of a replacement.
-		for _, pattern := range []string{path.Join(path.Dir(pattern), "."+path.Base(pattern)+"-[0-9]*"), pattern} {
-			if err := removeMatches(c.Dir, pattern); err != nil {
-				return err
-			}
+		if err := statedir.RemoveMatches(c.Dir, path.Join(path.Dir(pattern), "."+path.Base(pattern)+"-[0-9]*"), pattern); err != nil {
+			return err
 		}
 	}
 	for _, pattern := range patterns {
@@ -155,12 +151,4 @@ func (c Cluster) removeEmptyDir() {
 	if c.inDefaultDir() {
 		statedir.RemoveIfEmpty(filepath.Dir(c.Dir))
 	}
-}
-
-func removeMatches(dir, pattern string) error {
-	matches, err := fs.Glob(os.DirFS(dir), pattern)
-	for _, match := range matches {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, match)))
-	}
-	return err
 }

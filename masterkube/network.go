@@ -51,7 +51,7 @@ func (n *guestNetwork) Guests() []string {
 	}
 	names := []string{n.controlPlane}
 	for _, in := range n.provider.Status().Instances {
-		if in.Ready && n.guests.Connected(in.Name) {
+		if in.Phase == provider.Running && n.guests.Connected(in.Name) {
 			names = append(names, in.Name)
 		}
 	}
@@ -59,17 +59,21 @@ func (n *guestNetwork) Guests() []string {
 }
 
 func (n *guestNetwork) Hold(ctx context.Context, vm string, addresses []netip.Addr) (taken []netip.Addr, err error) {
-	hold := guest.Script{
-		Name: "hold-addresses", Body: holdScript, Files: map[string]string{"arp.py": arpProgram}, Env: map[string]string{"OWN": n.guests.Address(vm)},
-	}
-	for _, address := range addresses {
-		hold.Args = append(hold.Args, address.String())
-	}
-	output, err := n.guests.Run(ctx, vm, hold)
+	output, err := n.guests.Run(ctx, vm, guest.Script{
+		Name: "hold-addresses", Body: holdScript, Args: texts(addresses), Files: map[string]string{"arp.py": arpProgram},
+		Env: map[string]string{"OWN": n.guests.Address(vm), "OURS": strings.Join(texts(n.Reserved()), " ")},
+	})
 	for text := range strings.FieldsSeq(string(output)) {
 		if address, err := netip.ParseAddr(text); err == nil {
 			taken = append(taken, address)
 		}
 	}
 	return taken, err
+}
+
+func texts(addresses []netip.Addr) (all []string) {
+	for _, address := range addresses {
+		all = append(all, address.String())
+	}
+	return all
 }

@@ -61,7 +61,7 @@ func (s *setup) upgradeControlPlane(ctx context.Context) (remark string, err err
 	// kubeadm has the time of a launch for each component.
 	upgrading, cancel := context.WithTimeout(ctx, 4*s.timeouts().Launch)
 	defer cancel()
-	if err := s.drivers.Bootstrap.Upgrade(upgrading, s.record.ControlPlane); err != nil {
+	if err := s.drivers.Bootstrap.UpgradeControlPlane(upgrading, s.record.ControlPlane); err != nil {
 		return "", fmt.Errorf("%w\nRun `upgrade` again, or set kubernetesVersion back to %s and run `up`", err, s.record.Fixed[provider.VersionKey])
 	}
 	s.nodes.Close()
@@ -132,8 +132,8 @@ func (c Cluster) replaceWorkers(ctx context.Context, client *admin.Client) (rema
 	} else if err != nil {
 		return "", err
 	}
-	remark = fmt.Sprintf("%d replaced, %d kept", len(rollout.GetReplacing()), len(rollout.GetSpared()))
-	return remark, client.WaitForRollout(ctx, rollout.GetReplacing(), c.Report.Working)
+	spared, err := client.WaitForRollout(ctx, rollout.GetReplacing(), c.Report.Working)
+	return fmt.Sprintf("%d replaced, %d kept", len(rollout.GetReplacing())-len(spared), len(rollout.GetSpared())+len(spared)), err
 }
 
 // upgradeInPlace returns once the Node reports its new kubelet.
@@ -143,7 +143,7 @@ func (c Cluster) upgradeInPlace(ctx context.Context, client *admin.Client, vm st
 		return err
 	}
 	defer drivers.Guests.Close()
-	if err := drivers.Bootstrap.Upgrade(ctx, vm); err != nil {
+	if err := drivers.Bootstrap.UpgradeWorker(ctx, vm); err != nil {
 		return err
 	}
 	return retry.For(ctx, c.timeouts().Boot(), func(ctx context.Context) error {

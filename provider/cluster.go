@@ -79,6 +79,7 @@ const ClaimPrefix = "claim "
 
 // Claim is data that stays on the Nodes that its volume names, with or without a pod.
 type Claim struct {
-	Data
-	Nodes []string
+	// Holder is as in Data.
+	Holder string
+	Nodes  []string
 }

@@ -58,8 +58,10 @@ func (f *fleet) imageOutcome(loaded []Image) (done bool, err error) {
 		if !inService || f.vm(m.Name).power != lifecycle.PowerRunning {
 			continue
 		}
-		if f.nextImage(m) != (Image{}) {
+		if failed := f.vm(m.Name).failed; f.nextImage(m) != (Image{}) && failed.work != lifecycle.LoadImage {
 			return false, nil
+		} else if failed.work == lifecycle.LoadImage && len(loaded) == 0 {
+			err = errors.Join(err, fmt.Errorf("%s: %w; the provider keeps trying", m.Name, failed.err))
 		}
 		for _, image := range loaded {
 			if failure := m.Images[image.key()]; failure != "" {

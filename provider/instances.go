@@ -77,6 +77,9 @@ func (f *fleet) tendInstance(in *instance) {
 
 func (f *fleet) tendRequest(in *instance, unplaced bool) {
 	r := f.request(in)
+	if unplaced && f.awaitsDrain(in) {
+		r.since = f.clock.now
+	}
 	waited := f.clock.now - r.since
 	switch {
 	case f.groups[in.Group].Retired:

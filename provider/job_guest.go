@@ -43,6 +43,8 @@ func (j *job) loadImage(ctx context.Context) outcome {
 	var failure string
 	if err := j.Bootstrap.LoadImage(ctx, j.machine.Name, j.image); errors.Is(ctx.Err(), context.Canceled) {
 		return outcome{err: ctx.Err()}
+	} else if err != nil && j.image.Digest == "" && j.hasLoaded(j.image.Name) {
+		return outcome{err: err}
 	} else if err != nil {
 		failure = "loading " + j.image.Name + ": " + err.Error()
 	}
@@ -52,6 +54,15 @@ func (j *job) loadImage(ctx context.Context) outcome {
 			m.Images = with(m.Images, j.image.key(), failure)
 		}
 	}}
+}
+
+func (j *job) hasLoaded(image string) bool {
+	for key, failure := range j.machine.Images {
+		if imageName(key) == image && failure == "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *job) join(ctx context.Context) error {

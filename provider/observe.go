@@ -97,7 +97,7 @@ func (f *fleet) missingMarks(m *lifecycle.Machine, in *instance, node *corev1.No
 	case f.cluster == nil:
 		return nil
 	default:
-		return marks.Keep(node, f.claims.on(m))
+		return marks.Keep(node, f.claims.on(m.Name))
 	}
 }
 

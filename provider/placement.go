@@ -54,7 +54,7 @@ func (f *fleet) place() {
 
 func (f *fleet) placeRequest(hosts capacity.Hosts, in *instance) {
 	switch m, err := f.placeOne(hosts, lifecycle.RoleNode, f.groups[in.Group]); {
-	case err != nil:
+	case err != nil && !f.awaitsDrain(in):
 		f.fail(in, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: err.Error()})
 	case m == nil:
 		f.request(in).waitingFor = "waiting for room in the host budget"

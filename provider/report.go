@@ -106,11 +106,11 @@ func (r report) instance(in *instance) InstanceStatus {
 	status := InstanceStatus{
 		InstanceState: r.stateOf(in), Group: in.Group, Index: in.Index, Name: in.Machine,
 		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), History: in.History,
-		Outdated: r.differences(in), SetApart: r.setApart(in), InRollout: in.Replace != nil || r.succeeds(in) || in.Replaces != "" && in.phase() == Failed,
+		Outdated: r.differences(in), SetApart: r.setApart(in), InRollout: in.Replace != nil, Replaces: in.Replaces,
 	}
 	if m != nil && in.phase() != Failed {
 		o, vm := r.observe(m, r.whole), r.vm(m.Name)
-		status.Activity, status.Claims = cmp.Or(vm.doing.work, vm.asking.work).String(), r.claims.on(m)
+		status.Activity, status.Claims = cmp.Or(vm.doing.work, vm.asking.work).String(), r.claims.on(m.Name)
 		status.Errors, status.Obstacle, status.Detail = r.errors(m), lifecycle.Obstacle(m, o), lifecycle.Next(m, o).Note
 	}
 	switch {

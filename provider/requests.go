@@ -63,8 +63,8 @@ func (p *Provider) DeleteInstances(name string, providerIDs []string) error {
 			case in == nil:
 			case in.Group != name:
 				return fmt.Errorf("%w: %s is in group %s, not %s", ErrInvalid, id, in.Group, name)
-			case in.established() && p.claims.on(p.machines.get(in.Machine)) != "":
-				return fmt.Errorf("%w: %s holds %s", ErrInvalid, in.Machine, p.claims.on(p.machines.get(in.Machine)))
+			case p.claims.guard(in) != nil:
+				return p.claims.guard(in)
 			default:
 				p.dismiss(in, lifecycle.GoalRemove, "removal requested by the autoscaler")
 			}

@@ -56,22 +56,36 @@ func (p *Provider) StartRollout(ctx context.Context, group string, options Rollo
 	}
 	err := p.update(func() error {
 		for _, in := range p.instances.all() {
-			if group != "" && in.Group != group || len(p.differences(in)) == 0 {
-				continue
+			if group == "" || in.Group == group {
+				if err := p.enlist(in, options, e, &rollout); err != nil {
+					return err
+				}
 			}
-			if why := p.whySpare(in, options, e); why != "" {
-				rollout.Spared[in.Machine] = why
-				continue
-			}
-			if err := p.checkRoomToReplace(in, options); err != nil {
-				return err
-			}
-			p.instances.edit(in.ID).Replace = &options
-			rollout.Replacing = append(rollout.Replacing, in.ID)
 		}
 		return nil
 	})
 	return rollout, err
+}
+
+// enlist lets the latest request decide about each node, whatever an earlier one has allowed.
+func (f *fleet) enlist(in *instance, options RolloutOptions, e evidence, rollout *Rollout) error {
+	if in.Replaces != "" && in.phase() == Failed {
+		f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared by a new rollout")
+	}
+	if len(f.differences(in)) == 0 {
+		return nil
+	}
+	if why := f.whySpare(in, options, e); why != "" {
+		rollout.Spared[in.Machine] = why
+		f.spare(in, e)
+		return nil
+	}
+	if err := f.roomToReplace(in, options); err != nil && !f.replacing() {
+		return Mark(err, ErrNoRoom)
+	}
+	f.instances.edit(in.ID).Replace = &options
+	rollout.Replacing = append(rollout.Replacing, in.ID)
+	return nil
 }
 
 // whySpare is empty if a rollout may remove the node.
@@ -80,6 +94,8 @@ func (f *fleet) whySpare(in *instance, options RolloutOptions, e evidence) strin
 	switch claims := slices.DeleteFunc(slices.Clone(losses), func(holder string) bool { return !strings.HasPrefix(holder, ClaimPrefix) }); {
 	case len(claims) > 0:
 		return "it holds " + strings.Join(claims, ", ")
+	case f.claims.on(in.Machine) != "":
+		return "it holds " + f.claims.on(in.Machine)
 	case f.hidden(in):
 		return "it is stopped or held; run `node start` or `node delete` for it"
 	case len(losses) > 0 && !options.LoseData:
@@ -89,14 +105,24 @@ func (f *fleet) whySpare(in *instance, options RolloutOptions, e evidence) strin
 	}
 }
 
-func (f *fleet) checkRoomToReplace(in *instance, options RolloutOptions) error {
-	if options.DrainFirst || f.successor(in.Group) != nil {
-		return nil
+// roomToReplace says why the budget cannot hold a node's successor, if it cannot.
+func (f *fleet) roomToReplace(old *instance, options RolloutOptions) error {
+	host, advice := f.host(f.demand()), "make room, or add --drain-first"
+	if options.DrainFirst {
+		host.Kept, advice = host.Kept.Minus(f.takes(f.machines.get(old.Machine))), "make room"
 	}
-	if err := shortage(f.host(f.demand()), f.groups[in.Group].NodeGroup); err != nil {
-		return Mark(fmt.Errorf("group %s cannot get a new node before an old one goes: %w; make room, or add --drain-first", in.Group, err), ErrNoRoom)
+	if err := shortage(host, f.groups[old.Group].NodeGroup); err != nil {
+		return fmt.Errorf("there is no room for a node in place of %s: %w; %s", old.Machine, err, advice)
 	}
 	return nil
+}
+
+// replacing reports whether any group's rollout has room that it will give back.
+func (l *ledger) replacing() bool { return slices.ContainsFunc(l.instances.all(), l.succeeds) }
+
+// awaitsDrain reports whether a request is for the room of a node that is being drained, however long that takes.
+func (l *ledger) awaitsDrain(in *instance) bool {
+	return l.instances.get(in.Replaces).phase() == Draining
 }
 
 // successor returns the node that a group's rollout has asked for last, until the one that it replaces has gone.
@@ -116,7 +142,7 @@ func (l *ledger) succeeds(in *instance) bool {
 
 // rollOn takes each rollout as far as it can go now. It asks the cluster what a node holds just before it acts on that.
 func (p *Provider) rollOn(ctx context.Context) {
-	for _, group := range p.config.NodeGroups {
+	for _, group := range p.Groups() {
 		var due bool
 		p.read(func() { due = p.nextToReplace(group.Name) != nil })
 		if !due {
@@ -158,36 +184,45 @@ func (f *fleet) nextToReplace(group string) *instance {
 
 // replace asks for a node's successor or, once that serves, removes the node.
 func (f *fleet) replace(old *instance, e evidence) {
-	successor := f.successor(old.Group)
-	if why := f.whySpare(old, *old.Replace, e); why != "" || len(f.differences(old)) == 0 {
-		f.instances.edit(old.ID).Replace = nil
-		if why != "" {
-			f.warn(f.machines.get(old.Machine), "NotReplaced", "the rollout leaves it: "+why)
-		}
-		f.withdraw(successor, e)
-		return
-	}
-	if successor != nil || old.Replace.DrainFirst {
+	switch why := f.whySpare(old, *old.Replace, e); {
+	case len(f.differences(old)) == 0:
+		f.spare(old, e)
+	case why != "":
+		f.warn(f.machines.get(old.Machine), "NotReplaced", "the rollout leaves it: "+why)
+		f.spare(old, e)
+	case f.successor(old.Group) != nil:
 		f.dismiss(old, lifecycle.GoalRemove, "replaced by a rollout")
-	}
-	if successor == nil {
-		added := f.addInstances(old.Group, 1, true, "requested to replace "+old.Machine)
-		f.instances.edit(added[0]).Replaces = old.ID
-		if f.instances.get(added[0]).phase() == Failed { // A rehearsed fault strikes at once.
-			f.endRollout(old.Group)
-		}
+	default:
+		f.requestSuccessor(old)
 	}
 }
 
-// withdraw removes a successor whose node stays, unless it has data by now. It does nothing for nil.
-func (f *fleet) withdraw(successor *instance, e evidence) {
-	if successor == nil {
+func (f *fleet) requestSuccessor(old *instance) {
+	if err := f.roomToReplace(old, *old.Replace); err != nil {
+		if !f.replacing() {
+			f.warn(f.machines.get(old.Machine), "NotReplaced", "the rollout ends: "+err.Error())
+			f.endRollout(old.Group)
+		}
 		return
 	}
-	f.instances.edit(successor.ID).Replaces = ""
-	if e.guard(Consent{}, successor) == nil {
-		f.dismiss(successor, lifecycle.GoalRemove, "the node that it was to replace stays")
+	successor := f.instances.edit(f.addInstances(old.Group, 1, true, "requested to replace "+old.Machine)[0])
+	successor.Replaces = old.ID
+	if successor.phase() == Failed { // A rehearsed fault strikes at once.
+		f.endRollout(old.Group)
+	} else if old.Replace.DrainFirst {
+		f.dismiss(old, lifecycle.GoalRemove, "replaced by a rollout")
 	}
+}
+
+// spare takes a node out of a rollout. Any successor goes, unless it has data by now.
+func (f *fleet) spare(old *instance, e evidence) {
+	if successor := f.successor(old.Group); successor != nil && successor.Replaces == old.ID {
+		f.instances.edit(successor.ID).Replaces = ""
+		if e.guard(Consent{}, successor) == nil {
+			f.dismiss(successor, lifecycle.GoalRemove, "the node that it was to replace stays")
+		}
+	}
+	f.instances.edit(old.ID).Replace = nil
 }
 
 // endRollout leaves a group's old nodes as they are, because its new ones do not work.

@@ -28,7 +28,7 @@ func (h *harness) startRollout(options RolloutOptions) Rollout {
 func (h *harness) outdated() (keys []string) {
 	h.t.Helper()
 	h.until("the rollout has ended", func(s Status) bool {
-		return !slices.ContainsFunc(s.Instances, func(in InstanceStatus) bool { return in.InRollout })
+		return !slices.ContainsFunc(s.Instances, func(in InstanceStatus) bool { return in.InRollout || in.Phase != Running })
 	})
 	for _, in := range h.p.Status().Instances {
 		keys = append(keys, fmt.Sprint(in.Outdated))
@@ -62,7 +62,7 @@ func TestTheAutoscalerFindsUnlikeNodesInAGroupOfTheirOwn(t *testing.T) {
 		h.equal("groups", h.cloudGroups(), []string{"small 0<=0<=3", "small.outdated 1<=2<=2", "other 0<=0<=5"})
 		h.increase("small", 1)
 		h.untilPhases(Running, Running, Running)
-		h.equal("groups", h.cloudGroups(), []string{"small 0<=1<=3", "small.outdated 0<=2<=2", "other 0<=0<=5"})
+		h.equal("groups", h.cloudGroups(), []string{"small 1<=1<=3", "small.outdated 0<=2<=2", "other 0<=0<=5"})
 		h.refuses(h.p.Increase("small.outdated", 1), ErrUnknownGroup)
 		for range 2 {
 			h.must(h.ask(func() error { return h.p.DeleteInstances("small.outdated", []string{old[0].ID, old[1].ID}) }))
@@ -121,6 +121,10 @@ func TestARolloutSparesData(t *testing.T) {
 		h.wait(10 * time.Minute)
 		h.equal("differences", h.outdated(), []string{"[labels]", "[labels]", "[labels]"})
 
+		h.startRollout(RolloutOptions{LoseData: true})
+		h.equal("spared once the consent is taken back", len(h.startRollout(RolloutOptions{}).Spared), 3)
+		h.equal("differences", h.outdated(), []string{"[labels]", "[labels]", "[labels]"})
+
 		h.equal("replacing", h.startRollout(RolloutOptions{LoseData: true}).Replacing, []string{old[1].ID})
 		h.equal("differences", h.outdated(), []string{"[labels]", "[labels]", "[]"})
 	})
@@ -128,13 +132,35 @@ func TestARolloutSparesData(t *testing.T) {
 
 func TestARolloutKeepsToTheBudget(t *testing.T) {
 	run(t, func(c *config.Config) { c.Budget.Memory = 2 * smallShape.Memory }, func(h *harness) {
-		h.grow(2)
+		old := h.grow(2)
 		h.outdate()
 		_, err := h.p.StartRollout(h.ctx, "small", RolloutOptions{})
 		h.refuses(err, ErrNoRoom)
+		h.config.NodeGroups[0].Memory *= 2
+		h.start()
+		_, err = h.p.StartRollout(h.ctx, "small", RolloutOptions{DrainFirst: true})
+		h.refuses(err, ErrNoRoom)
+
+		h.config.NodeGroups[0].Memory /= 2
+		h.start()
+		h.locked(func() { h.budgeted[old[0].Name] = true })
 		h.startRollout(RolloutOptions{DrainFirst: true})
+		h.wait(time.Hour)
+		h.locked(func() { clear(h.budgeted) })
 		h.equal("differences", h.outdated(), []string{"[]", "[]"})
 		h.equal("the most memory in use", h.peakMemory, 2*smallShape.Memory)
+	})
+}
+
+func TestGroupsTakeTurnsAtTheRoomForOneMoreNode(t *testing.T) {
+	run(t, func(c *config.Config) { c.Budget.Memory = 3 * smallShape.Memory }, func(h *harness) {
+		h.grow(1)
+		h.increase("other", 1)
+		h.untilPhases(Running, Running)
+		h.config.NodeGroups[1].Labels = map[string]string{"generation": "two"}
+		h.outdate()
+		h.startRollout(RolloutOptions{})
+		h.equal("differences", h.outdated(), []string{"[]", "[]"})
 	})
 }
 
@@ -144,6 +170,8 @@ func TestANodeStaysForAsLongAsItHasAClaim(t *testing.T) {
 		disabled := func() string { h.wait(time.Minute); return h.node(in.Name).Annotations[marks.ScaleDownDisabled] }
 		h.claim(in.Name)
 		h.refuses(h.p.DeleteInstances("small", []string{in.ID}), ErrInvalid)
+		_, err := h.scale(0, Consent{LoseData: true})
+		h.refuses(err, ErrInvalid)
 		h.equal("scale-down disabled", disabled(), "true")
 		h.start()
 		h.must(h.p.StopNode(in.Name))

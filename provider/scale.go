@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,12 +51,14 @@ func (f *fleet) resize(group string, size int, consent Consent, e evidence) (Sca
 		}
 	}
 	members := f.members(group)
-	slices.SortStableFunc(members, e.byExpendability)
+	slices.SortStableFunc(members, func(a, b *instance) int {
+		return cmp.Or(cmp.Compare(len(f.claims.on(a.Machine)), len(f.claims.on(b.Machine))), e.byExpendability(a, b))
+	})
 	victims := members[:max(len(members)-size, 0)]
 	if e.err != nil && size > 0 && slices.ContainsFunc(victims, e.mayHavePods) {
 		return Scaled{}, fmt.Errorf("finding the emptiest nodes: %w; try again, or choose one with 'multipass-autoscaler node delete NAME'", e.err)
 	}
-	if err := e.guard(consent, victims...); err != nil {
+	if err := cmp.Or(f.claims.guard(victims...), e.guard(consent, victims...)); err != nil {
 		return Scaled{}, err
 	}
 	for _, in := range victims {

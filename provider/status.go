@@ -120,8 +120,9 @@ type InstanceStatus struct {
 	SetApart bool
 	// Claims names those whose data keeps the node.
 	Claims string
-	// InRollout is set while the node is to be replaced, or is replacing another.
+	// InRollout is set while the node is to be replaced, and Replaces on one that was asked for in place of another.
 	InRollout bool
+	Replaces  string
 	// History starts with the request.
 	History []Transition
 }

@@ -69,8 +69,9 @@ func (p *Provider) publish() {
 // add lets the nodes that the autoscaler does not find in a group keep their place in its limits.
 func (v *view) add(group Group) {
 	current, outdated := v.cloudByName[group.Name], v.cloudByName[group.Name+outdatedSuffix]
-	current.Min, current.Max = max(group.Min-group.Target+current.Target, 0), max(group.Max-group.Target+current.Target, 0)
-	outdated.Min, outdated.Max = min(max(group.Min-group.Target+outdated.Target, 0), outdated.Target), outdated.Target
+	needed := max(group.Min-group.Hidden, 0)
+	outdated.Min, outdated.Max = min(max(needed-current.Target, 0), outdated.Target), outdated.Target
+	current.Min, current.Max = needed-outdated.Min, max(group.Max-group.Hidden-outdated.Target, 0)
 	v.groups, v.clouds = append(v.groups, group), append(v.clouds, current.CloudGroup)
 	if outdated.Target > 0 {
 		v.clouds = append(v.clouds, outdated.CloudGroup)

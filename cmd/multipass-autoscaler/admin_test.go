@@ -49,6 +49,10 @@ func TestAdminCommands(t *testing.T) {
 	t.Run("faults", checkFaults)
 	t.Run("watch", checkWatch)
 	t.Run("image load", checkImageLoad)
+	t.Run("rollout", func(t *testing.T) {
+		succeeds(t, "rollout --wait", "Every node matches")
+		fails(t, "rollout nowhere", "unknown node group")
+	})
 }
 
 func checkLifeOfANode(t *testing.T, cluster kubernetes.Interface) {

@@ -19,7 +19,7 @@ func newRolloutCommand(g *globals) *cobra.Command {
 		Long: `Replace the nodes that no longer match the config that the provider runs with, one at a time in each group.
 
 Each new node is Ready before the old one is drained, and the drain honours disruption budgets. If a new node
-fails, the rollout of its group ends, and the old nodes stay. A rollout carries on after the provider restarts.
+fails, the rollout of its group ends, and the other old nodes stay. A rollout carries on after the provider restarts.
 
 A node that holds the volume of a claim always stays. So does one that is stopped and, without --lose-data,
 one with other local data: an emptyDir, a hostPath, or a pod that no controller would make again.`,
@@ -40,8 +40,10 @@ one with other local data: an emptyDir, a hostPath, or a pod that no controller 
 			return err
 		}
 		if *wait {
-			if err := client.WaitForRollout(cmd.Context(), rollout.GetReplacing(), progressTo(cmd)); err != nil {
+			if left, err := client.WaitForRollout(cmd.Context(), rollout.GetReplacing(), progressTo(cmd)); err != nil {
 				return carriesOn(err)
+			} else if len(left) > 0 {
+				return fmt.Errorf("the rollout has left %s; run it again to learn why", strings.Join(left, ", "))
 			}
 		}
 		return output.printText(cmd, rollout, describeRollout(rollout, *wait))

@@ -19,7 +19,8 @@ func newScaleCommand(g *globals) *cobra.Command {
 
 A group shrinks by its emptiest nodes, and spares those with local data: an emptyDir, a hostPath, a local
 volume, or a pod that no controller would make again. If it cannot, nothing changes until you name a node
-with "node delete", or add --lose-data. To choose among the nodes, it needs the API server.
+with "node delete", or add --lose-data. Even that spares a node with the volume of a claim.
+To choose among the nodes, it needs the API server.
 
 A running autoscaler may undo the change: to keep nodes, raise the group's min in the config.`,
 		Example: `  multipass-autoscaler scale small 3 --wait

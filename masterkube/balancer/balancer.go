@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// checkInterval is how long another VM's address can stay contested.
+	// checkInterval is how long a Service can be without an address that it has had to yield.
 	checkInterval = 15 * time.Second
 	retryInterval = 2 * time.Second
 )
@@ -33,7 +33,8 @@ type Network interface {
 	Reserved() []netip.Addr
 	// Guests names the VMs that can be reached and may hold addresses, the control plane first. It is empty without that.
 	Guests() []string
-	// Hold has a guest answer for these addresses and no others. It leaves out, and returns, those that another machine has.
+	// Hold has a guest answer for these addresses and no others. It leaves out, and returns, those that a machine
+	// outside the cluster has.
 	Hold(ctx context.Context, vm string, addresses []netip.Addr) (taken []netip.Addr, err error)
 }
 

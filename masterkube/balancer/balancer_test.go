@@ -47,45 +47,41 @@ func TestAssign(t *testing.T) {
 	}
 }
 
-// wire is a network on which any machine answers for the addresses that it has.
+// wire is a network on which another machine has one address.
 type wire struct {
 	Network
-	has map[string][]netip.Addr
+	theirs netip.Addr
+	calls  *[]string
 }
 
 func (wire) Reserved() []netip.Addr { return nil }
 
 func (w wire) Hold(_ context.Context, vm string, addresses []netip.Addr) (taken []netip.Addr, _ error) {
-	w.has[vm] = nil
-	for _, address := range addresses {
-		if strings.Contains(fmt.Sprint(w.has), address.String()) {
-			taken = append(taken, address)
-		} else {
-			w.has[vm] = append(w.has[vm], address)
-		}
+	*w.calls = append(*w.calls, fmt.Sprint(vm, addresses))
+	if slices.Contains(addresses, w.theirs) {
+		taken = append(taken, w.theirs)
 	}
 	return taken, nil
 }
 
-func TestAnAddressMovesBetweenGuestsAndIsYieldedToOthers(t *testing.T) {
+func TestGuestsAreToldOfChangesAndAnotherMachineKeepsItsAddress(t *testing.T) {
 	a, b := netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2")
-	guests := []string{"one", "two"}
-	for _, order := range [][]string{guests, {"two", "one"}} {
-		// An earlier process has left each address on the guest that is not to have it.
-		w := wire{has: map[string][]netip.Addr{"one": {b}, "two": {a}}}
-		h := newHoldings(w)
-		for _, holders := range [][]string{{"one", "two"}, {"two", "one"}, {"one", "one"}} {
-			wanted := map[string][]netip.Addr{holders[0]: {a}}
-			wanted[holders[1]] = append(wanted[holders[1]], b)
-			must.Succeed(t, h.settle(t.Context(), order, wanted))
-			if got := []string{h.holder(a), h.holder(b)}; !slices.Equal(got, holders) || len(h.taken) > 0 {
-				t.Errorf("want the addresses on %v, got %v, with %v taken", holders, got, h.taken)
-			}
+	var calls []string
+	h := newHoldings(wire{theirs: b, calls: &calls})
+	settle := func(guests string, wanted map[string][]netip.Addr, want string) {
+		t.Helper()
+		calls = nil
+		must.Succeed(t, h.settle(t.Context(), strings.Fields(guests), wanted))
+		if got := strings.Join(calls, " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	h := newHoldings(wire{has: map[string][]netip.Addr{"theirs": {a}}})
-	must.Succeed(t, h.settle(t.Context(), guests, map[string][]netip.Addr{"one": {a, b}}))
-	if h.holder(a) != "" || h.holder(b) != "one" || !h.unavailable()[a] {
+	settle("one two", map[string][]netip.Addr{"one": {a, b}}, "one[10.0.0.1 10.0.0.2] two[]")
+	if h.holder(a) != "one" || h.holder(b) != "" || !h.unavailable()[b] {
 		t.Errorf("got %v", h.held)
 	}
+	settle("one two", map[string][]netip.Addr{"one": {a}}, "")
+	settle("one two", map[string][]netip.Addr{"two": {a}}, "one[] two[10.0.0.1]")
+	settle("one", map[string][]netip.Addr{"one": {a}}, "one[10.0.0.1]")
+	settle("one two", map[string][]netip.Addr{"one": {a}}, "two[]")
 }

@@ -53,35 +53,29 @@ func (h holdings) holder(address netip.Addr) string {
 	return ""
 }
 
-// settle has the guests let go before any takes, or a guest would find its new address taken by the one before.
+// settle has each guest hold what it is to, and asks it now and then whether it has had to drop an address.
 func (h holdings) settle(ctx context.Context, guests []string, wanted map[string][]netip.Addr) (err error) {
 	// One that was out of reach may have booted again.
 	maps.DeleteFunc(h.held, func(vm string, _ holding) bool { return !slices.Contains(guests, vm) })
 	for _, vm := range guests {
 		has, known := h.held[vm]
-		kept := slices.DeleteFunc(slices.Clone(wanted[vm]), func(address netip.Addr) bool { return known && !slices.Contains(has.addresses, address) })
-		if !known || len(kept) < len(has.addresses) {
-			_, failure := h.hold(ctx, vm, kept)
-			err = errors.Join(err, failure)
-		}
-	}
-	for _, vm := range guests {
-		if has := h.held[vm]; len(wanted[vm]) > 0 && (!slices.Equal(has.addresses, wanted[vm]) || time.Since(has.checked) > checkInterval) {
-			taken, failure := h.hold(ctx, vm, wanted[vm])
-			err = errors.Join(err, failure)
-			for _, address := range taken {
-				glog.Infof("No Service can have %s, as another machine answers for it", address)
-				h.taken[address] = time.Now()
-			}
+		if !known || !slices.Equal(has.addresses, wanted[vm]) || len(has.addresses) > 0 && time.Since(has.checked) > checkInterval {
+			err = errors.Join(err, h.hold(ctx, vm, wanted[vm]))
 		}
 	}
 	return err
 }
 
-func (h holdings) hold(ctx context.Context, vm string, addresses []netip.Addr) (taken []netip.Addr, err error) {
+func (h holdings) hold(ctx context.Context, vm string, addresses []netip.Addr) error {
 	delete(h.held, vm)
-	if taken, err = h.network.Hold(ctx, vm, addresses); err == nil {
-		h.held[vm] = holding{slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool { return slices.Contains(taken, address) }), time.Now()}
+	taken, err := h.network.Hold(ctx, vm, addresses)
+	if err != nil {
+		return err
 	}
-	return taken, err
+	for _, address := range taken {
+		glog.Infof("No Service can have %s, as another machine answers for it", address)
+		h.taken[address] = time.Now()
+	}
+	h.held[vm] = holding{slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool { return slices.Contains(taken, address) }), time.Now()}
+	return nil
 }

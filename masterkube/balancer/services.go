@@ -129,12 +129,9 @@ func (b *balancer) withdraw(ctx context.Context, service *corev1.Service) error 
 func (b *balancer) updateStatus(ctx context.Context, service *corev1.Service) error {
 	ctx, cancel := context.WithTimeout(ctx, checkInterval)
 	defer cancel()
-	updated, err := b.Client.CoreV1().Services(service.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
+	_, err := b.Client.CoreV1().Services(service.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	// The next pass may come before the watch, and must not take the address for a free one.
-	return b.services.Update(updated)
+	return err
 }

@@ -56,6 +56,8 @@ spec:
 {{- if not .Default}}
         - --providers.kubernetesingress.ingressclass=multipass
 {{- end}}
+        # A Traefik of the user's has the same controller name.
+        - --providers.kubernetesgateway.labelselector=app.kubernetes.io/managed-by=multipass-autoscaler
         - --providers.kubernetesgateway.statusaddress.service.name=ingress
         - --providers.kubernetesgateway.statusaddress.service.namespace=multipass-autoscaler
         readinessProbe:
@@ -92,5 +94,7 @@ spec: {controller: traefik.io/ingress-controller}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
-metadata: {name: multipass}
+metadata:
+  name: multipass
+  labels: {app.kubernetes.io/managed-by: multipass-autoscaler}
 spec: {controllerName: traefik.io/gateway-controller}

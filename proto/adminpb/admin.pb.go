@@ -926,8 +926,10 @@ type Instance struct {
 	Obstacle string `protobuf:"bytes,13,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
 	// The keys of the config that the node no longer matches.
 	Outdated []string `protobuf:"bytes,14,rep,name=outdated,proto3" json:"outdated,omitempty"`
-	// A rollout is to replace the node, or has asked for it.
-	InRollout     bool `protobuf:"varint,15,opt,name=in_rollout,json=inRollout,proto3" json:"in_rollout,omitempty"`
+	// A rollout is to replace the node.
+	InRollout bool `protobuf:"varint,15,opt,name=in_rollout,json=inRollout,proto3" json:"in_rollout,omitempty"`
+	// The provider ID of the node that a rollout has asked for this one in place of.
+	Replaces      string `protobuf:"bytes,16,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1065,6 +1067,13 @@ func (x *Instance) GetInRollout() bool {
 		return x.InRollout
 	}
 	return false
+}
+
+func (x *Instance) GetReplaces() string {
+	if x != nil {
+		return x.Replaces
+	}
+	return ""
 }
 
 type Failure struct {
@@ -2778,7 +2787,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x06labels\x18\f \x03(\v2/.multipassautoscaler.admin.v1.Group.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc0\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdc\x03\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -2796,7 +2805,8 @@ const file_admin_proto_rawDesc = "" +
 	"\bobstacle\x18\r \x01(\tR\bobstacle\x12\x1a\n" +
 	"\boutdated\x18\x0e \x03(\tR\boutdated\x12\x1d\n" +
 	"\n" +
-	"in_rollout\x18\x0f \x01(\bR\tinRollout\"7\n" +
+	"in_rollout\x18\x0f \x01(\bR\tinRollout\x12\x1a\n" +
+	"\breplaces\x18\x10 \x01(\tR\breplaces\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +

@@ -63,7 +63,9 @@ func (g *Group) Differences(m *lifecycle.Machine) (keys []string) {
 		return nil
 	}
 	differs := map[string]bool{
-		"cpus": m.Shape.CPUs != g.CPUs, "memory": m.Shape.Memory != g.Memory, "disk": m.Shape.Disk != g.Disk, "mounts": !maps.Equal(m.Mounts, g.Mounts),
+		"cpus": m.Shape.CPUs != g.CPUs, "memory": m.Shape.Memory != g.Memory, "disk": m.Shape.Disk != g.Disk,
+		// An adopted machine has no recipe, and its mounts are not known.
+		"mounts": !maps.Equal(m.Mounts, g.Mounts) && m.Recipe != "",
 	}
 	for key := range g.Revision {
 		differs[key] = g.differsIn(m, key)

@@ -16,7 +16,8 @@ func (s Share) Plus(other Share) Share {
 	return Share{CPUs: s.CPUs + other.CPUs, Memory: s.Memory + other.Memory, Disk: s.Disk + other.Disk}
 }
 
-func (s Share) minus(other Share) Share {
+// Minus takes a share from another.
+func (s Share) Minus(other Share) Share {
 	return Share{CPUs: s.CPUs - other.CPUs, Memory: s.Memory - other.Memory, Disk: s.Disk - other.Disk}
 }
 

@@ -106,7 +106,7 @@ func (h *Host) offer(group string, shape Share) offer {
 			best = spare
 		}
 	}
-	return offer{h, best, shape.minus(best.Takes)}
+	return offer{h, best, shape.Minus(best.Takes)}
 }
 
 // makeRoom evicts as few spares as it takes, or none if all would not be enough.
@@ -114,7 +114,7 @@ func (o offer) makeRoom() (evict []string, err error) {
 	h := o.host
 	kept := h.Kept.Plus(h.promised)
 	for _, spare := range h.Spares {
-		without := kept.minus(spare.Keeps)
+		without := kept.Minus(spare.Keeps)
 		if spare.Name != o.standby.Name && h.excess(without, o.need) != h.excess(kept, o.need) {
 			kept, evict = without, append(evict, spare.Name)
 		}
@@ -122,7 +122,7 @@ func (o offer) makeRoom() (evict []string, err error) {
 	if h.excess(kept, o.need) != (Share{}) {
 		return nil, h.shortage(kept, o.need)
 	}
-	h.Kept, h.promised = kept.minus(h.promised), h.promised.Plus(o.need)
+	h.Kept, h.promised = kept.Minus(h.promised), h.promised.Plus(o.need)
 	h.withdraw(o.standby.Name)
 	h.withdraw(evict...)
 	return evict, nil

@@ -15,7 +15,7 @@ func held(m *Machine, o Observed) Action {
 		return enter(Stopped)
 	case unfit(m, o):
 		return care.and(hold(o))
-	case o.Node.Held && o.Node.Ready && o.Power == PowerRunning:
+	case o.Node.Held && o.Node.Ready && o.Power == PowerRunning && !o.LacksImage:
 		return care.and(do(Release)).saying("uncordoning")
 	case o.Node.Held, o.Power == PowerUnchecked, !o.Cluster.Attached:
 		return care

@@ -28,6 +28,7 @@ type livedIn struct {
 	*upCluster
 	// version and group are in the config.
 	version, group string
+	noIngress      bool
 	// dbNode has the database's volume.
 	dbNode string
 }
@@ -55,6 +56,7 @@ func TestLivedIn(t *testing.T) {
 		{"stop and start", c.stopAndStart},
 		{"the registry has sent each layer once", eachLayerCameOnce},
 		{"nodes pull by themselves while the provider is away", c.pullWithoutTheCache},
+		{"the user's own components win", c.ownComponentsWin},
 		{"a node goes with its claim", c.claimIsDeleted},
 		{"the cache outlasts down", c.cacheOutlastsDown},
 	})
@@ -66,11 +68,11 @@ func (c *livedIn) writeConfig(t *testing.T) {
 		"kubernetesVersion: "+host.Kubernetes, "kubernetesVersion: "+c.version, "mirrors:\n", "mirrors:\n  github: "+rig.Mirror+"/github\n",
 	).Replace(host.Settings(rig.Containerd2))
 	c.cli.Configure(t, fmt.Sprintf(`budget: {memory: 32Gi, disk: 1Ti}
-ingress: true
+ingress: %t
 registry: {push: %q}
 nodeGroups: [{name: %s, max: 4, standby: {stopped: 1}, %s}]
 autoscaler: {deploy: %t, flags: {scale-down-unneeded-time: 20s, scale-down-delay-after-add: 20s}}
-%s`, pushAddress, upGroup, c.group, c.autoscaled, settings))
+%s`, !c.noIngress, pushAddress, upGroup, c.group, c.autoscaled, settings))
 }
 
 func (c *livedIn) apply(t *testing.T, command ...string) {
@@ -137,6 +139,19 @@ func (c *livedIn) stopAndStart(t *testing.T) {
 	c.bringUp(t, "start")
 	c.wantRecord(t)
 	c.waitForWeb(t)
+}
+
+func (c *livedIn) ownComponentsWin(t *testing.T) {
+	c.deploy(t, "own.yaml")
+	c.noIngress = true
+	c.apply(t, "up", "-d")
+	if left := c.mustKubectl(t, "get", "ingressclass,gatewayclass,storageclass"); strings.Count(left, "(default)") != 1 || strings.Contains(left, "traefik") {
+		t.Errorf("want no class for ingress, and the user's alone as the default for storage:\n%s", left)
+	}
+	sandboxtest.Eventually(t, func() error { return wantText(c.mustKubectl(t, "get", "service", "web"), "<pending>") })
+	if held := host.Shell(t, c.summary.ControlPlane, "ip address show label lo:service"); held != "" {
+		t.Errorf("the control plane still has %s", held)
+	}
 }
 
 func (c *livedIn) claimIsDeleted(t *testing.T) {

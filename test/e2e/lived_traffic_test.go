@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
@@ -71,7 +73,15 @@ func (c *livedIn) addressesAreYielded(t *testing.T) {
 
 	// As when the DHCP server has leased it to a VM of the user's that was stopped.
 	host.Multipass(t, "launch", "--name", "latecomer")
+	must.Succeed(t, server.Stop(t.Context(), c.cli.StateDir))
 	host.Shell(t, "latecomer", "ip address add "+first+"/32 dev eth0")
+	sandboxtest.Eventually(t, func() error {
+		if held := host.Shell(t, c.summary.ControlPlane, "ip address show label lo:service"); strings.Contains(held, first+"/") {
+			return errors.New(held)
+		}
+		return nil
+	})
+	c.bringUp(t, "start")
 	sandboxtest.Eventually(t, func() error {
 		if c.Address(t, "default", "greedy") == first {
 			return fmt.Errorf("the Service still has %s", first)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -44,6 +45,7 @@ spec:
 
 func (j *journey) appKeepsItsData(t *testing.T) {
 	j.needOwnCluster(t)
+	began := time.Now()
 	j.startEmpty(t, unchanged)
 	node := j.addNode(t)
 	objects, err := manifest.Parse([]byte(keeper))
@@ -72,16 +74,21 @@ func (j *journey) appKeepsItsData(t *testing.T) {
 		}
 		return nil
 	})
-	j.wantCached(t, testbed.Busybox)
+	j.wantCached(t, testbed.Busybox, began)
 }
 
-// wantCached shows that a node has pulled the image through the host.
-func (j *journey) wantCached(t *testing.T, image string) {
-	var cache struct{ Images []struct{ Name, Bytes any } }
+// wantCached shows that a node has pulled the image through the host. Only on Linux does the journey have a cache of its own.
+func (j *journey) wantCached(t *testing.T, image string, since time.Time) {
+	var cache struct {
+		Images []struct {
+			Name  string
+			Bytes int
+			Used  time.Time
+		}
+	}
 	must.Succeed(t, json.Unmarshal([]byte(j.command(t, "cache", "list", "-o", "json")), &cache))
 	for _, cached := range cache.Images {
-		if cached.Name == image {
-			j.report.remark("the cache has %.0f bytes of busybox", cached.Bytes)
+		if cached.Name == image && cached.Bytes > 100<<10 && cached.Used.After(since) {
 			return
 		}
 	}

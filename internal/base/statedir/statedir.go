@@ -4,6 +4,7 @@ package statedir
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -98,4 +99,16 @@ func RemoveIfEmpty(dir string) {
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 		os.Remove(dir)
 	}
+}
+
+// RemoveMatches removes the files of a directory that match any of the patterns, which have slashes.
+func RemoveMatches(dir string, patterns ...string) (err error) {
+	for _, pattern := range patterns {
+		matches, malformed := fs.Glob(os.DirFS(dir), pattern)
+		err = errors.Join(err, malformed)
+		for _, match := range matches {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, match)))
+		}
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -20,15 +21,20 @@ import (
 	"multipass-autoscaler/test/must"
 )
 
-// forward leads a free port of the guest to a server that echoes. It returns the last report, and a function that ends it.
-func forward(t *testing.T, pool *Pool) (lastReport func() string, end func()) {
+func newEcho(t *testing.T) (address string) {
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
 	t.Cleanup(echo.Close)
+	return echo.Listener.Addr().String()
+}
+
+// forward leads a free port of the guest to a server that echoes. It returns the last report, and a function that ends it.
+func forward(t *testing.T, pool *Pool) (lastReport func() string, end func()) {
+	echo := newEcho(t)
 	var reported atomic.Value
 	var forwarding sync.WaitGroup
 	ctx, cancel := context.WithCancel(t.Context())
 	forwarding.Go(func() {
-		pool.Forward(ctx, "a", "0", echo.Listener.Addr().String(), func(err error) { reported.Store(fmt.Sprint(err)) })
+		pool.Forward(ctx, "a", "0", echo, func(err error) { reported.Store(fmt.Sprint(err)) })
 	})
 	t.Cleanup(forwarding.Wait)
 	return func() string { return fmt.Sprint(reported.Load()) }, func() { cancel(); forwarding.Wait() }
@@ -85,5 +91,20 @@ func TestAForwardThatIsRefusedIsReportedUntilItWorks(t *testing.T) {
 	awaitEcho(t, vm)
 	if got := lastReport(); got != "<nil>" {
 		t.Errorf("still reported: %s", got)
+	}
+}
+
+func TestEachConnectionHasTheOffer(t *testing.T) {
+	pool, vm := newGuest(t)
+	echo := newEcho(t)
+	pool.Offer("0", func() (net.Conn, error) { return net.Dial("tcp", echo) })
+	for range 2 {
+		must.Succeed(t, pool.Connect(t.Context(), "a"))
+		if !pool.Connected("a") {
+			t.Error("the guest is not connected")
+		}
+		awaitEcho(t, vm)
+		vm.Drop()
+		await(t, "the loss to be noticed", func() bool { return !pool.Connected("a") })
 	}
 }

@@ -178,8 +178,9 @@ func (p *Pool) KnownAddresses() (addresses []netip.Addr) {
 	for _, file := range files {
 		// A damaged pin is reported where it is needed.
 		if pinned, _ := p.keys.pinned(strings.TrimSuffix(filepath.Base(file), ".json")); pinned != nil {
-			address, _ := netip.ParseAddrPort(pinned.Address)
-			addresses = append(addresses, address.Addr())
+			if address, err := netip.ParseAddrPort(pinned.Address); err == nil && address.Addr().Is4() {
+				addresses = append(addresses, address.Addr())
+			}
 		}
 	}
 	return addresses

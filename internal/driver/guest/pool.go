@@ -134,17 +134,14 @@ func (p *Pool) connect(ctx context.Context, vm string) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.makeOffer(ctx, vm, client)
+	lasting := context.WithoutCancel(ctx)
+	offered := p.makeOffer(lasting, vm, client)
 	link.client.Store(client)
 	go func() {
 		_ = client.Wait() // Whatever the cause, the next caller connects again.
 		link.lost.Store(client)
 	}()
-	go func() {
-		for answers(client, p.timeouts.Answer()) {
-			time.Sleep(keepAliveInterval)
-		}
-	}()
+	go p.keepAlive(lasting, vm, client, offered)
 	return client, nil
 }
 

@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 )
 
@@ -14,9 +13,18 @@ func (b *Bootstrap) SaveEtcd(ctx context.Context, vm string) ([]byte, error) {
 	return b.guests.Run(ctx, vm, save)
 }
 
-// Upgrade takes the control plane or a worker to the Version of the options, in place. Pods keep running.
-func (b *Bootstrap) Upgrade(ctx context.Context, vm string) error {
-	timeouts, patches := b.Config.Multipass.Timeouts, object{"patches": object{"directory": "patches"}}
+// UpgradeControlPlane takes it to the Version of the options.
+func (b *Bootstrap) UpgradeControlPlane(ctx context.Context, vm string) error {
+	return b.upgrade(ctx, vm, b.Config.Kubeadm.InitArgs)
+}
+
+// UpgradeWorker does so in place. Its pods keep running.
+func (b *Bootstrap) UpgradeWorker(ctx context.Context, vm string) error {
+	return b.upgrade(ctx, vm, b.Config.Kubeadm.JoinArgs)
+}
+
+func (b *Bootstrap) upgrade(ctx context.Context, vm string, madeWith []string) error {
+	timeouts, patches := b.Config.Multipass.Timeouts, object{"patches": object{"directory": "@PATCHES@"}}
 	configuration, err := json.Marshal(object{
 		"apiVersion": kubeadmAPI, "kind": "UpgradeConfiguration", "apply": patches, "node": patches,
 		"timeouts": object{"upgradeManifests": timeouts.Launch.String(), "kubernetesAPICall": (2 * timeouts.Answer()).String()},
@@ -26,7 +34,7 @@ func (b *Bootstrap) Upgrade(ctx context.Context, vm string) error {
 	}
 	upgrade := script("upgrade", "apt.sh", "packages.sh")
 	upgrade.Env, upgrade.Files["upgrade.json"] = b.install.Env, string(configuration)
-	upgrade.Args = ignoredChecks(slices.Concat(b.Config.Kubeadm.InitArgs, b.Config.Kubeadm.JoinArgs))
+	upgrade.Args = ignoredChecks(madeWith)
 	addControlPlanePatches(upgrade, b.Config.Kubeadm)
 	return b.do(ctx, vm, upgrade)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	volumehelper "k8s.io/component-helpers/storage/volume"
 
 	"multipass-autoscaler/provider"
 )
@@ -22,6 +23,16 @@ type volumes struct {
 
 func (c *Cluster) localVolumes(ctx context.Context) (volumes, error) {
 	found := volumes{pinned: map[string][]provider.Data{}, unpinned: map[string]string{}}
+	claims, err := c.Client.CoreV1().PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return found, err
+	}
+	for _, claim := range claims.Items {
+		// Its volume is being made, perhaps on that node.
+		if node := claim.Annotations[volumehelper.AnnSelectedNode]; node != "" && claim.Spec.VolumeName == "" {
+			found.pinned[node] = append(found.pinned[node], provider.Data{Holder: provider.ClaimPrefix + claim.Namespace + "/" + claim.Name})
+		}
+	}
 	all, err := c.Client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
 	if err != nil || len(all.Items) == 0 {
 		return found, err
@@ -49,7 +60,7 @@ func (c *Cluster) WatchClaims(ctx context.Context, changed func(volume string, c
 		if volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 			changed(name, nil)
 		} else {
-			changed(name, &provider.Claim{Data: dataIn(volume), Nodes: namesIn(volume.Spec.NodeAffinity.Required)})
+			changed(name, &provider.Claim{Holder: dataIn(volume).Holder, Nodes: namesIn(volume.Spec.NodeAffinity.Required)})
 		}
 	})
 }

@@ -59,7 +59,7 @@ func (v volumes) dataOf(pod *corev1.Pod) (data []provider.Data) {
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			if dir, local := v.unpinned[pod.Namespace+"/"+claim.ClaimName]; local {
-				data = append(data, provider.Data{Holder: name, HostPath: dir})
+				data = append(data, provider.Data{Holder: provider.ClaimPrefix + pod.Namespace + "/" + claim.ClaimName, HostPath: dir})
 			}
 		} else if volume.HostPath != nil && marks.IsLocalStorage(pod, volume) {
 			data = append(data, provider.Data{Holder: name, HostPath: path.Clean(volume.HostPath.Path)})

@@ -32,6 +32,15 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 		must.Succeed(t, err)
 	}
 
+	_, err := cluster.Client.CoreV1().PersistentVolumeClaims("default").Create(ctx, &corev1.PersistentVolumeClaim{
+		Name: "coming", Annotations: map[string]string{"volume.kubernetes.io/selected-node": "surveyed"},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			StorageClassName: new("slow"), AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("1Gi")}},
+		},
+	}, metav1.CreateOptions{})
+	must.Succeed(t, err)
+
 	inMemory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
 	onDisk := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	claim := func(name string) corev1.VolumeSource {
@@ -58,7 +67,7 @@ func TestWorkloadsTellLocalDataFromPodsThatCanGo(t *testing.T) {
 	workloads, err := cluster.Workloads(ctx, "pod=mine")
 	must.Succeed(t, err)
 	want := provider.Workload{Pods: 7, Data: []provider.Data{
-		{Holder: "volume idle"}, {Holder: "default/bare"}, {Holder: "default/local", HostPath: "/data"}, {Holder: "default/scratch"},
+		{Holder: "claim default/coming"}, {Holder: "volume idle"}, {Holder: "default/bare"}, {Holder: "claim default/local", HostPath: "/data"}, {Holder: "default/scratch"},
 	}}
 	if diff := cmp.Diff(want, workloads["surveyed"]); diff != "" {
 		t.Error(diff)

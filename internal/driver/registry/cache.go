@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/golang/glog"
 	"github.com/opencontainers/go-digest"
 )
 
@@ -40,6 +41,7 @@ func (c *Cache) resolveTag(ctx context.Context, origin repository, tag string) (
 		if unknown != nil || isRefusal(err) {
 			return descriptor{}, err
 		}
+		glog.Infof("Answering for %q with the image that it last had: %v", name, err)
 		root = known.Root
 	}
 	if root.Size > maxManifestBytes {

@@ -46,14 +46,19 @@ func TestTheLastKnownDigestServesUnlessUpstreamRefuses(t *testing.T) {
 	app := newImage("layer")
 	origin.publish("1", app)
 	node.pull("1", app)
-	for _, refusal := range []http.HandlerFunc{
-		answerWith(http.StatusUnauthorized, nil), answerWith(http.StatusForbidden, nil), answerWith(http.StatusNotFound, nil),
-		answerWith(http.StatusUnauthorized, http.Header{"Www-Authenticate": {"Basic"}}),
+	for _, refusal := range []struct {
+		answer http.HandlerFunc
+		want   int
+	}{
+		{answerWith(http.StatusNotFound, nil), http.StatusNotFound},
+		{answerWith(http.StatusUnauthorized, nil), http.StatusForbidden},
+		{answerWith(http.StatusForbidden, nil), http.StatusForbidden},
+		{answerWith(http.StatusUnauthorized, http.Header{"Www-Authenticate": {"Basic"}}), http.StatusForbidden},
 	} {
-		origin.override("1", refusal)
-		origin.override(sum("private").String(), refusal)
-		node.expect(http.StatusNotFound, http.MethodHead, "manifests/1", "")
-		node.expect(http.StatusNotFound, http.MethodGet, blobURL("private"), "")
+		origin.override("1", refusal.answer)
+		origin.override(sum("private").String(), refusal.answer)
+		node.expect(refusal.want, http.MethodHead, "manifests/1", "")
+		node.expect(refusal.want, http.MethodGet, blobURL("private"), "")
 	}
 	cache.upstream.resolveTimeout = 100 * time.Millisecond
 	for _, outage := range []http.HandlerFunc{answerWith(http.StatusTooManyRequests, nil), answerWith(http.StatusBadGateway, nil), neverAnswer} {
@@ -62,7 +67,7 @@ func TestTheLastKnownDigestServesUnlessUpstreamRefuses(t *testing.T) {
 	}
 	origin.Close()
 	node.pull("1", app)
-	node.expect(http.StatusNotFound, http.MethodHead, "manifests/2", "")
+	node.expect(http.StatusBadGateway, http.MethodHead, "manifests/2", "")
 }
 
 func TestAMirrorIsAskedBeforeTheRegistry(t *testing.T) {
@@ -98,8 +103,8 @@ func TestAHugeManifestIsNotFetched(t *testing.T) {
 	app := newImage("layer")
 	app.manifest += strings.Repeat(" ", maxManifestBytes)
 	origin.publish("1", app)
-	node.expect(http.StatusNotFound, http.MethodHead, "manifests/1", "")
-	node.expect(http.StatusNotFound, http.MethodGet, manifestURL(app.manifest), "")
+	node.expect(http.StatusBadGateway, http.MethodHead, "manifests/1", "")
+	node.expect(http.StatusBadGateway, http.MethodGet, manifestURL(app.manifest), "")
 	equal(t, "cached", caches(cache, app.manifest), false)
 }
 
@@ -121,7 +126,7 @@ func TestADirectoryThatCannotBeWrittenSendsNodesDirect(t *testing.T) {
 	origin, file := newOrigin(t, httptest.NewTLSServer), filepath.Join(t.TempDir(), "file")
 	must.Succeed(t, os.WriteFile(file, nil, 0o600))
 	origin.publish("1", newImage("layer"))
-	origin.node(origin.trust(NewCache(CacheOptions{Dir: file, Limit: roomy}))).expect(http.StatusNotFound, http.MethodGet, blobURL("layer"), "")
+	origin.node(origin.trust(NewCache(CacheOptions{Dir: file, Limit: roomy}))).expect(http.StatusBadGateway, http.MethodGet, blobURL("layer"), "")
 }
 
 func TestListAndClear(t *testing.T) {

@@ -86,7 +86,7 @@ func TestAFailedDownloadNeverLooksComplete(t *testing.T) {
 			expectBroken(t, whole)
 			expectBroken(t, ranged)
 			// A client that resumes must be refused outright, or it would never go to the registry.
-			node.expect(http.StatusNotFound, http.MethodGet, blobURL(largeBlob), "", "Range", "bytes=99999-")
+			node.expect(http.StatusBadGateway, http.MethodGet, blobURL(largeBlob), "", "Range", "bytes=99999-")
 			settle(t, cache)
 			equal(t, "files", strings.Join(filesIn(cache.dir.path), " "), lockFile)
 		})
@@ -96,7 +96,7 @@ func TestAFailedDownloadNeverLooksComplete(t *testing.T) {
 func TestAnEmptyAnswerIsNotTheBlob(t *testing.T) {
 	origin, _, node := newCaching(t, roomy)
 	origin.override(sum("layer").String(), answerWith(http.StatusOK, nil))
-	node.expect(http.StatusNotFound, http.MethodGet, blobURL("layer"), "")
+	node.expect(http.StatusBadGateway, http.MethodGet, blobURL("layer"), "")
 }
 
 func TestAStalledDownloadIsGivenUp(t *testing.T) {
@@ -105,7 +105,7 @@ func TestAStalledDownloadIsGivenUp(t *testing.T) {
 	origin.hold(largeBlob, largeBlob)
 	expectBroken(t, node.readStart(largeBlob))
 	origin.override(sum("layer").String(), neverAnswer)
-	node.expect(http.StatusNotFound, http.MethodGet, blobURL("layer"), "")
+	node.expect(http.StatusBadGateway, http.MethodGet, blobURL("layer"), "")
 	settle(t, cache)
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	dialTimeout      = 3 * time.Second
+	dialTimeout      = 5 * time.Second
 	handshakeTimeout = 5 * time.Second
 	idleTimeout      = 30 * time.Second
 	lookupTimeout    = time.Second

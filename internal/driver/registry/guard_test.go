@@ -33,8 +33,8 @@ func TestAGuestCannotNameThisHost(t *testing.T) {
 		cache := NewCache(CacheOptions{Dir: t.TempDir(), Limit: roomy, Proxy: proxy, Mirrors: map[string]string{"unused.test": "https://" + host}})
 		node := newClient(t, PullHandler(openLocal(t, t.TempDir()), cache), "")
 		for _, node.registry = range []string{host, byName(host), "", "user@" + host, host + "/path"} {
-			node.expect(http.StatusNotFound, http.MethodHead, "manifests/1", "")
-			node.expect(http.StatusNotFound, http.MethodGet, blobURL("layer"), "")
+			node.expect(http.StatusBadGateway, http.MethodHead, "manifests/1", "")
+			node.expect(http.StatusBadGateway, http.MethodGet, blobURL("layer"), "")
 		}
 	}
 }
@@ -56,7 +56,7 @@ func TestRedirectsAndRealmsCannotNameThisHost(t *testing.T) {
 func TestARegistryCannotRedirectToPlainHTTP(t *testing.T) {
 	origin, _, node := newCaching(t, roomy)
 	origin.override("1", answerWith(http.StatusTemporaryRedirect, http.Header{"Location": {"http://" + newOffLimits(t)}}))
-	node.expect(http.StatusNotFound, http.MethodHead, "manifests/1", "")
+	node.expect(http.StatusBadGateway, http.MethodHead, "manifests/1", "")
 }
 
 func TestTheProxyIsUsed(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,21 @@ func TestBlobsGoWithTheLastImageThatUsesThem(t *testing.T) {
 		if _, err := local.Remove(name); !errors.Is(err, ErrUnknownImage) {
 			t.Errorf("removing %q: got %v", name, err)
 		}
+	}
+}
+
+func TestAnImageThatFailsItsTrialGivesItsNameBack(t *testing.T) {
+	local, refused := openLocal(t, t.TempDir()), errors.New("refused")
+	good := load(t, local, newImage("good").archive("app:1"))
+	for _, name := range []string{"app:1", "new:1"} {
+		_, err := local.Try(t.Context(), strings.NewReader(newImage("bad").archive(name)), func([]Image) error { return refused })
+		if !errors.Is(err, refused) || !slices.Equal(local.List(), good) || !holds(local, "good") || holds(local, "bad") {
+			t.Errorf("%s: got %v, and %v", name, err, local.List())
+		}
+	}
+	_, err := local.Try(t.Context(), strings.NewReader(newImage("better").archive("app:1")), func([]Image) error { return nil })
+	if err != nil || holds(local, "good") || !holds(local, "better") {
+		t.Errorf("got %v, and %v", err, local.List())
 	}
 }
 

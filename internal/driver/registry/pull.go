@@ -5,14 +5,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 
 	"cuelabs.dev/go/oci/ociregistry"
 	"cuelabs.dev/go/oci/ociregistry/ociserver"
 	"github.com/golang/glog"
 	"github.com/opencontainers/go-digest"
+	"oras.land/oras-go/v2/errdef"
 )
 
 // PullHandler is a read-only mirror of whichever registry a request names in its "ns" parameter.
@@ -123,24 +124,23 @@ func (p puller) GetBlobRange(ctx context.Context, repo string, id digest.Digest,
 	return blob, miss(origin.withDigest(id), err, ociregistry.ErrBlobUnknown)
 }
 
-// miss turns any failure of the cache into a 404. On that containerd goes on to the registry, and
-// reports what the registry says; after another status it would report ours.
+// miss chooses the answer to a failure of the cache. containerd goes on to the registry after any, but
+// reports ours if that fails too, so ours must not call an image missing that is only private or out of reach.
 func miss(name string, err, notFound error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, errdef.ErrNotFound), errors.Is(err, errNotAtMirror), errors.Is(err, errNoRoom):
+		return notFound
+	case isRefusal(err):
+		return fmt.Errorf("%w: the registry wants credentials for %s, or has no such image", ociregistry.ErrDenied, name)
+	default:
+		logFailure(name, err)
+		return ociregistry.NewHTTPError(fmt.Errorf("the provider cannot fetch %s; see its log", name), http.StatusBadGateway, nil, nil)
 	}
-	logFailure(name, err)
-	return notFound
 }
 
-// logFailure warns only of trouble with the disk: every private image is a failure too.
-func logFailure(name string, err error) {
-	if _, disk := errors.AsType[*fs.PathError](err); disk {
-		glog.Warningf("cannot cache %s: %v", name, err)
-	} else {
-		glog.V(2).Infof("cannot cache %q: %v", name, err)
-	}
-}
+func logFailure(name string, err error) { glog.Infof("Cannot cache %q: %v", name, err) }
 
 // repository is where an image comes from, such as docker.io and library/busybox.
 type repository struct{ registry, path string }

@@ -19,6 +19,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
+var errNotAtMirror = errors.New("the mirror lacks it, and the registry does not answer")
+
 // wanted is a blob or a manifest, and where to ask for it.
 type wanted struct {
 	origin   repository
@@ -40,7 +42,7 @@ type upstream struct {
 func newUpstream(mirrors map[string]string, proxy proxyFunc) *upstream {
 	return &upstream{
 		mirrors: mirrors, network: newNetwork(proxy), tokens: auth.NewCache(),
-		resolveTimeout: 5 * time.Second, stallTimeout: 20 * time.Second,
+		resolveTimeout: 15 * time.Second, stallTimeout: 20 * time.Second,
 	}
 }
 
@@ -95,7 +97,9 @@ func (u *upstream) ask(blob wanted, try func(oras.BlobStore) error) error {
 		}
 	}
 	err := tryAt(&remote.Repository{Reference: name, Client: u.client("")})
-	if err != nil && atMirror != nil {
+	if err != nil && errors.Is(atMirror, errdef.ErrNotFound) && !isRefusal(err) {
+		return fmt.Errorf("%w: %w", errNotAtMirror, err)
+	} else if err != nil && atMirror != nil {
 		return fmt.Errorf("%w (the mirror: %s)", err, atMirror.Error())
 	}
 	return err

@@ -2,13 +2,11 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"multipass-autoscaler/internal/base/terminal"
 	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/provider"
 )
@@ -30,10 +28,15 @@ func Outdated(status *adminpb.StatusResponse) (lines []string) {
 	return lines
 }
 
-// WaitForRollout waits until the instances have been replaced, and fails if one is left.
-func (c *Client) WaitForRollout(ctx context.Context, replacing []string, progress Progress) error {
+// WaitForRollout waits until the rollout of these instances has ended, and fails if a new node does.
+// It names those of them that have been left after all.
+func (c *Client) WaitForRollout(ctx context.Context, replacing []string, progress Progress) (left []string, err error) {
 	w := rolloutWaiter{old: replacing, waiter: waiter{}, seen: map[string]bool{}}
-	return c.Watch(ctx, func(status *adminpb.StatusResponse) (bool, error) { return w.see(status, progress) })
+	err = c.Watch(ctx, func(status *adminpb.StatusResponse) (done bool, err error) {
+		left, done, err = w.see(status, progress)
+		return done, err
+	})
+	return left, err
 }
 
 type rolloutWaiter struct {
@@ -43,39 +46,28 @@ type rolloutWaiter struct {
 	seen map[string]bool
 }
 
-func (w rolloutWaiter) see(status *adminpb.StatusResponse, progress Progress) (done bool, err error) {
+func (w rolloutWaiter) see(status *adminpb.StatusResponse, progress Progress) (left []string, done bool, err error) {
 	done = true
 	for _, instance := range status.GetInstances() {
-		if !instance.GetInRollout() || instance.GetFailure() != nil {
-			continue
-		}
-		done = false
-		switch id := instance.GetId(); {
-		case w.seen[id]:
-		case instance.GetPhase() == string(provider.Draining):
-			w.add(instance, Deleted)
-			w.seen[id] = true
-		case !isReady(instance) && len(instance.GetOutdated()) == 0:
-			w.add(instance, Ready)
-			w.seen[id] = true
+		isOld, leaving := slices.Contains(w.old, instance.GetId()), instance.GetPhase() == string(provider.Draining)
+		switch {
+		case isOld && leaving:
+			w.await(instance, Deleted)
+		case isOld && instance.GetInRollout():
+			done = false
+		case isOld:
+			left = append(left, instance.GetName())
+		case slices.Contains(w.old, instance.GetReplaces()) && !leaving:
+			w.await(instance, Ready)
 		}
 	}
-	if settled, err := w.waiter.see(status, progress); err != nil || !done || !settled {
-		return false, err
-	}
-	return true, w.leftOver(status)
+	settled, err := w.waiter.see(status, progress)
+	return left, done && settled, err
 }
 
-func (w rolloutWaiter) leftOver(status *adminpb.StatusResponse) (err error) {
-	for _, instance := range status.GetInstances() {
-		if !slices.Contains(w.old, instance.GetId()) || len(instance.GetOutdated()) == 0 {
-			continue
-		}
-		why := "run `rollout` again to learn why"
-		if failure := FindGroup(status, instance.GetGroup()).GetLastError(); failure != "" {
-			why = "its group's last error is: " + terminal.Printable(failure)
-		}
-		err = errors.Join(err, fmt.Errorf("%s was not replaced; %s", instance.GetName(), why))
+func (w rolloutWaiter) await(instance *adminpb.Instance, goal Goal) {
+	if !w.seen[instance.GetId()] {
+		w.seen[instance.GetId()] = true
+		w.add(instance, goal)
 	}
-	return err
 }

@@ -66,7 +66,7 @@ func defaults(cfg *config.Config, cloudConfig string) map[string]string {
 		"initial-node-group-backoff-duration": "30s",
 		"max-node-group-backoff-duration":     "2m",
 		// The default is ten years, for which a group's new size would go unnoticed.
-		"node-info-cache-expire-time": "1m",
+		"node-info-cache-expire-time": "10s",
 	}
 }
 

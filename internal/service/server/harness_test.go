@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/logging"
@@ -59,7 +60,11 @@ func (emptyCluster) UID() string { return "uid" }
 
 func (emptyCluster) Version() string { return "1.34.3" }
 
-func (emptyCluster) Kubernetes() kubernetes.Interface { return nil }
+func (emptyCluster) Kubernetes() kubernetes.Interface {
+	return kubernetes.NewForConfigOrDie(&rest.Config{Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }})
+}
+
+func (emptyCluster) WatchClaims(context.Context, func(string, *provider.Claim)) error { return nil }
 
 func (emptyCluster) Watch(context.Context, func(string, *corev1.Node)) error { return nil }
 

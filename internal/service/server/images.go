@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -83,10 +84,10 @@ func (s *Server) openImages() (err error) {
 	return nil
 }
 
-// underOneName finds a pushed image under the address of registry.push too.
+// underOneName finds a pushed image under 127.0.0.1 too.
 func underOneName(settings config.Registry, pull http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if query := request.URL.Query(); settings.Push != "" && query.Get("ns") == settings.Push {
+		if query := request.URL.Query(); settings.Push != "" && strings.Replace(query.Get("ns"), "127.0.0.1", "localhost", 1) == settings.Name() {
 			query.Set("ns", settings.Name())
 			request.URL.RawQuery = query.Encode()
 		}
@@ -121,11 +122,11 @@ func forNodes(all []registry.Image) (loaded []provider.Image) {
 
 // LoadImages returns once every VM in service has the archive's images.
 func (s *Server) LoadImages(ctx context.Context, archive io.Reader) (*adminpb.Images, error) {
-	added, err := s.images.local.Import(ctx, archive)
+	added, err := s.images.local.Try(ctx, archive, func(added []registry.Image) error { return s.provider.SyncImages(ctx, forNodes(added)...) })
 	if err != nil {
-		return nil, asRefusal(err)
+		_ = s.provider.SyncImages(ctx) // The nodes go back to the images from before, and the first error is the one to tell.
 	}
-	return describeImages(added...), s.provider.SyncImages(ctx, forNodes(added)...)
+	return describeImages(added...), asRefusal(err)
 }
 
 // ListImages returns the cluster's own images.

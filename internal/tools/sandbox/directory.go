@@ -11,6 +11,7 @@ import (
 	"github.com/golang/glog"
 
 	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/registry"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 	"multipass-autoscaler/provider"
@@ -88,6 +89,9 @@ func (d *directory) markStore(opening error) error {
 
 func (d *directory) discard() error {
 	errs := []error{os.RemoveAll(server.CloudConfigPath(d.root))}
+	if d.ours(storeFile) {
+		errs = append(errs, statedir.RemoveMatches(d.root, registry.Files()...))
+	}
 	for _, name := range []string{storeFile, kubeconfigFile} {
 		if d.ours(name) {
 			errs = append(errs, os.Remove(d.path(name)), os.Remove(d.path(controlPlaneDir, name)))

@@ -52,12 +52,16 @@ preloadImages: [docker.io/library/nginx:1.27]
 mirrors:
   ubuntu: http://mirror.example.com/ubuntu
   kubernetes: https://mirror.example.com/k8s
+  github: https://mirror.example.com/github
   registries: {docker.io: "https://mirror.example.com:5000"}
 proxy:
   http: http://proxy.example.com:3128
   https: http://proxy.example.com:3128
   noProxy: [.example.com, 10.0.0.0/8]
+registry: {push: "127.0.0.1:5001", cacheSize: 2Gi}
 cni: none
+loadBalancer: false
+ingress: true
 manifests: [cni.yaml]
 autoscaler:
   deploy: false

@@ -10,8 +10,11 @@ fetch_packages
 apt_get update
 dpkg-deb --extract kubeadm_*.deb new
 kubeadm=new/usr/bin/kubeadm
+sed -i "s|@PATCHES@|$PWD/patches|g" upgrade.json # Here kubeadm takes no relative path.
 
 if [[ -e /etc/kubernetes/manifests/kube-apiserver.yaml ]]; then
+  # This check gives a pod 15 s to pull its image and run, which a laptop often misses. kubeadm refuses "all" beside another name.
+  [[ ${*,,} =~ [=\ ]all(\ |$) ]] || set -- "$@" --ignore-preflight-errors=CreateJob
   "$kubeadm" upgrade apply "$("$kubeadm" version -o short)" --yes --config upgrade.json "$@"
 else
   "$kubeadm" upgrade node --config upgrade.json "$@"
