@@ -36,7 +36,8 @@ func (c *livedIn) rollOut(t *testing.T) {
 	sandboxtest.Eventually(t, func() error { return wantText(up.Log(), "until Ctrl-C") })
 	c.underLoad(t, func() {
 		must.Succeed(t, wantText(c.cli.Run(t, "rollout"), c.dbNode+" stays as it is: it holds claim default/data-db-0"))
-		sandboxtest.Eventually(t, func() error { return wantText(c.cli.Run(t, "logs"), "replaced by a rollout") })
+		// Any later, a node might be pulling an image, and would then go to the registry by itself.
+		sandboxtest.Eventually(t, func() error { return wantText(c.cli.Run(t, "logs"), "requested to replace") })
 		up.KillWithChild(t)
 		c.bringUp(t, "start")
 		// Nobody asks again.
