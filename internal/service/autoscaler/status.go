@@ -56,7 +56,8 @@ func ParseStatus(configMap map[string]string) (status Status) {
 
 // Complaint is empty if all is well.
 func (h Health) Complaint() string {
-	if h.Status != "Unhealthy" {
+	// An empty group counts as unhealthy for a moment when it gets a node that the autoscaler did not ask for.
+	if h.Status != "Unhealthy" || h.NodeCounts.Registered.Total == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d of %d nodes are not Ready", h.NodeCounts.Registered.Unready.Total, h.NodeCounts.Registered.Total)
