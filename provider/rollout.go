@@ -171,11 +171,11 @@ func (f *fleet) nextToReplace(group string) *instance {
 	}
 	var next *instance
 	for _, in := range f.instances.all() {
-		if in.Group != group || in.Replace == nil {
-			continue
-		} else if in.phase() == Draining {
+		switch {
+		case in.Group != group, in.Replace == nil:
+		case in.phase() == Draining:
 			return nil
-		} else if next == nil {
+		case next == nil:
 			next = in
 		}
 	}

@@ -31,12 +31,12 @@ func assign(grants []*grant, subnet netip.Prefix, unavailable map[netip.Addr]boo
 		return g.refusal != ""
 	})
 	for _, g := range grants {
-		if has, asked := published(g.service), g.service.Spec.LoadBalancerIP; asked == "" || asked == has.String() {
+		if has, asked := published(g.service), requested(g.service); asked == "" || asked == has.String() {
 			take(g, has)
 		}
 	}
 	for _, g := range grants {
-		if asked := g.service.Spec.LoadBalancerIP; asked != "" {
+		if asked := requested(g.service); asked != "" {
 			address, _ := netip.ParseAddr(asked) // One that is no address is in no subnet.
 			take(g, address)
 			g.refusal = fmt.Sprintf("spec.loadBalancerIP %.60q is not a free address of %s; change it, or leave it out", asked, subnet)
@@ -67,4 +67,8 @@ func published(service *corev1.Service) (address netip.Addr) {
 		address, _ = netip.ParseAddr(ingress[0].IP)
 	}
 	return address
+}
+
+func requested(service *corev1.Service) string {
+	return service.Spec.LoadBalancerIP //nolint:staticcheck // It is deprecated, but has no successor, and charts set it.
 }

@@ -30,7 +30,7 @@ func TestAssign(t *testing.T) {
 		var grants []*grant
 		for spec := range strings.FieldsSeq(services) {
 			has, asks, _ := strings.Cut(spec, ",")
-			service := &corev1.Service{Spec: corev1.ServiceSpec{LoadBalancerIP: asks}}
+			service := &corev1.Service{Spec: corev1.ServiceSpec{LoadBalancerIP: asks}} //nolint:staticcheck // As in requested.
 			service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: has}}
 			grants = append(grants, &grant{service: service})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/guest"
@@ -28,7 +29,8 @@ func (b *Bootstrap) Tend(ctx context.Context, vm string, installed bool) error {
 func (b *Bootstrap) LoadImage(ctx context.Context, vm string, image provider.Image) error {
 	load := script("load-image")
 	load.Env = map[string]string{"NAME": image.Name, "DIGEST": image.Digest}
-	load.Files["hosts/_default/hosts.toml"] = fmt.Sprintf("server = %q\n", registryURL)
+	registry, _, _ := strings.Cut(image.Name, "/")
+	load.Files["hosts/"+registry+"/hosts.toml"] = fmt.Sprintf("server = %q\n", registryURL)
 	load.AwaitsSSH = true
 	return b.do(ctx, vm, load)
 }
