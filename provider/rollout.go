@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 )
 
@@ -108,6 +109,12 @@ func (f *fleet) whySpare(in *instance, options RolloutOptions, e evidence) strin
 // roomToReplace says why the budget cannot hold a node's successor, if it cannot.
 func (f *fleet) roomToReplace(old *instance, options RolloutOptions) error {
 	host, advice := f.host(f.demand()), "make room, or add --drain-first"
+	for _, in := range f.instances.rows {
+		if in.launching() && in.Machine == "" { // It comes first, and has no share yet.
+			share := capacity.Share(f.groups[in.Group].Shape)
+			host.Used, host.Kept = host.Used.Plus(share), host.Kept.Plus(share)
+		}
+	}
 	if options.DrainFirst {
 		host.Kept, advice = host.Kept.Minus(f.takes(f.machines.get(old.Machine))), "make room"
 	}
