@@ -30,7 +30,7 @@ func (b *Bootstrap) LoadImage(ctx context.Context, vm string, image provider.Ima
 	load := script("load-image")
 	load.Env = map[string]string{"NAME": image.Name, "DIGEST": image.Digest}
 	registry, _, _ := strings.Cut(image.Name, "/")
-	load.Files["hosts/"+registry+"/hosts.toml"] = fmt.Sprintf("server = %q\n", registryURL)
+	load.Files["hosts/"+registry+"/hosts.toml"] = fmt.Sprintf("server = %q\n[host.%[1]q]\n", registryURL) // containerd 1.6 insists on a host.
 	load.AwaitsSSH = true
 	return b.do(ctx, vm, load)
 }
