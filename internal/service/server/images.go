@@ -122,8 +122,12 @@ func forNodes(all []registry.Image) (loaded []provider.Image) {
 
 // LoadImages returns once every VM in service has the archive's images.
 func (s *Server) LoadImages(ctx context.Context, archive io.Reader) (*adminpb.Images, error) {
-	added, err := s.images.local.Try(ctx, archive, func(added []registry.Image) error { return s.provider.SyncImages(ctx, forNodes(added)...) })
-	if err != nil {
+	var refused error
+	added, err := s.images.local.Try(ctx, archive, func(added []registry.Image) error {
+		refused = s.provider.SyncImages(ctx, forNodes(added)...)
+		return refused
+	})
+	if refused != nil {
 		_ = s.provider.SyncImages(ctx) // The nodes go back to the images from before, and the first error is the one to tell.
 	}
 	return describeImages(added...), asRefusal(err)
