@@ -16,9 +16,8 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 PACKAGES ?= ./...
 JOURNEY = go test -tags multipass -v -count 1 -timeout 0 ./test/journey $(TESTFLAGS)
-AUTOSCALER_VERSION ?= 1.34.6
 
-.PHONY: help build tools lint lint-code lint-portable test e2e e2e-multipass autoscaler
+.PHONY: help build tools lint lint-code lint-portable test e2e e2e-multipass
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -67,10 +66,5 @@ e2e: tools ## Run the tests with real kubelets; needs Linux and root
 
 e2e-multipass: ## Take a cluster through its life on the multipass on PATH; needs no root
 	$(JOURNEY)
-
-autoscaler: ## Take cluster-autoscaler out of its official image; Linux only
-	go -C tools run ./unpack registry.k8s.io/autoscaling/cluster-autoscaler:v$(AUTOSCALER_VERSION) \
-		cluster-autoscaler "$(TOOLS)/cluster-autoscaler"
-	@echo 'Next: export CLUSTER_AUTOSCALER="$(TOOLS)/cluster-autoscaler"'
 
 include $(wildcard mk/*.mk)
