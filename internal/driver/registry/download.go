@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -81,7 +82,7 @@ type download struct {
 
 // begin learns the blob's size, makes room for it, and opens its file for the first reader.
 func (d *download) begin(from *upstream, blob wanted) (file blobFile, err error) {
-	if d.source, err = from.fetch(blob); err != nil {
+	if d.source, err = from.fetch(context.Background(), blob); err != nil {
 		return blobFile{}, err
 	}
 	self := d.source.self

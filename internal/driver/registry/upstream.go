@@ -31,8 +31,10 @@ type wanted struct {
 // upstream asks registries and their mirrors, anonymously.
 type upstream struct {
 	mirrors map[string]string
-	network *network
-	tokens  auth.Cache
+	// mirrorOnly spares a registry that has a mirror.
+	mirrorOnly bool
+	network    *network
+	tokens     auth.Cache
 
 	resolveTimeout time.Duration
 	// stallTimeout is below the 30 seconds that containerd waits for an answer.
@@ -57,9 +59,9 @@ func (u *upstream) resolve(ctx context.Context, blob wanted, reference string) (
 	return found, err
 }
 
-func (u *upstream) fetch(blob wanted) (found body, err error) {
+func (u *upstream) fetch(ctx context.Context, blob wanted) (found body, err error) {
 	err = u.ask(blob, func(store oras.BlobStore) error {
-		ctx, cancel := context.WithCancelCause(context.Background())
+		ctx, cancel := context.WithCancelCause(ctx)
 		watched := &watchedBody{cancel: cancel, timeout: u.stallTimeout}
 		watched.timer = time.AfterFunc(u.stallTimeout, func() { cancel(errStalled) })
 		self, content, err := store.FetchReference(ctx, blob.id.String())
@@ -92,8 +94,8 @@ func (u *upstream) ask(blob wanted, try func(oras.BlobStore) error) error {
 			Reference: oras.Reference{Registry: mirror.Host, Repository: name.Repository},
 			Client:    mirrorClient{u.client(mirror.Hostname()), mirror, name.Registry},
 		})
-		if atMirror == nil {
-			return nil
+		if atMirror == nil || u.mirrorOnly {
+			return atMirror
 		}
 	}
 	err := tryAt(&remote.Repository{Reference: name, Client: u.client("")})

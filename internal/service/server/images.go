@@ -7,11 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
 	"google.golang.org/grpc/test/bufconn"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -42,11 +40,7 @@ type httpService struct {
 // NewCache returns the cache of public images that all of this user's clusters share.
 func NewCache(cfg *config.Config) (*registry.Cache, error) {
 	dir, err := statedir.ImageCache()
-	options := registry.CacheOptions{Dir: dir, Limit: int64(cfg.Registry.CacheSize), Mirrors: cfg.Mirrors.Registries, Proxy: http.ProxyFromEnvironment}
-	if own := cfg.Proxy; own.HTTP != "" || own.HTTPS != "" {
-		proxy := (&httpproxy.Config{HTTPProxy: own.HTTP, HTTPSProxy: own.HTTPS, NoProxy: own.Exceptions()}).ProxyFunc()
-		options.Proxy = func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
-	}
+	options := registry.CacheOptions{Dir: dir, Limit: int64(cfg.Registry.CacheSize), Mirrors: cfg.Mirrors.Registries, Proxy: registry.Proxy(cfg.Proxy)}
 	return registry.NewCache(options), err
 }
 
