@@ -28,12 +28,17 @@ func Sandbox(name string) (string, error) {
 func Claims() (string, error) { return Cluster(".claims") }
 
 // ImageCache returns the directory of the public images that the user's clusters share.
-func ImageCache() (string, error) {
+func ImageCache() (string, error) { return inUserCache("multipass-autoscaler-images") }
+
+// ProgramCache returns the directory of the programs that the user's sandboxes share.
+func ProgramCache() (string, error) { return inUserCache("multipass-autoscaler-programs") }
+
+func inUserCache(name string) (string, error) {
 	base, err := os.UserCacheDir()
 	if err != nil {
 		return "", fmt.Errorf("finding your cache directory: %w", err)
 	}
-	return filepath.Join(base, "multipass-autoscaler-images"), nil
+	return filepath.Join(base, name), nil
 }
 
 // Kubeconfig is the file that gives admin access to a cluster made by up or sandbox.
