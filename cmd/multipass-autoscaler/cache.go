@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,13 +10,14 @@ import (
 	"multipass-autoscaler/internal/driver/registry"
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/internal/tools/sandbox/programs"
 )
 
 func newCacheCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cache", Short: "See and clear the public images that your clusters share"}
+	cmd := &cobra.Command{Use: "cache", Short: "See and clear the images and programs that your clusters and sandboxes share"}
 	cmd.AddCommand(
-		withCache(&cobra.Command{Use: "list", Short: "List the public images that the host keeps for its nodes"}, listCache),
-		withCache(&cobra.Command{Use: "clear", Short: "Delete those images; nodes keep the ones that they have"}, clearCache),
+		withCache(&cobra.Command{Use: "list", Short: "List the public images kept for nodes, and the programs kept for sandboxes"}, listCache),
+		withCache(&cobra.Command{Use: "clear", Short: "Delete those images and programs; nodes keep the images that they have"}, clearCache),
 	)
 	return cmd
 }
@@ -39,15 +41,25 @@ func withCache(cmd *cobra.Command, run func(*registry.Cache) (result any, text s
 }
 
 func listCache(cache *registry.Cache) (result any, text string, err error) {
-	images, total, err := cache.List()
-	listed := make([]map[string]any, len(images))
-	for i, image := range images {
-		listed[i] = map[string]any{"name": image.Name, "bytes": image.Size, "used": image.Used}
+	rows, total, imagesErr := cache.List()
+	images := make([]map[string]any, len(rows))
+	for i, image := range rows {
+		images[i] = map[string]any{"name": image.Name, "bytes": image.Size, "used": image.Used}
 	}
-	return map[string]any{"images": listed, "bytes": total}, admin.CacheTable(images, time.Now()) + "The cache takes " + admin.Bytes(total) + ".", err
+	kept, programsSize, programsErr := programs.List()
+	listed := make([]map[string]any, len(kept))
+	for i, program := range kept {
+		listed[i] = map[string]any{"image": program.Image, "path": program.Path, "sha256": program.SHA256, "bytes": program.Size, "used": program.Used}
+		rows = append(rows, registry.Cached{Name: program.Image + " (program)", Size: program.Size, Used: program.Used})
+	}
+	total += programsSize
+	text = admin.CacheTable(rows, time.Now()) + "The cache takes " + admin.Bytes(total) + "."
+	return map[string]any{"images": images, "programs": listed, "bytes": total}, text, errors.Join(imagesErr, programsErr)
 }
 
 func clearCache(cache *registry.Cache) (result any, text string, err error) {
-	freed, err := cache.Clear()
-	return map[string]int64{"freedBytes": freed}, "Freed " + admin.Bytes(freed) + ".", err
+	imagesSize, imagesErr := cache.Clear()
+	programsSize, programsErr := programs.Clear()
+	freed := imagesSize + programsSize
+	return map[string]int64{"freedBytes": freed}, "Freed " + admin.Bytes(freed) + ".", errors.Join(imagesErr, programsErr)
 }
