@@ -46,7 +46,15 @@ func (c *cloudProvider) Cleanup(context.Context, *pb.CleanupRequest) (*pb.Cleanu
 	return &pb.CleanupResponse{}, nil
 }
 
-func (*cloudProvider) GPULabel(context.Context, *pb.GPULabelRequest) (*pb.GPULabelResponse, error) {
+// GPULabel names the label whose value is the type of GPU in --gpu-total. The autoscaler takes a node that has the
+// label and no GPU for one that is not Ready.
+func (c *cloudProvider) GPULabel(context.Context, *pb.GPULabelRequest) (*pb.GPULabelResponse, error) {
+	for _, label := range []string{"cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator", "accelerator"} {
+		labelled := slices.DeleteFunc(slices.Clone(c.provider.Groups()), func(g provider.Group) bool { return g.Labels[label] == "" })
+		if len(labelled) > 0 && !slices.ContainsFunc(labelled, func(g provider.Group) bool { return g.Resources.GPU() == "" }) {
+			return &pb.GPULabelResponse{Label: label}, nil
+		}
+	}
 	return &pb.GPULabelResponse{}, nil
 }
 

@@ -61,16 +61,16 @@ func hiddenWhileStarting(group provider.CloudGroup, node *pb.ExternalGrpcNode) b
 func override(defaults *pb.NodeGroupAutoscalingOptions, group *config.Autoscaling) *pb.NodeGroupAutoscalingOptions {
 	options := &pb.NodeGroupAutoscalingOptions{
 		ScaleDownUtilizationThreshold:    ptr.Deref(group.ScaleDownUtilizationThreshold, defaults.GetScaleDownUtilizationThreshold()),
-		ScaleDownGpuUtilizationThreshold: defaults.GetScaleDownGpuUtilizationThreshold(),
-		ZeroOrMaxNodeScaling:             defaults.GetZeroOrMaxNodeScaling(),
-		IgnoreDaemonSetsUtilization:      defaults.GetIgnoreDaemonSetsUtilization(),
+		ScaleDownGpuUtilizationThreshold: ptr.Deref(group.ScaleDownGPUUtilizationThreshold, defaults.GetScaleDownGpuUtilizationThreshold()),
+		ZeroOrMaxNodeScaling:             ptr.Deref(group.ZeroOrMaxNodeScaling, defaults.GetZeroOrMaxNodeScaling()),
+		IgnoreDaemonSetsUtilization:      ptr.Deref(group.IgnoreDaemonSetsUtilization, defaults.GetIgnoreDaemonSetsUtilization()),
 	}
 	options.ScaleDownUnneededTime, options.ScaleDownUnneededDuration = bothEncodings(
 		group.ScaleDownUnneededTime, defaults.GetScaleDownUnneededTime(), defaults.GetScaleDownUnneededDuration())
 	options.ScaleDownUnreadyTime, options.ScaleDownUnreadyDuration = bothEncodings(
 		group.ScaleDownUnreadyTime, defaults.GetScaleDownUnreadyTime(), defaults.GetScaleDownUnreadyDuration())
 	options.MaxNodeProvisionTime, options.MaxNodeProvisionDuration = bothEncodings(
-		nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
+		group.MaxNodeProvisionTime, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	return options
 }
 

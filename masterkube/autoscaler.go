@@ -2,11 +2,9 @@ package masterkube
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 
 	"gopkg.in/yaml.v2"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
@@ -25,20 +23,6 @@ const (
 // secretDir is where the autoscaler's pod has its Secret.
 const secretDir = "/etc/multipass-autoscaler"
 
-// autoscalerImage returns the release that was made for a version of Kubernetes, or else the
-// newest that we know to exist.
-func autoscalerImage(kubernetes string) (string, error) {
-	cluster, err := version.ParseGeneric(kubernetes)
-	if err != nil {
-		return "", fmt.Errorf("choosing the autoscaler's release: %w; set autoscaler.image", err)
-	}
-	const newest = 37
-	minor := min(cluster.Minor(), newest)
-	// Not every tag of the autoscaler's repository has an image.
-	patch := map[uint]int{31: 5, 32: 7, 33: 6, 34: 6, 35: 2, 36: 1, 37: 0}[minor]
-	return fmt.Sprintf("registry.k8s.io/autoscaling/cluster-autoscaler:v1.%d.%d", minor, patch), nil
-}
-
 // site describes the cluster that an autoscaler runs in.
 type site struct {
 	version string
@@ -49,7 +33,7 @@ type site struct {
 }
 
 func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials) ([]manifest.Object, error) {
-	matching, err := autoscalerImage(at.version)
+	image, err := autoscaler.Image(cfg.Autoscaler, at.version)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +46,7 @@ func autoscalerObjects(cfg *config.Config, at site, credentials pki.Credentials)
 	settings := autoscaler.Configured(cfg)
 	values := map[string]any{
 		"Namespace": settings.Namespace, "Status": settings.StatusConfigMap, "Lease": cmp.Or(cfg.Autoscaler.Flags.Last("leader-elect-resource-name"), autoscalerName),
-		"Image":     cmp.Or(cfg.Autoscaler.Image, matching),
+		"Image":     image,
 		"Directory": secretDir,
 		"Endpoint":  at.endpoint,
 		"Files": map[string][]byte{

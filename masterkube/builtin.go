@@ -45,7 +45,9 @@ func initSettings(cfg *config.Config) (map[string]string, error) {
 // controlPlanePatches are those that no joining node reads.
 func controlPlanePatches(cfg *config.Config) map[string]string {
 	patches := maps.Clone(cfg.Kubeadm.Patches)
-	maps.DeleteFunc(patches, func(name, _ string) bool { return strings.HasPrefix(name, "kubeletconfiguration") })
+	for name := range cfg.Kubeadm.KubeletPatches() {
+		delete(patches, name)
+	}
 	return patches
 }
 

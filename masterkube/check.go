@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/driver/budget"
@@ -21,7 +19,7 @@ func (c Cluster) Check(ctx context.Context, mode Mode) error {
 	if err != nil && !errors.Is(err, errNoCluster) {
 		return err
 	}
-	checks := []config.Check{checkOwnCluster, config.CheckGuests, kubeadm.CheckKubelet}
+	checks := []config.Check{checkOwnCluster, config.CheckGuests, kubeadm.CheckKubelet, kubeadm.CheckReserved}
 	if c.Config.Autoscaler.Deploy {
 		checks = append(checks, checkAutoscaler)
 	}
@@ -51,9 +49,7 @@ func checkAutoscaler(cfg *config.Config, report config.Report) {
 		report("advertiseAddress", "nothing would listen there; remove the key, as the autoscaler reaches the provider through SSH, or set listen too")
 	}
 	autoscaler.CheckFlags(cfg, report)
-	if release, err := version.ParseGeneric(cfg.KubernetesVersion); err == nil && release.Minor() <= autoscaler.NewestKnown && cfg.Autoscaler.Image == "" {
-		autoscaler.CheckFlagNames(cfg, release.Minor(), report)
-	}
+	autoscaler.CheckRelease(cfg, cfg.KubernetesVersion, report)
 }
 
 func checkManifests(ctx context.Context, cfg *config.Config, report config.Report) {

@@ -14,8 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/pki"
 	"multipass-autoscaler/internal/driver/kubeadm"
+	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
@@ -156,7 +158,7 @@ func TestStartSucceedsOnlyOnACall(t *testing.T) {
 
 func TestTheAutoscalersReleaseFollowsTheCluster(t *testing.T) {
 	for cluster, want := range map[string]string{"1.31": "v1.31.5", "v1.34.3": "v1.34.6", "1.36.0-rc.1": "v1.36.1", "1.38.3": "v1.37.0"} {
-		if got, err := autoscalerImage(cluster); got != "registry.k8s.io/autoscaling/cluster-autoscaler:"+want {
+		if got, err := autoscaler.Image(config.Autoscaler{}, cluster); got != "registry.k8s.io/autoscaling/cluster-autoscaler:"+want {
 			t.Errorf("%s: got %s, %v; want %s", cluster, got, err, want)
 		}
 	}

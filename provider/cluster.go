@@ -22,7 +22,7 @@ type Cluster interface {
 	WatchClaims(ctx context.Context, changed func(volume string, claim *Claim)) error
 	// Node asks the API server itself, and returns nil if there is no such Node.
 	Node(ctx context.Context, name string) (*corev1.Node, error)
-	// EditNode applies edit to the current Node, if there is one.
+	// EditNode applies edit to the current Node, if there is one. An edit of its capacity changes only its status.
 	EditNode(ctx context.Context, name string, edit func(*corev1.Node)) error
 	// Drain cordons a Node and evicts its pods. If ctx ends first, the error says what it waits for.
 	// With force it deletes them, whatever their disruption budgets say.

@@ -157,7 +157,7 @@ func (f fakeDrivers) Launch(ctx context.Context, name string, group config.NodeG
 		vm := f.vms[name]
 		f.after(bootTime/2, func() {
 			if vm.power = lifecycle.PowerRunning; !group.Join {
-				vm.registration = &blueprint.Registration{Shape: group.Shape}
+				vm.registration = &blueprint.Registration{Group: group}
 			}
 		})
 		return nil

@@ -178,16 +178,16 @@ func newFakeNode(name string, r blueprint.Registration) *corev1.Node {
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: "no network plugin"}},
 			Capacity: corev1.ResourceList{
-				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Shape.CPUs), resource.DecimalSI),
-				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Shape.Memory)*3/4, resource.BinarySI),
-				corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(r.Shape.Disk), resource.BinarySI),
+				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Group.CPUs), resource.DecimalSI),
+				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Group.Memory)*3/4, resource.BinarySI),
+				corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(r.Group.Disk), resource.BinarySI),
 				corev1.ResourcePods:             resource.MustParse("110"),
 				"hugepages-2Mi":                 resource.Quantity{},
 			},
 			Allocatable: corev1.ResourceList{
-				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Shape.CPUs), resource.DecimalSI),
-				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Shape.Memory/2), resource.BinarySI),
-				corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(r.Shape.Disk), resource.BinarySI),
+				corev1.ResourceCPU:              *resource.NewQuantity(int64(r.Group.CPUs), resource.DecimalSI),
+				corev1.ResourceMemory:           *resource.NewQuantity(int64(r.Group.Memory/2), resource.BinarySI),
+				corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(r.Group.Disk), resource.BinarySI),
 				corev1.ResourcePods:             resource.MustParse("110"),
 			},
 		},

@@ -69,7 +69,7 @@ func (j *job) join(ctx context.Context) error {
 	if j.observed.Request.Rehearsed {
 		return errors.New("kubeadm join failed (a rehearsed fault)")
 	}
-	err := j.Bootstrap.Join(ctx, j.machine.Name, j.group.Registration(j.machine.Instance), j.invitation, j.observed.Cluster.Endpoint)
+	err := j.Bootstrap.Join(ctx, j.machine.Name, j.group.Registration(j.machine.Instance, j.cluster.Reserved()), j.invitation, j.observed.Cluster.Endpoint)
 	if err != nil {
 		// The message goes into the store, the log and Events.
 		return errors.New(strings.ReplaceAll(err.Error(), string(j.invitation.Token), secret.Mask))

@@ -80,13 +80,15 @@ func (f *fleet) observeNode(m *lifecycle.Machine, in *instance) lifecycle.Node {
 // missingMarks returns the next edit that a Node needs, or nil.
 func (f *fleet) missingMarks(m *lifecycle.Machine, in *instance, node *corev1.Node) func(*corev1.Node) {
 	group := f.groups[m.Group]
-	switch {
+	switch advertise := group.Advertise(node); {
 	case node.Annotations[marks.ProvisionedAnnotation] == "":
 		id, index := in.ID, in.Index
 		return func(node *corev1.Node) {
 			group.Claim(node, id, index, f.config.Cluster)
 			annotate(marks.StoreAnnotation, f.stateDir)(node)
 		}
+	case advertise != nil && group.HasResources(m):
+		return advertise
 	case !m.State.Established():
 		return nil
 	case group.Autoscaling != nil && node.Annotations[marks.StartedAnnotation] == "" &&

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/provider/lifecycle"
 )
 
@@ -124,8 +123,9 @@ func (f *fleet) welcome(in *instance, m *lifecycle.Machine) {
 	if m.Cloned() {
 		delete(f.backoffs, clonesOf(m))
 	}
-	seen := blueprint.Measure(f.nodes[m.Name], m.Shape, f.cluster.Reserved())
-	if seen.Allocatable.Memory > 0 && !equality.Semantic.DeepEqual(seen, f.header().Measured[m.Group]) {
+	group := f.groups[m.Group]
+	seen := group.Measure(f.nodes[m.Name], m.Shape, f.cluster.Reserved())
+	if seen.Allocatable.Memory > 0 && group.OffersAlike(m) && !equality.Semantic.DeepEqual(seen, f.header().Measured[m.Group]) {
 		f.editHeader().Measured = with(f.header().Measured, m.Group, seen)
 	}
 }

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/service/target"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/masterkube"
@@ -71,7 +74,11 @@ It asks neither Multipass nor the network: doctor does that.`,
 			return err
 		}
 		printWarnings(cmd, found.Config)
-		return printConfig(cmd, output, found.Config)
+		kubernetes := found.Config.KubernetesVersion
+		if *command == "sandbox" {
+			kubernetes = sandbox.KubernetesVersion
+		}
+		return printConfig(cmd, output, found.Config, kubernetes)
 	}
 	return cmd
 }
@@ -116,17 +123,27 @@ func (g *globals) withFile(args []string) (target.Flags, error) {
 	return flags, nil
 }
 
-func printConfig(cmd *cobra.Command, output *outputFormat, cfg *config.Config) error {
-	asYAML, err := cfg.YAML()
-	if err != nil {
+// autoscalerInEffect is what a config makes of the autoscaler, for a version of Kubernetes.
+type autoscalerInEffect struct {
+	Kubernetes string   `json:"kubernetes"`
+	Image      string   `json:"image"`
+	Flags      []string `json:"flags"`
+}
+
+func printConfig(cmd *cobra.Command, output *outputFormat, cfg *config.Config, kubernetes string) error {
+	image, imageErr := autoscaler.Image(cfg.Autoscaler, kubernetes)
+	asYAML, yamlErr := cfg.YAML()
+	var keys map[string]any
+	if err := cmp.Or(imageErr, yamlErr, yaml.Unmarshal(asYAML, &keys, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d })); err != nil {
 		return fmt.Errorf("print the config: %w", err)
 	}
-	asJSON, err := yaml.YAMLToJSON(asYAML)
-	if err != nil {
-		return fmt.Errorf("print the config: %w", err)
-	}
-	return output.print(cmd, json.RawMessage(asJSON), func(w io.Writer) error {
-		_, err := w.Write(asYAML)
+	inEffect := autoscalerInEffect{Kubernetes: kubernetes, Image: image, Flags: autoscaler.Shown(cfg, autoscaler.Args(cfg, "", nil))}
+	keys["autoscalerInEffect"] = inEffect
+	return output.print(cmd, keys, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%s# With Kubernetes %s, the autoscaler is %s, with these flags:\n", asYAML, kubernetes, image)
+		for _, flag := range inEffect.Flags {
+			fmt.Fprintf(w, "#   %s\n", strings.Trim(strconv.Quote(flag), `"`))
+		}
 		return err
 	})
 }

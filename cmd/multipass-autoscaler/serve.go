@@ -55,7 +55,7 @@ Ctrl-C ends the provider and leaves its VMs running.`,
 }
 
 func checkForServe(cfg *config.Config) error {
-	return cfg.Verify(masterkube.CheckServed, kubeadm.CheckJoinArgs, config.CheckGuests, kubeadm.CheckKubelet, autoscaler.CheckFlags)
+	return cfg.Verify(masterkube.CheckServed, kubeadm.CheckJoinArgs, config.CheckGuests, kubeadm.CheckKubelet, kubeadm.CheckReserved, autoscaler.CheckFlags)
 }
 
 func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext bool) error {

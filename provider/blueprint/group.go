@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	kubelet "k8s.io/kubelet/pkg/apis"
 
 	"multipass-autoscaler/internal/base/config"
@@ -50,15 +52,48 @@ type Registration struct {
 	// Labels holds only those that a kubelet may set.
 	Labels map[string]string
 	Taints []corev1.Taint
-	// Shape is the VM's size.
-	Shape config.Shape
+	// KubeletArgs go over those of the cluster.
+	KubeletArgs map[string]string
+	Group       config.NodeGroup
 }
 
 // Registration describes a new node to its kubelet.
-func (g *Group) Registration(providerID string) Registration {
+func (g *Group) Registration(providerID string, reserved Reserved) Registration {
 	labels := g.nodeLabels()
 	maps.DeleteFunc(labels, func(key, _ string) bool { return !kubeletMaySet(key) })
-	return Registration{ProviderID: providerID, Labels: labels, Taints: append(slices.Clone(g.Taints), marks.StartupTaint), Shape: g.Shape}
+	return Registration{
+		ProviderID: providerID, Labels: labels, Taints: append(slices.Clone(g.Taints), marks.StartupTaint),
+		KubeletArgs: g.kubeletArgs(reserved), Group: g.NodeGroup,
+	}
+}
+
+func (g *Group) kubeletArgs(reserved Reserved) map[string]string {
+	args := map[string]string{}
+	if g.MaxPods > 0 {
+		args["max-pods"] = strconv.Itoa(g.MaxPods)
+	}
+	if len(g.Reserved) > 0 {
+		system := reserved.SystemReserved(g.NodeGroup)
+		maps.DeleteFunc(system, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.Sign() < 0 })
+		args["system-reserved"] = labels.Set(system.Texts()).String()
+	}
+	return args
+}
+
+// Advertise returns the edit that gives a Node the group's extended resources, or nil if it has them. No device
+// plugin does that, and a kubelet that restarts takes them away.
+func (g *Group) Advertise(node *corev1.Node) func(*corev1.Node) {
+	missing := maps.Clone(g.Resources)
+	maps.DeleteFunc(missing, func(name corev1.ResourceName, amount resource.Quantity) bool {
+		return config.PageSize(name) > 0 || amount.Equal(node.Status.Capacity[name])
+	})
+	if len(missing) == 0 || node.Status.Capacity == nil || node.Status.Allocatable == nil {
+		return nil
+	}
+	return func(node *corev1.Node) {
+		maps.Copy(node.Status.Capacity, missing)
+		maps.Copy(node.Status.Allocatable, missing)
+	}
 }
 
 // kubeletMaySet is false for the labels with which a kubelet refuses to start.

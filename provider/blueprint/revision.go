@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,8 +16,11 @@ import (
 
 // The settings, beside the shape, that the scheduler sees of a node.
 const (
-	labelsKey = "labels"
-	taintsKey = "taints"
+	labelsKey    = "labels"
+	taintsKey    = "taints"
+	resourcesKey = "resources"
+	maxPodsKey   = "maxPods"
+	reservedKey  = "reserved"
 )
 
 // revisionOf holds digests, because some settings have secrets. They are stored, so each must keep its form.
@@ -27,17 +30,24 @@ func revisionOf(cfg *config.Config, group config.NodeGroup) map[string]string {
 		taints[i] = taint.ToString()
 	}
 	slices.Sort(taints)
-	patches := maps.Clone(cfg.Kubeadm.Patches)
-	maps.DeleteFunc(patches, func(name, _ string) bool { return !strings.HasPrefix(name, "kubeletconfiguration") })
-
-	revision := map[string]string{}
-	for key, value := range map[string]any{
+	settings := map[string]any{
 		labelsKey: group.Labels, taintsKey: taints,
 		"image": group.Image, "join": group.Join, "cloudInit": map[string]any(group.CloudInit),
-		"kubeadm":       []any{cfg.Kubeadm.KubeletArgs, cfg.Kubeadm.JoinArgs, patches},
+		"kubeadm":       []any{cfg.Kubeadm.KubeletArgs, cfg.Kubeadm.JoinArgs, cfg.Kubeadm.KubeletPatches()},
 		"preloadImages": slices.Sorted(slices.Values(cfg.PreloadImages)),
 		"proxy":         []any{cfg.Proxy.HTTP, cfg.Proxy.HTTPS, cfg.Proxy.NoProxy},
-	} {
+	}
+	// These are left out where they are not set, as they are in older records.
+	for key, amounts := range map[string]config.Resources{resourcesKey: group.Resources, reservedKey: group.Reserved} {
+		if len(amounts) > 0 {
+			settings[key] = amounts.Texts()
+		}
+	}
+	if group.MaxPods > 0 {
+		settings[maxPodsKey] = strconv.Itoa(group.MaxPods)
+	}
+	revision := map[string]string{}
+	for key, value := range settings {
 		revision[key] = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", value))) // fmt sorts maps
 	}
 	return revision
@@ -67,8 +77,10 @@ func (g *Group) Differences(m *lifecycle.Machine) (keys []string) {
 		// An adopted machine has no recipe, and its mounts are not known.
 		"mounts": !maps.Equal(m.Mounts, g.Mounts) && m.Recipe != "",
 	}
-	for key := range g.Revision {
-		differs[key] = g.differsIn(m, key)
+	for _, revision := range []map[string]string{g.Revision, m.Revision} {
+		for key := range revision {
+			differs[key] = g.differsIn(m, key)
+		}
 	}
 	maps.DeleteFunc(differs, func(_ string, differs bool) bool { return !differs })
 	return slices.Sorted(maps.Keys(differs))
@@ -76,8 +88,16 @@ func (g *Group) Differences(m *lifecycle.Machine) (keys []string) {
 
 // Resembles reports whether the scheduler would treat a node as it would a new one.
 func (g *Group) Resembles(m *lifecycle.Machine) bool {
-	return g.Retired || m.Shape == g.Shape && !g.differsIn(m, labelsKey) && !g.differsIn(m, taintsKey)
+	return g.Retired || m.Shape == g.Shape && !g.differsIn(m, labelsKey) && !g.differsIn(m, taintsKey) && g.OffersAlike(m)
 }
+
+// OffersAlike reports whether a node gives pods as much of its VM as a new one would.
+func (g *Group) OffersAlike(m *lifecycle.Machine) bool {
+	return g.HasResources(m) && !g.differsIn(m, maxPodsKey) && !g.differsIn(m, reservedKey)
+}
+
+// HasResources reports whether a node was made with the group's extended resources and huge pages.
+func (g *Group) HasResources(m *lifecycle.Machine) bool { return !g.differsIn(m, resourcesKey) }
 
 func (g *Group) differsIn(m *lifecycle.Machine, key string) bool {
 	return m.Revision != nil && m.Revision[key] != g.Revision[key]

@@ -4,20 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"runtime"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"multipass-autoscaler/internal/base/config"
-)
-
-// What a guest loses of its VM's size, rounded up: a template that promises too much makes the
-// autoscaler order nodes that the pod does not fit.
-const (
-	kernelMemory        = 48 * config.MiB
-	kernelMemoryPercent = 5
-	bootPartitions      = 1280 * config.MiB
-	fileSystemPercent   = 6
 )
 
 // Measurement is what the newest real node of a group reported. It is stored.
@@ -32,17 +23,24 @@ type Measurement struct {
 }
 
 // Measure learns from a node that has just turned Ready.
-func Measure(node *corev1.Node, shape config.Shape, reserved Reserved) Measurement {
+func (g *Group) Measure(node *corev1.Node, shape config.Shape, reserved Reserved) Measurement {
+	// A group that borrows the measurement, or has changed since, must not inherit these.
+	capacity := node.Status.Capacity.DeepCopy()
+	for name := range capacity {
+		if _, own := g.Resources[name]; own {
+			capacity[name] = resource.Quantity{}
+		}
+	}
 	return Measurement{
 		Shape: shape, Arch: node.Labels[corev1.LabelArchStable], Allocatable: resourcesOf(node.Status.Allocatable),
-		Capacity: node.Status.Capacity, Expected: reserved.allocatable(resourcesOf(node.Status.Capacity)),
+		Capacity: capacity, Expected: reserved.For(g.NodeGroup).allocatable(resourcesOf(capacity)),
 	}
 }
 
 // NodeTemplate is the Node with which the autoscaler simulates a new one. Without a measurement it is an estimate.
 func (g *Group) NodeTemplate(reserved Reserved, measured Measurement) *corev1.Node {
-	capacity, allocatable := g.templateResources(reserved, measured)
-	arch := cmp.Or(measured.Arch, runtime.GOARCH)
+	capacity, allocatable := reserved.offer(g.NodeGroup, measured)
+	arch := cmp.Or(g.Arch, measured.Arch, runtime.GOARCH)
 	name := g.Name + "-template"
 	labels := g.nodeLabels()
 	maps.Copy(labels, map[string]string{
@@ -61,16 +59,12 @@ func (g *Group) NodeTemplate(reserved Reserved, measured Measurement) *corev1.No
 	}
 }
 
-func (g *Group) templateResources(reserved Reserved, measured Measurement) (capacity, allocatable corev1.ResourceList) {
-	guest := resources{
-		MilliCPU: int64(g.CPUs) * 1000,
-		Memory:   int64(g.Memory - g.Memory*kernelMemoryPercent/100 - kernelMemory),
-		Storage:  int64(g.Disk - g.Disk*fileSystemPercent/100 - bootPartitions),
-	}
+func (r Reserved) offer(g config.NodeGroup, measured Measurement) (capacity, allocatable corev1.ResourceList) {
+	guest := r.guest(g.Shape)
 	if measured.Capacity != nil {
 		guest = resourcesOf(measured.Capacity)
 	}
-	offered := reserved.allocatable(guest)
+	offered := r.For(g).allocatable(guest)
 	if offered == measured.Expected {
 		offered = measured.Allocatable
 	} else if measured.Capacity == nil && measured.Arch != "" {
@@ -79,9 +73,11 @@ func (g *Group) templateResources(reserved Reserved, measured Measurement) (capa
 	guest.Pods = offered.Pods
 	capacity, allocatable = guest.list(), offered.list()
 	for name, amount := range measured.Capacity {
-		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+		if config.PageSize(name) > 0 {
 			capacity[name], allocatable[name] = amount, amount
 		}
 	}
+	maps.Copy(capacity, g.Resources)
+	maps.Copy(allocatable, g.Resources)
 	return capacity, allocatable
 }

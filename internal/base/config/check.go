@@ -24,8 +24,9 @@ func (p *problems) check(c *Config) {
 	p.checkVersion(c)
 	p.checkBudget(c.Budget)
 	// kubeadm's preflight checks refuse a smaller control plane.
-	p.checkShape("controlPlane", c.ControlPlane, Shape{CPUs: 2, Memory: 1800 * MiB, Disk: minDisk})
+	checkShape("controlPlane.", c.ControlPlane, Shape{CPUs: 2, Memory: 1800 * MiB, Disk: minDisk}, p.addf)
 	p.checkGroups(c)
+	p.checkAutoscaler(c.Autoscaler)
 	p.checkChoice("cni", c.CNI, []string{CNIFlannel, CNINone})
 	p.checkRange("multipass.parallelism", c.Multipass.Parallelism, 1, maxParallelism)
 	p.checkDuration("multipass.timeouts.launch", c.Multipass.Timeouts.Launch, time.Second)
@@ -37,14 +38,29 @@ func (p *problems) check(c *Config) {
 	p.checkRuleNames("endpoints.rules", c.Endpoints.Rules)
 }
 
-func (p *problems) checkVersion(c *Config) {
-	minor := 0
-	if match := versionPattern.FindStringSubmatch(c.KubernetesVersion); match != nil {
+// checkRelease returns the minor number.
+func (p *problems) checkRelease(key, release string) (minor int) {
+	if match := versionPattern.FindStringSubmatch(release); match != nil {
 		minor, _ = strconv.Atoi(match[1])
 	}
 	if minor < oldestMinor {
-		p.addf("kubernetesVersion", "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(c.KubernetesVersion), oldestMinor)
+		p.addf(key, "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(release), oldestMinor)
 	}
+	return minor
+}
+
+func (p *problems) checkAutoscaler(a Autoscaler) {
+	p.checkChoice("autoscaler.defaults", a.Defaults, []string{DefaultsFast, DefaultsUpstream})
+	if a.Version != "" {
+		p.checkRelease("autoscaler.version", a.Version)
+	}
+	if a.Version != "" && a.Image != "" {
+		p.addf("autoscaler.version", "chooses an image, as autoscaler.image does; remove one of the two")
+	}
+}
+
+func (p *problems) checkVersion(c *Config) {
+	minor := p.checkRelease("kubernetesVersion", c.KubernetesVersion)
 	for name := range c.Kubeadm.Patches {
 		if strings.HasPrefix(name, kubeProxyTarget) && c.Kubeconfig == "" && minor < kubeProxyTargetMinor {
 			p.addf(child("kubeadm.patches", name), "needs a kubernetesVersion of 1.%d or newer", kubeProxyTargetMinor)

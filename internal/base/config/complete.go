@@ -12,6 +12,7 @@ import (
 // complete fills in the defaults that follow from other keys, and makes host paths absolute.
 func (p *problems) complete(c *Config, dir string) {
 	c.KubernetesVersion = strings.TrimPrefix(c.KubernetesVersion, "v")
+	c.Autoscaler.Version = strings.TrimPrefix(c.Autoscaler.Version, "v")
 	c.Endpoints.Configured = c.Source.Sets("endpoints")
 	if !c.Source.Sets("multipass.timeouts.command") {
 		c.Multipass.Timeouts.Command = c.Multipass.Timeouts.defaultCommand()
@@ -33,8 +34,8 @@ func (p *problems) complete(c *Config, dir string) {
 	completeEndpointRules(c.Endpoints.Rules)
 	for i := range c.NodeGroups {
 		group := &c.NodeGroups[i]
-		group.Image = cmp.Or(group.Image, c.Image)
-		group.Mounts = p.resolveMounts(GroupKey(i, "mounts"), group.Mounts, dir)
+		group.Item, group.Image = i, cmp.Or(group.Image, c.Image)
+		group.Mounts = p.resolveMounts(group.Key("mounts"), group.Mounts, dir)
 	}
 }
 

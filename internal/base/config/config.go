@@ -2,6 +2,7 @@
 package config
 
 import (
+	"maps"
 	"strings"
 	"time"
 )
@@ -61,11 +62,21 @@ type Shape struct {
 
 // NodeGroup is a set of like nodes that grows and shrinks as one.
 type NodeGroup struct {
-	Name  string `yaml:"name"`
-	Min   int    `yaml:"min"`
-	Max   int    `yaml:"max"`
+	Name string `yaml:"name"`
+	Min  int    `yaml:"min"`
+	Max  int    `yaml:"max"`
+	// Zones is empty once the file is read, as there is then a group for each.
+	Zones []string `yaml:"zones,omitempty"`
 	Shape `yaml:",inline"`
 	Image string `yaml:"image,omitempty" format:"vmImage"`
+	// Resources holds extended resources and huge pages.
+	Resources Resources `yaml:"resources,omitempty"`
+	// MaxPods is zero, and Reserved lacks a resource, where the kubelet's settings decide.
+	MaxPods  int       `yaml:"maxPods,omitempty"`
+	Reserved Resources `yaml:"reserved,omitempty"`
+	// Arch and BootTime are for simulated machines.
+	Arch     string        `yaml:"arch,omitempty" format:"labelValue"`
+	BootTime time.Duration `yaml:"bootTime,omitempty"`
 	// Join is false for an image that joins the cluster by itself.
 	Join         bool              `yaml:"join"`
 	Labels       map[string]string `yaml:"labels,omitempty" keys:"labelKey nodeLabel" format:"labelValue"`
@@ -77,7 +88,13 @@ type NodeGroup struct {
 	CloudInit CloudInit         `yaml:"cloudInit,omitempty"`
 	// Autoscaling is nil unless the group overrides the autoscaler's flags.
 	Autoscaling *Autoscaling `yaml:"autoscaling,omitempty"`
+
+	// Item is its index in the file's list.
+	Item int `yaml:"-"`
 }
+
+// Key names one of the group's keys in the file.
+func (g NodeGroup) Key(name string) string { return item("nodeGroups", g.Item) + "." + name }
 
 // Standby says how many prepared VMs wait for a group's next request.
 type Standby struct {
@@ -87,9 +104,13 @@ type Standby struct {
 
 // Autoscaling overrides the autoscaler's flags for one group. Nil keeps the flag's value.
 type Autoscaling struct {
-	ScaleDownUtilizationThreshold *float64       `yaml:"scaleDownUtilizationThreshold,omitempty"`
-	ScaleDownUnneededTime         *time.Duration `yaml:"scaleDownUnneededTime,omitempty"`
-	ScaleDownUnreadyTime          *time.Duration `yaml:"scaleDownUnreadyTime,omitempty"`
+	ScaleDownUtilizationThreshold    *float64       `yaml:"scaleDownUtilizationThreshold,omitempty"`
+	ScaleDownUnneededTime            *time.Duration `yaml:"scaleDownUnneededTime,omitempty"`
+	ScaleDownUnreadyTime             *time.Duration `yaml:"scaleDownUnreadyTime,omitempty"`
+	ScaleDownGPUUtilizationThreshold *float64       `yaml:"scaleDownGpuUtilizationThreshold,omitempty"`
+	MaxNodeProvisionTime             *time.Duration `yaml:"maxNodeProvisionTime,omitempty"`
+	ZeroOrMaxNodeScaling             *bool          `yaml:"zeroOrMaxNodeScaling,omitempty"`
+	IgnoreDaemonSetsUtilization      *bool          `yaml:"ignoreDaemonSetsUtilization,omitempty"`
 }
 
 // Kubeadm adjusts how nodes run kubeadm.
@@ -106,6 +127,13 @@ type Kubeadm struct {
 	Patches map[string]string `yaml:"patches,omitempty" keys:"patchName" format:"yaml"`
 	// Config holds further YAML documents for kubeadm init, such as a KubeProxyConfiguration.
 	Config string `yaml:"config,omitempty" format:"yaml"`
+}
+
+// KubeletPatches returns those of Patches that are for a kubelet.
+func (k Kubeadm) KubeletPatches() map[string]string {
+	patches := maps.Clone(k.Patches)
+	maps.DeleteFunc(patches, func(name, _ string) bool { return !strings.HasPrefix(name, "kubeletconfiguration") })
+	return patches
 }
 
 // Mirrors redirects what guests download.
@@ -136,10 +164,19 @@ func (p Proxy) Exceptions() string {
 // Autoscaler describes the cluster-autoscaler's Deployment.
 type Autoscaler struct {
 	Deploy bool `yaml:"deploy"`
-	// Image is empty for the release that matches the cluster.
-	Image string `yaml:"image,omitempty" format:"containerImage"`
-	Flags Flags  `yaml:"flags,omitempty" keys:"flag"`
+	// Defaults says whose defaults the flags start from.
+	Defaults string `yaml:"defaults"`
+	// Version and Image are empty for the release that matches the cluster.
+	Version string `yaml:"version,omitempty"`
+	Image   string `yaml:"image,omitempty" format:"containerImage"`
+	Flags   Flags  `yaml:"flags,omitempty" keys:"flag"`
 }
+
+// The values of Autoscaler.Defaults.
+const (
+	DefaultsFast     = "fast"
+	DefaultsUpstream = "upstream"
+)
 
 // Multipass says how the multipass program is run.
 type Multipass struct {

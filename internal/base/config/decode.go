@@ -105,7 +105,7 @@ func (p *problems) decodeMap(key string, n *yaml.Node, out reflect.Value) {
 	for _, entry := range p.mapping(key, n) {
 		value := reflect.New(out.Type().Elem()).Elem()
 		p.decode(child(key, entry.Key.Value), entry.Value, value)
-		out.SetMapIndex(reflect.ValueOf(entry.Key.Value), value)
+		out.SetMapIndex(reflect.ValueOf(entry.Key.Value).Convert(out.Type().Key()), value)
 	}
 }
 

@@ -19,7 +19,7 @@ func Default() *Config {
 		Registry:          Registry{CacheSize: 10 * GiB},
 		LoadBalancer:      true,
 		CNI:               CNIFlannel,
-		Autoscaler:        Autoscaler{Deploy: true},
+		Autoscaler:        Autoscaler{Deploy: true, Defaults: DefaultsFast},
 		Multipass: Multipass{
 			Command:     "multipass",
 			Parallelism: 4,

@@ -81,6 +81,6 @@ func completeEndpointRules(rules []EndpointRule) {
 func (p *problems) checkRuleNames(key string, rules []EndpointRule) {
 	taken := map[string]string{}
 	for i, rule := range rules {
-		p.checkName(item(key, i), rule.Name, validation.DNS1123LabelMaxLength, taken)
+		p.checkName(item(key, i)+".name", rule.Name, validation.DNS1123LabelMaxLength, taken)
 	}
 }

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"strings"
+	"time"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 )
@@ -22,8 +25,12 @@ func (p *problems) checkGroups(c *Config) {
 	if len(c.NodeGroups) == 0 {
 		p.addf("nodeGroups", "is empty; add a group, with max: 0 if it is to have no nodes")
 	}
-	if len(c.NodeGroups) > MaxGroups {
-		p.addf("nodeGroups", "has %d groups; the limit is %d", len(c.NodeGroups), MaxGroups)
+	count := 0
+	for _, group := range c.NodeGroups {
+		count += max(len(group.Zones), 1)
+	}
+	if count > MaxGroups {
+		p.addf("nodeGroups", "has %d groups; the limit is %d", count, MaxGroups)
 		return
 	}
 	// A cluster name that is too long is reported once, not for each group.
@@ -31,24 +38,27 @@ func (p *problems) checkGroups(c *Config) {
 	taken := map[string]string{controlPlaneName: "the control plane's VM", templateName: "the template VM"}
 	for i, group := range c.NodeGroups {
 		key := item("nodeGroups", i)
-		p.checkName(key, group.Name, nameLimit, taken)
+		if p.checkName(key+".name", group.Name, nameLimit, taken) && len(group.Zones) > 0 {
+			p.checkZones(key, group, nameLimit, taken)
+		}
 		p.checkGroup(key, group)
 	}
 }
 
-// checkName checks the name of the list item at key, and enters it in taken.
-func (p *problems) checkName(key, name string, limit int, taken map[string]string) {
+// checkName enters a good name in taken.
+func (p *problems) checkName(key, name string, limit int, taken map[string]string) (good bool) {
 	switch owner, isTaken := taken[name]; {
 	case name == "":
-		p.addf(key+".name", "is required; use lower-case letters, digits and hyphens")
+		p.addf(key, "is required; use lower-case letters, digits and hyphens")
 	case len(name) > limit || len(validation.IsDNS1123Label(name)) > 0:
-		p.addf(key+".name", "%s cannot be part of a host name; use at most %d lower-case letters, digits and hyphens, with no hyphen first or last",
+		p.addf(key, "%s cannot be part of a host name; use at most %d lower-case letters, digits and hyphens, with no hyphen first or last",
 			quote(name), limit)
 	case isTaken:
-		p.addf(key+".name", "%s is taken by %s; choose another name", quote(name), owner)
+		p.addf(key, "%s is taken by %s; choose another name", quote(name), owner)
 	default:
-		taken[name] = key
+		taken[name], good = strings.TrimSuffix(key, ".name"), true
 	}
+	return good
 }
 
 func (p *problems) checkGroup(key string, g NodeGroup) {
@@ -57,7 +67,10 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 	if g.Min > g.Max && g.Max >= 0 && !p.rejected[key+".max"] {
 		p.addf(key+".min", "%d is above max; use 0 to %d, or raise max", g.Min, g.Max)
 	}
-	p.checkShape(key, g.Shape, Shape{CPUs: 1, Memory: minMemory, Disk: minDisk})
+	// CheckGuests has the least for a real VM.
+	checkShape(key+".", g.Shape, Shape{CPUs: 1, Memory: MiB, Disk: MiB}, p.addf)
+	p.checkResources(key, g)
+	p.checkDuration(key+".bootTime", g.BootTime, 0)
 	p.checkTaints(key+".taints", g.Taints)
 	if g.PricePerHour < 0 {
 		p.addf(key+".pricePerHour", "%v is negative; use 0 or more", g.PricePerHour)
@@ -73,20 +86,27 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 	}
 }
 
-func (p *problems) checkShape(key string, shape, least Shape) {
-	p.checkRange(key+".cpus", shape.CPUs, least.CPUs, maxCPUs)
+func checkShape(prefix string, shape, least Shape, report Report) {
+	if shape.CPUs < least.CPUs || shape.CPUs > maxCPUs {
+		report(prefix+"cpus", "%d is out of range; use %d to %d", shape.CPUs, least.CPUs, maxCPUs)
+	}
 	if shape.Memory < least.Memory {
-		p.addf(key+".memory", "%s is too little; use %s or more", shape.Memory, least.Memory)
+		report(prefix+"memory", "%s is too little; use %s or more", shape.Memory, least.Memory)
 	}
 	if shape.Disk < least.Disk {
-		p.addf(key+".disk", "%s is too little; use %s or more", shape.Disk, least.Disk)
+		report(prefix+"disk", "%s is too little; use %s or more", shape.Disk, least.Disk)
 	}
 }
 
 func (p *problems) checkAutoscaling(key string, a Autoscaling) {
-	if threshold := ptr.Deref(a.ScaleDownUtilizationThreshold, 0); threshold < 0 || threshold > 1 {
-		p.addf(key+".scaleDownUtilizationThreshold", "%v is out of range; use 0 to 1", threshold)
+	for name, threshold := range map[string]*float64{
+		"scaleDownUtilizationThreshold": a.ScaleDownUtilizationThreshold, "scaleDownGpuUtilizationThreshold": a.ScaleDownGPUUtilizationThreshold,
+	} {
+		if threshold != nil && (*threshold < 0 || *threshold > 1) {
+			p.addf(key+"."+name, "%v is out of range; use 0 to 1", *threshold)
+		}
 	}
+	p.checkDuration(key+".maxNodeProvisionTime", ptr.Deref(a.MaxNodeProvisionTime, time.Second), time.Second)
 	p.checkDuration(key+".scaleDownUnneededTime", ptr.Deref(a.ScaleDownUnneededTime, 0), 0)
 	p.checkDuration(key+".scaleDownUnreadyTime", ptr.Deref(a.ScaleDownUnreadyTime, 0), 0)
 }

@@ -73,6 +73,10 @@ func Parse(data []byte, dir string) (*Config, error) {
 	if err := refuseAncestor(root); err != nil {
 		return nil, err
 	}
+	return fromDocument(root, data, dir)
+}
+
+func fromDocument(root *yaml.Node, data []byte, dir string) (*Config, error) {
 	cfg, p := Default(), newProblems()
 	cfg.NodeGroups[0].Image = ""
 	p.secrets = secretsOf(root)
@@ -83,6 +87,7 @@ func Parse(data []byte, dir string) (*Config, error) {
 	if err := p.err(); err != nil {
 		return nil, err
 	}
+	cfg.splitZones()
 	return cfg, nil
 }
 

@@ -91,7 +91,7 @@ func TestValuesAreRead(t *testing.T) {
 			"runcmd":         []any{[]any{"echo", "y", "1.30", "5"}},
 			"write_files":    []any{map[any]any{"path": "/etc/motd", "permissions": "644", "content": "one\n$two\n"}},
 		},
-		Autoscaling: &Autoscaling{new(0.4), new(90 * time.Second), new(time.Hour)},
+		Autoscaling: &Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(90 * time.Second), ScaleDownUnreadyTime: new(time.Hour)},
 	}, cfg.NodeGroups[0])
 	expect(t, Timeouts{Launch: 20 * time.Minute, Command: 30 * time.Second}, cfg.Multipass.Timeouts)
 	expect(t, false, cfg.NodeGroups[1].Join)

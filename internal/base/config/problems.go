@@ -60,6 +60,7 @@ func (p *problems) err() error {
 		return nil
 	}
 	slices.SortFunc(p.found, func(a, b problem) int { return cmp.Or(a.line-b.line, strings.Compare(a.text, b.text)) })
+	p.found = slices.Compact(p.found) // Each zone of a group has the group's problems.
 	var lines []string
 	for _, problem := range p.found[:min(len(p.found), maxProblemsShown)] {
 		if problem.line > 0 {

@@ -82,7 +82,7 @@ func TestEachMistakeIsOneProblemUnderItsKey(t *testing.T) {
 		group("cpus: 1.5"):                                        `cpus: "1.5" is not a whole number`,
 		group("memory: 2048"):                                     `memory: "2048" is not a size`,
 		group("memory: -2G"):                                      `memory: "-2G" is not a size`,
-		group("disk: 10M"):                                        "disk: 10Mi is too little; use 5Gi or more",
+		group("disk: 10K"):                                        "disk: 10Ki is too little; use 1Mi or more",
 		group("pricePerHour: NaN"):                                "is not a number",
 		group("labels: {a: b c}"):                                 `labels.a: "b c" is not a valid value`,
 		group("labels: {a: 1, a: 2}"):                             "labels.a: is already set",

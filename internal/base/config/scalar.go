@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // scalar reads a text as one type, whether or not the file quotes it.
@@ -18,13 +19,14 @@ type scalar struct {
 }
 
 var scalars = map[reflect.Type]scalar{
-	reflect.TypeFor[string]():        {func(text string) (any, error) { return text, nil }, `"text in quotes"`},
-	reflect.TypeFor[bool]():          trimmed(parseBool, "true"),
-	reflect.TypeFor[Size]():          trimmed(parseSize, "4Gi"),
-	reflect.TypeFor[corev1.Taint]():  trimmed(parseTaint, `"dedicated=batch:NoSchedule"`),
-	reflect.TypeFor[int]():           number(strconv.Atoi, "a whole number", "2"),
-	reflect.TypeFor[float64]():       number(parseFinite, "a number", "0.5"),
-	reflect.TypeFor[time.Duration](): number(time.ParseDuration, "a duration with a unit (s, m or h)", "90s"),
+	reflect.TypeFor[string]():            {func(text string) (any, error) { return text, nil }, `"text in quotes"`},
+	reflect.TypeFor[bool]():              trimmed(parseBool, "true"),
+	reflect.TypeFor[Size]():              trimmed(parseSize, "4Gi"),
+	reflect.TypeFor[corev1.Taint]():      trimmed(parseTaint, `"dedicated=batch:NoSchedule"`),
+	reflect.TypeFor[resource.Quantity](): trimmed(ParseQuantity, "500m"),
+	reflect.TypeFor[int]():               number(strconv.Atoi, "a whole number", "2"),
+	reflect.TypeFor[float64]():           number(parseFinite, "a number", "0.5"),
+	reflect.TypeFor[time.Duration]():     number(time.ParseDuration, "a duration with a unit (s, m or h)", "90s"),
 }
 
 func trimmed[T any](parse func(string) (T, error), example string) scalar {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"net/url"
+	"runtime"
 )
 
 // Report takes a problem with a key.
@@ -26,21 +27,33 @@ func (c *Config) Verify(checks ...Check) error {
 	return fmt.Errorf("%s: %w", c.Source.File, err)
 }
 
-// GroupKey names a key of the group at an index.
-func GroupKey(index int, key string) string { return item("nodeGroups", index) + "." + key }
-
 // CheckGuests is for the commands that make real VMs.
 func CheckGuests(c *Config, report Report) {
 	checkImageURL("image", c.Image, report)
-	for i, group := range c.NodeGroups {
+	for _, group := range c.NodeGroups {
+		checkMachine(group, report)
 		if group.Image != c.Image {
-			checkImageURL(GroupKey(i, "image"), group.Image, report)
+			checkImageURL(group.Key("image"), group.Image, report)
 		}
 		for _, key := range []string{"package_reboot_if_required", "apt_reboot_if_required", "power_state"} {
 			if value := group.CloudInit[key]; value != nil && value != false {
-				report(GroupKey(i, "cloudInit."+key), "restarts or stops the guest in its first boot, and the launch would time out; remove it")
+				report(group.Key("cloudInit."+key), "restarts or stops the guest in its first boot, and the launch would time out; remove it")
 			}
 		}
+	}
+}
+
+// checkMachine refuses what only a simulated machine can be.
+func checkMachine(g NodeGroup, report Report) {
+	checkShape(g.Key(""), g.Shape, Shape{CPUs: 1, Memory: minMemory, Disk: minDisk}, report)
+	if g.Arch != "" && g.Arch != runtime.GOARCH {
+		report(g.Key("arch"), "is for the sandbox, as a VM has its host's architecture, %s; remove it", runtime.GOARCH)
+	}
+	if g.BootTime > 0 {
+		report(g.Key("bootTime"), "is for the sandbox, as a VM takes its own time; remove it, and use `fault add %s slow` to delay one", g.Name)
+	}
+	if !g.Join && (g.MaxPods > 0 || len(g.Reserved) > 0 || g.Resources.HugePages() > 0) {
+		report(g.Key("join"), "is false, so maxPods, reserved and huge pages cannot reach the kubelet; set them in the image")
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"slices"
 )
 
 // Warnings lists what is allowed but will not work on this host as it is now.
@@ -19,8 +20,8 @@ func (c *Config) Warnings() []string {
 			warnings = append(warnings, key+": is for a cluster that `up` makes; `serve` changes nothing in the one of kubeconfig")
 		}
 	}
-	for i, group := range c.NodeGroups {
-		key := item("nodeGroups", i)
+	for _, group := range c.NodeGroups {
+		key := item("nodeGroups", group.Item)
 		for _, host := range sortedKeys(group.Mounts) {
 			checkPath(key+".mounts", host)
 		}
@@ -33,7 +34,7 @@ func (c *Config) Warnings() []string {
 		warnings = append(warnings, "endpoints.sidecar: with autoscaler.deploy: false, nothing keeps host endpoints "+
 			"until you apply what `multipass-autoscaler manifests` prints")
 	}
-	return warnings
+	return slices.Compact(warnings)
 }
 
 // lacks names a limit that count VMs of this shape exceed, if there is one.

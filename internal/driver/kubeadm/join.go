@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -29,11 +30,21 @@ func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registra
 	}
 	join := script("join")
 	join.Args, join.AwaitsSSH = b.Config.Kubeadm.JoinArgs, true
-	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint}
+	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint, "HUGE_PAGES": hugePages(node.Group.Resources)}
 	join.Files["join.json"] = string(configuration)
 	addPatches(join, b.Config.Kubeadm)
 	addRegistries(join, b.Config)
 	return b.do(ctx, vm, join)
+}
+
+func hugePages(resources config.Resources) string {
+	var pools []string
+	for name, amount := range resources {
+		if size := config.PageSize(name); size > 0 && !amount.IsZero() {
+			pools = append(pools, fmt.Sprintf("%d:%d", size/config.KiB, amount.Value()/int64(size)))
+		}
+	}
+	return strings.Join(pools, " ")
 }
 
 // Reregister implements provider.Bootstrap.
@@ -45,7 +56,7 @@ type object = map[string]any
 
 func joinConfiguration(vm string, node blueprint.Registration, invitation provider.Invitation, cfg *config.Config) object {
 	settings, timeouts := cfg.Kubeadm, cfg.Multipass.Timeouts
-	kubeletArgs := append(sortedArgs(settings.KubeletArgs),
+	kubeletArgs := append(sortedArgs(labels.Merge(settings.KubeletArgs, node.KubeletArgs)),
 		arg{"provider-id", node.ProviderID},
 		arg{"node-labels", labels.Set(node.Labels).String()})
 	configuration := object{

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/utils/cpuset"
@@ -39,11 +40,9 @@ func reservedBy(shared string, kubeadm config.Kubeadm) (blueprint.Reserved, erro
 	if err != nil {
 		return blueprint.Reserved{}, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(kubeadm.Patches)) {
-		if strings.HasPrefix(name, "kubeletconfiguration") {
-			if document, err = patch(document, name, kubeadm.Patches[name]); err != nil {
-				return blueprint.Reserved{}, fmt.Errorf("kubeadm.patches.%s: %w", name, err)
-			}
+	for _, name := range slices.Sorted(maps.Keys(kubeadm.KubeletPatches())) {
+		if document, err = patch(document, name, kubeadm.Patches[name]); err != nil {
+			return blueprint.Reserved{}, fmt.Errorf("kubeadm.patches.%s: %w", name, err)
 		}
 	}
 	var limits kubeletLimits
@@ -62,9 +61,28 @@ func CheckKubelet(cfg *config.Config, report config.Report) {
 		report("kubeadm", "in the kubelet's settings: %v", err)
 		return
 	}
-	for i, group := range cfg.NodeGroups {
-		if _, offer := reserved.Offer(group.Shape); offer.Cpu().IsZero() || offer.Memory().IsZero() {
-			report(config.GroupKey(i, "cpus"), "the kubelet's reservations leave no CPU or no memory for pods; lower them, or make the nodes larger")
+	for _, group := range cfg.NodeGroups {
+		if _, offer := reserved.Offer(group); offer.Cpu().IsZero() || offer.Memory().IsZero() {
+			report(group.Key("cpus"), "the kubelet's reservations leave no CPU or no memory for pods; lower them, or make the nodes larger")
+		}
+	}
+}
+
+// CheckReserved refuses a group's reservation that a real kubelet would not keep to.
+func CheckReserved(cfg *config.Config, report config.Report) {
+	reserved, err := reservedBy("", cfg.Kubeadm)
+	if err != nil {
+		return // CheckKubelet reports it.
+	}
+	for _, group := range cfg.NodeGroups {
+		for name, wanted := range group.Reserved {
+			key := group.Key("reserved." + string(name))
+			if short := reserved.SystemReserved(group)[name]; short.Sign() < 0 {
+				wanted.Sub(short)
+				report(key, "is less than the kubelet's eviction threshold and kube-reserved keep; use %s or more", &wanted)
+			} else if name == corev1.ResourceCPU && reserved.PinsCPUs {
+				report(key, "cannot be used where the kubelet's settings name the reserved CPUs; remove one of the two")
+			}
 		}
 	}
 }
@@ -151,7 +169,7 @@ func (l *kubeletLimits) reserved() (blueprint.Reserved, error) {
 	if l.MaxPods > 0 {
 		reserved.MaxPods = l.MaxPods
 	}
-	reserved.PodsPerCore = l.PodsPerCore
+	reserved.PodsPerCore, reserved.System, reserved.PinsCPUs = l.PodsPerCore, l.SystemReserved, l.ReservedCPUs != ""
 	if l.ReservedCPUs != "" {
 		count, err := countCPUs(l.ReservedCPUs)
 		reserved.MilliCPU, problems = 1000*count, errors.Join(problems, err)

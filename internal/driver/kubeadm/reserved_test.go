@@ -48,7 +48,7 @@ func TestReservedBy(t *testing.T) {
 	} {
 		reserved, err := reservedBy(test.shared, test.kubeadm)
 		must.Succeed(t, err)
-		_, offer := reserved.Offer(config.Shape{CPUs: 4})
+		_, offer := reserved.Offer(config.NodeGroup{CPUs: 4})
 		if got := (amounts{reserved.MilliCPU, reserved.Memory(capacity) / mebi, reserved.Storage(capacity) / mebi, offer.Pods().Value()}); got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -84,8 +85,11 @@ func (c *Cluster) EditNode(ctx context.Context, name string, edit func(*corev1.N
 		if node == nil {
 			return err
 		}
-		edit(node)
-		_, err = c.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		capacity, update := node.Status.Capacity.DeepCopy(), c.Client.CoreV1().Nodes().Update
+		if edit(node); !equality.Semantic.DeepEqual(capacity, node.Status.Capacity) {
+			update = c.Client.CoreV1().Nodes().UpdateStatus
+		}
+		_, err = update(ctx, node, metav1.UpdateOptions{})
 		return IgnoreNotFound(err)
 	})
 }

@@ -29,8 +29,7 @@ func CheckFlags(cfg *config.Config, report config.Report) {
 	}
 }
 
-// CheckFlagNames is for a minor release whose flags we know.
-func CheckFlagNames(cfg *config.Config, minor uint, report config.Report) {
+func checkFlagNames(cfg *config.Config, minor uint, report config.Report) {
 	for name, values := range cfg.Autoscaler.Flags {
 		switch flag, known := knownFlags()[name]; {
 		case checkFlag(name, values) != nil: // CheckFlags reports it.

@@ -4,6 +4,7 @@ package autoscaler
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,9 +21,11 @@ var labelsOfOneGroup = []string{marks.GroupLabel, corev1.LabelInstanceTypeStable
 // Args returns the autoscaler's command line, sorted. The flags in extra are for the place where it
 // runs. Those in the config file have the last word.
 func Args(cfg *config.Config, cloudConfig string, extra config.Flags) []string {
-	flags := config.Flags{}
-	for name, value := range defaults(cfg, cloudConfig) {
-		flags[name] = []string{value}
+	flags := config.Flags{"cloud-provider": {cloudProvider}, "cloud-config": {cloudConfig}}
+	if cfg.Autoscaler.Defaults != config.DefaultsUpstream {
+		for name, value := range tuning(cfg) {
+			flags[name] = []string{value}
+		}
 	}
 	maps.Copy(flags, extra)
 	maps.Copy(flags, cfg.Autoscaler.Flags)
@@ -46,11 +49,21 @@ func Render(flags config.Flags) (args []string) {
 	return args
 }
 
-// defaults make it react in seconds where its own take ten minutes.
-func defaults(cfg *config.Config, cloudConfig string) map[string]string {
+// Shown returns the arguments that bear on the autoscaler's decisions, with the config's secrets hidden.
+func Shown(cfg *config.Config, args []string) []string {
+	shown := []string{}
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if !slices.Contains([]string{"--cloud-provider", "--cloud-config", "--kubeconfig", "--address", "--leader-elect", "--v"}, name) {
+			shown = append(shown, cfg.Source.Secrets.Hide(arg))
+		}
+	}
+	return shown
+}
+
+// tuning makes it react in seconds where its own defaults take ten minutes.
+func tuning(cfg *config.Config) map[string]string {
 	return map[string]string{
-		"cloud-provider":          cloudProvider,
-		"cloud-config":            cloudConfig,
 		"max-node-provision-time": provisionTime(cfg.Multipass.Timeouts.Launch).String(),
 
 		"scan-interval":          "2s",

@@ -84,7 +84,7 @@ func TestAFlagIsKnownForItsReleasesAlone(t *testing.T) {
 	} {
 		got := ""
 		cfg := &config.Config{Autoscaler: config.Autoscaler{Flags: config.Flags{test.flag: nil}}}
-		CheckFlagNames(cfg, test.minor, func(_, format string, args ...any) { got = fmt.Sprintf(format, args...) })
+		checkFlagNames(cfg, test.minor, func(_, format string, args ...any) { got = fmt.Sprintf(format, args...) })
 		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s in 1.%d: got %q, want %q", test.flag, test.minor, got, test.want)
 		}

@@ -34,7 +34,7 @@ type Settings struct {
 	FirstBackoff, LongestBackoff time.Duration
 
 	ScaleDown, ScaleDownUnready                 bool
-	Threshold                                   float64
+	Threshold, GPUThreshold                     float64
 	IgnoreDaemonSets, IgnoreMirrorPods          bool
 	UnneededTime, UnreadyTime, Recheck          time.Duration
 	DelayAfterAdd, DelayAfterDelete             time.Duration
@@ -84,6 +84,7 @@ func ReadSettings(args []string, minor uint) Settings {
 	flags.BoolVar(&s.ScaleDown, "scale-down-enabled", true, "")
 	flags.BoolVar(&s.ScaleDownUnready, "scale-down-unready-enabled", true, "")
 	flags.Float64Var(&s.Threshold, "scale-down-utilization-threshold", 0.5, "")
+	flags.Float64Var(&s.GPUThreshold, "scale-down-gpu-utilization-threshold", 0.5, "")
 	flags.BoolVar(&s.IgnoreDaemonSets, "ignore-daemonsets-utilization", false, "")
 	flags.BoolVar(&s.IgnoreMirrorPods, "ignore-mirror-pods-utilization", false, "")
 	flags.DurationVar(&s.UnneededTime, "scale-down-unneeded-time", 10*time.Minute, "")

@@ -67,6 +67,7 @@ const (
 	NowhereToMove    Cause = "nowhere-to-move"
 	Utilization      Cause = "utilization"
 	AtMin            Cause = "min"
+	ZeroOrMax        Cause = "zero-or-max"
 	CoolDown         Cause = "cool-down"
 	Countdown        Cause = "countdown"
 )
@@ -82,7 +83,7 @@ func PodCauses() []Cause {
 // NodeCauses returns all that a node's answer can give.
 func NodeCauses() []Cause {
 	return []Cause{
-		DisruptionBudget, LocalData, Claim, NoController, SystemPod, Annotation, FewReplicas, NowhereToMove, Utilization, AtMin, CoolDown, Countdown,
+		DisruptionBudget, LocalData, Claim, NoController, SystemPod, Annotation, FewReplicas, NowhereToMove, Utilization, AtMin, ZeroOrMax, CoolDown, Countdown,
 		NoGroup, Starting, Stopped, Leaving, ScaleDownOff, NotCalling, Unhealthy, TotalLimit, Unknown,
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/provider/marks"
 )
@@ -116,10 +117,10 @@ func (c *cluster) replicasOf(owner *metav1.OwnerReference) int {
 // utilization compares the larger of the shares of CPU and of memory with the threshold.
 func (c *cluster) utilization(n *node) []reason {
 	var requested amounts
-	offered := amountsOf(n.Status.Allocatable)
+	offered, own := amountsOf(n.Status.Allocatable), n.group.options()
 	for _, p := range n.pods {
 		switch {
-		case c.Autoscaler.IgnoreDaemonSets && p.ofDaemonSet(), c.Autoscaler.IgnoreMirrorPods && marks.Mirror(p.Pod):
+		case ptr.Deref(own.IgnoreDaemonSetsUtilization, c.Autoscaler.IgnoreDaemonSets) && p.ofDaemonSet(), c.Autoscaler.IgnoreMirrorPods && marks.Mirror(p.Pod):
 			offered.add(p.needs, -1)
 		case (p.Spec.NodeName == n.Name || p.Spec.NodeName == "") && !c.longTerminating(p):
 			requested.add(p.needs, 1)
@@ -130,13 +131,20 @@ func (c *cluster) utilization(n *node) []reason {
 	if share(requested.milliCPU, offered.milliCPU) > share(used, of) {
 		name, used, of = corev1.ResourceCPU, requested.milliCPU, offered.milliCPU
 	}
-	threshold := ptr.Deref(n.group.options().ScaleDownUtilizationThreshold, c.Autoscaler.Threshold)
+	threshold := ptr.Deref(own.ScaleDownUtilizationThreshold, c.Autoscaler.Threshold)
+	settings := "--scale-down-utilization-threshold or the group's autoscaling.scaleDownUtilizationThreshold"
+	// On a node with GPUs, nothing else counts.
+	if gpu := config.Resources(n.Status.Allocatable).GPU(); gpu != "" {
+		name, used, of = gpu, requested.others[gpu], offered.others[gpu]
+		threshold = ptr.Deref(own.ScaleDownGPUUtilizationThreshold, c.Autoscaler.GPUThreshold)
+		settings = "--scale-down-gpu-utilization-threshold or the group's autoscaling.scaleDownGpuUtilizationThreshold"
+	}
 	if share(used, of) < threshold || share(used, of) == threshold && c.Autoscaler.Minor > 31 {
 		return nil
 	}
 	return []reason{inferred(Utilization, "pods request %.3g%% of its %s (%s of %s), and the threshold is %.3g%%",
 		100*share(used, of), name, format(name, used), format(name, of), 100*threshold).
-		unless("lower the pods' requests, or raise --scale-down-utilization-threshold or the group's autoscaling.scaleDownUtilizationThreshold")}
+		unless("lower the pods' requests, or raise %s", settings)}
 }
 
 // evacuate looks for other nodes for a node's pods. It leaves them there only if the autoscaler has chosen the node.

@@ -94,6 +94,10 @@ func (c *cluster) exemptions(n *node) (reasons []reason) {
 	if g.Target <= g.Min {
 		reasons = append(reasons, seen(AtMin, "group %s is at its min of %s", g.Name, count(g.Min, "node")).unless("lower the min of group %s in the config", g.Name))
 	}
+	if ptr.Deref(g.options().ZeroOrMaxNodeScaling, false) && g.chosen < g.Target {
+		reasons = append(reasons, inferred(ZeroOrMax, "group %s goes only as a whole, and %d of its %s are unneeded", g.Name, g.chosen, count(g.Target, "node")).
+			unless("free its other nodes, or remove the group's autoscaling.zeroOrMaxNodeScaling"))
+	}
 	after := c.total.plus(n, -1)
 	if after.cores < a.Cores.Min {
 		reasons = append(reasons, inferred(TotalLimit, "without it the cluster would have %d cores, and --cores-total keeps %d", after.cores, a.Cores.Min).unless("lower --cores-total"))

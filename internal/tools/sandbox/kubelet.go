@@ -80,7 +80,7 @@ func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 func (m *machines) describe(name string, registration blueprint.Registration) *corev1.Node {
 	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
 	maps.Copy(labels, registration.Labels)
-	capacity, allocatable := m.reserved.Offer(registration.Shape)
+	capacity, allocatable := m.reserved.Offer(registration.Group)
 	return &corev1.Node{
 		Name: name, Labels: labels,
 		Spec: corev1.NodeSpec{ProviderID: registration.ProviderID, Taints: registration.Taints},

@@ -19,6 +19,9 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 )
 
+// KubernetesVersion is that of the control plane, unless the user brings its programs.
+const KubernetesVersion = "1.34.3"
+
 // Options describes a sandbox.
 type Options struct {
 	Config   *config.Config

@@ -35,6 +35,14 @@ nodeGroups:
 - name: baked
   image: file:///images/node.img
   join: false
+- name: gpu
+  zones: [a, b]
+  resources: {nvidia.com/gpu: 1, hugepages-2Mi: 128Mi}
+  maxPods: 29
+  reserved: {cpu: 100m, memory: 300Mi}
+  arch: arm64
+  bootTime: 90s
+  autoscaling: {scaleDownGpuUtilizationThreshold: 0.3, maxNodeProvisionTime: 5m, zeroOrMaxNodeScaling: true, ignoreDaemonSetsUtilization: true}
 kubeadm:
   endpoint: 192.168.252.2:6443
   tokenFile: token
@@ -65,6 +73,8 @@ ingress: true
 manifests: [cni.yaml]
 autoscaler:
   deploy: false
+  defaults: upstream
+  version: ""
   image: registry.k8s.io/autoscaling/cluster-autoscaler:v1.33.6
   flags: {expander: price, v: 4}
 multipass:

@@ -1,11 +1,22 @@
 # Joins the cluster that join.json describes. The arguments are for kubeadm.
 #
 #   ENDPOINT_HOST, ENDPOINT_ADDRESS  the API server's name and, if DNS does not know it, its address
+#   HUGE_PAGES                       words of the form SIZE_IN_KIB:COUNT
 exec >&2
 
 set_clock
 source registries.sh
 [[ -z $ENDPOINT_ADDRESS ]] || pin_host "$ENDPOINT_HOST" "$ENDPOINT_ADDRESS"
+
+# The kubelet counts huge pages when it starts, and the kernel forgets them at each boot.
+for pool in $HUGE_PAGES; do
+  setting=/sys/kernel/mm/hugepages/hugepages-${pool%:*}kB/nr_hugepages
+  echo "w $setting - - - - ${pool#*:}" >"/etc/tmpfiles.d/multipass-autoscaler-hugepages-${pool%:*}.conf"
+  if ! echo "${pool#*:}" >"$setting" || [[ $(<"$setting") != "${pool#*:}" ]]; then
+    echo "The guest cannot set aside ${pool#*:} huge pages of ${pool%:*} KiB. Ask for fewer or smaller ones, or give the group more memory."
+    exit 1
+  fi
+done
 
 # A node that has its certificate needs nothing more from kubeadm, even if that was cut short.
 if [[ -s /etc/kubernetes/kubelet.conf && -s /var/lib/kubelet/pki/kubelet-client-current.pem ]]; then
