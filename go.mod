@@ -41,6 +41,7 @@ require (
 	k8s.io/klog/v2 v2.140.0
 	k8s.io/kubectl v0.38.0
 	k8s.io/kubelet v0.38.0
+	k8s.io/metrics v0.38.0
 	k8s.io/utils v0.0.0-20261209134722-0fdc4ec4e9cd
 	oras.land/oras-go/v2 v2.7.1
 	pgregory.net/rapid v1.3.0

@@ -33,6 +33,8 @@ type Activity struct {
 	handshakes     FailedHandshakes
 	ignoredOptions bool
 	calls          Calls
+	loops          int64
+	decisions      decisions
 }
 
 // Calls is what the autoscaler's calls have shown of it.
@@ -107,6 +109,7 @@ func (a *Activity) noteRefresh(ctx context.Context) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.lastRefresh, a.calls.Ended = time.Now(), false
+	a.loops++
 	if cert != nil {
 		a.certificateEnd = cert.NotAfter
 	}

@@ -35,6 +35,7 @@ type admin struct {
 	provider administered
 	host     Host
 	activity *Activity
+	prices   priceList
 }
 
 const (

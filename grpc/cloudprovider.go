@@ -3,7 +3,6 @@ package grpc
 import (
 	"context"
 	"slices"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -101,7 +100,7 @@ func (c *cloudProvider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb
 func (c *cloudProvider) NodeGroupIncreaseSize(_ context.Context, request *pb.NodeGroupIncreaseSizeRequest) (*pb.NodeGroupIncreaseSizeResponse, error) {
 	err := c.provider.Increase(request.GetId(), int(request.GetDelta()))
 	if err == nil {
-		c.activity.note(func(calls *Calls) { calls.Added[request.GetId()] = time.Now() })
+		c.activity.noteDecision(request.GetId(), int(request.GetDelta()))
 	}
 	return &pb.NodeGroupIncreaseSizeResponse{}, StatusError(err)
 }
@@ -120,7 +119,7 @@ func (c *cloudProvider) NodeGroupDeleteNodes(_ context.Context, request *pb.Node
 	err := c.provider.DeleteInstances(request.GetId(), ids)
 	// An instance that never became a node is sent with no labels, and clearing it away starts no cool-down.
 	if err == nil && len(ids) > 0 && len(request.GetNodes()[0].GetLabels()) > 0 {
-		c.activity.note(func(calls *Calls) { calls.Removed[request.GetId()] = time.Now() })
+		c.activity.noteDecision(request.GetId(), -len(ids))
 	}
 	return &pb.NodeGroupDeleteNodesResponse{}, StatusError(err)
 }

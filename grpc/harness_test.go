@@ -100,6 +100,8 @@ func (fakeHost) Problems() []string { return nil }
 
 func (fakeHost) AutoscalerRuns() bool { return false }
 
+func (fakeHost) DescribeAutoscaler(context.Context) (string, []string) { return "", nil }
+
 func (fakeHost) Why(context.Context, *adminpb.WhyRequest) (*adminpb.WhyResponse, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -36,6 +36,7 @@ type Host interface {
 	// Problems lists what is wrong with it.
 	Problems() []string
 	AutoscalerRuns() bool
+	DescribeAutoscaler(context.Context) (release string, flags []string)
 	// Why returns the errors of gRPC. Survey is its quick form, for everything.
 	Why(context.Context, *adminpb.WhyRequest) (*adminpb.WhyResponse, error)
 	Survey(context.Context) ([]*adminpb.Answer, error)
@@ -57,7 +58,7 @@ func NewServices(p Provider, host Host, options ...grpc.ServerOption) *Services 
 	return &Services{
 		Activity: activity,
 		cloud:    &cloudProvider{provider: p, activity: activity, prices: newPriceList(p.Groups())},
-		admin:    &admin{provider: p, host: host, activity: activity},
+		admin:    &admin{provider: p, host: host, activity: activity, prices: newPriceList(p.Groups())},
 		options:  options,
 	}
 }

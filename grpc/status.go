@@ -26,7 +26,7 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 		MetricsUrl:       a.host.MetricsURL(),
 		LastRefresh:      timestamp(a.activity.LastRefresh()),
 		FailedHandshakes: adminHandshakes(a.activity.FailedHandshakes()),
-		Groups:           convertAll(status.Groups, adminGroup),
+		Groups:           convertAll(status.Groups, a.group),
 		Instances:        convertAll(status.Instances, adminInstance),
 		Machines:         convertAll(status.Machines, adminMachine),
 		Budget:           resources(config.Shape(status.Budget)),
@@ -71,20 +71,22 @@ func adminHandshakes(failed FailedHandshakes) *adminpb.FailedHandshakes {
 	return &adminpb.FailedHandshakes{Count: int32(failed.Count), LastTime: timestamp(failed.LastTime), LastError: ValidText(failed.LastError)}
 }
 
-func adminGroup(group provider.GroupStatus) *adminpb.Group {
+func (a *admin) group(group provider.GroupStatus) *adminpb.Group {
 	return &adminpb.Group{
-		Name:          group.Name,
-		Min:           int32(group.Min),
-		Max:           int32(group.Max),
-		Target:        int32(group.Target),
-		Ready:         int32(group.Ready),
-		Shape:         resources(group.Shape),
-		StandbyWanted: standby(group.Standby),
-		StandbyReady:  standby(group.Waiting),
-		Retired:       group.Retired,
-		LastError:     ValidText(group.LastError),
-		LastErrorTime: timestamp(group.LastErrorTime),
-		Labels:        group.Labels,
+		Name:           group.Name,
+		Min:            int32(group.Min),
+		Max:            int32(group.Max),
+		Target:         int32(group.Target),
+		Ready:          int32(group.Ready),
+		Shape:          resources(group.Shape),
+		StandbyWanted:  standby(group.Standby),
+		StandbyReady:   standby(group.Waiting),
+		Retired:        group.Retired,
+		LastError:      ValidText(group.LastError),
+		LastErrorTime:  timestamp(group.LastErrorTime),
+		Labels:         group.Labels,
+		PricePerHour:   a.prices.node(group.NodeGroup),
+		PriceEstimated: group.PricePerHour == 0,
 	}
 }
 

@@ -43,6 +43,8 @@ type Options struct {
 	Images func() []Image
 	// Observe, if set, is told of each event. It must not block or call the provider.
 	Observe func(Event)
+	// Logf, if set, takes the place of the program's log.
+	Logf func(format string, args ...any)
 	// Neighbours, if set, is told what our VMs take, and returns what other clusters take of the same budget.
 	Neighbours func(used config.Budget) config.Budget
 }
@@ -204,12 +206,20 @@ func (p *Provider) commit() error {
 	return nil
 }
 
-func (p *Provider) emit(event Event) {
-	log := glog.Infof
-	if event.Warning {
-		log = glog.Warningf
+// Log writes a line to the provider's log.
+func (o Options) Log(warning bool, format string, args ...any) {
+	switch {
+	case o.Logf != nil:
+		o.Logf(format, args...)
+	case warning:
+		glog.WarningDepthf(1, format, args...)
+	default:
+		glog.InfoDepthf(1, format, args...)
 	}
-	log("%s: %s", cmp.Or(event.Name, event.ID), event.Message)
+}
+
+func (p *Provider) emit(event Event) {
+	p.options.Log(event.Warning, "%s: %s", cmp.Or(event.Name, event.ID), event.Message)
 	if p.options.Observe != nil {
 		p.options.Observe(event)
 	}

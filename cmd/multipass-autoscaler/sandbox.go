@@ -23,8 +23,8 @@ func newSandboxCommand(g *globals) *cobra.Command {
 		Short: "Run the provider over simulated machines, with no Multipass and no root",
 		Long: `Run the provider over simulated machines, on a real control plane on loopback.
 
-It needs etcd, kube-apiserver, kube-scheduler and kube-controller-manager on PATH, and also runs the
-cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C ends it.`,
+It downloads etcd, Kubernetes and the cluster-autoscaler once, unless you bring your own.
+$CLUSTER_AUTOSCALER may name a program, or be "none". Each run starts empty. Ctrl-C ends it.`,
 		Args: namedArgs(),
 	}
 	plaintext := addPlaintextFlag(cmd)
@@ -33,7 +33,10 @@ cluster-autoscaler that $CLUSTER_AUTOSCALER names. Each run starts empty. Ctrl-C
 		if err != nil {
 			return err
 		}
-		options := sandbox.Options{Config: found.Config, StateDir: found.Dir, Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Plaintext: *plaintext}
+		options := sandbox.Options{
+			Config: found.Config, StateDir: found.Dir, Plaintext: *plaintext, Progress: cmd.ErrOrStderr(),
+			Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Demand: sandbox.Wanted,
+		}
 		cmd.PrintErrln("Starting a control plane")
 		box, err := sandbox.Start(cmd.Context(), options)
 		if err != nil {
@@ -55,7 +58,7 @@ func printSandboxWelcome(cmd *cobra.Command, options sandbox.Options, box *sandb
 	// One write, or the provider's log could land in the middle of a command.
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	err := welcome.Execute(out, map[string]any{
-		"Self": self, "Sandbox": box, "Autoscaler": options.Autoscaler, "Group": group, "Size": min(group.Min+1, group.Max),
+		"Self": self, "Sandbox": box, "Autoscaler": box.Autoscaler(), "Group": group, "Size": min(group.Min+1, group.Max),
 	})
 	return errors.Join(err, out.Flush())
 }

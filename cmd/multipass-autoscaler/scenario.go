@@ -2,100 +2,82 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/service/target"
+	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/scenario"
 	"multipass-autoscaler/internal/tools/scenario/report"
+	"multipass-autoscaler/internal/tools/scenario/variants"
 )
 
 func newScenarioCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "scenario", Short: "Run scripted tests of scheduling and autoscaling"}
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { outliveClosedPipes() }
-	cmd.AddCommand(newScenarioRunCommand(g), newScenarioHoldCommand(g), newScenarioCleanCommand(g))
+	cmd.AddCommand(newScenarioRunCommand(g), newScenarioCompareCommand(g), newScenarioHoldCommand(g), newScenarioCleanCommand(g))
 	return cmd
 }
 
-// scenarioRun holds the flags of `scenario run`.
-type scenarioRun struct {
-	files            scenario.Files
-	namespace        string
-	sandbox, standIn bool
-	junit, report    string
-	output           *outputFormat
+// scenarioFlags are those that `scenario run` and `scenario compare` share.
+type scenarioFlags struct {
+	files             scenario.Files
+	namespace         string
+	set               []string
+	speed             float64
+	report, artifacts string
+	output            *outputFormat
 }
 
-func newScenarioRunCommand(g *globals) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "run FILE",
-		Short: "Run a scenario, and remove what it created",
-		Long: `Run a scenario against this config's cluster, and remove what it created.
-
-It takes the files of nodus as they are. Your current kubectl context is never used.`,
-		Example: `  multipass-autoscaler scenario run scale-up.yaml --sandbox --report report.html
-  multipass-autoscaler scenario run scenario.yml --nodes nodes.yml --pods pods.yml --kubeconfig admin.conf`,
-		Args: namedArgs("FILE"),
-	}
-	run := &scenarioRun{output: addOutputFlag(cmd)}
+func (f *scenarioFlags) add(cmd *cobra.Command) {
+	f.output = addOutputFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&run.files.Nodes, "nodes", "", "`FILE` of classes of fake nodes")
-	flags.StringVar(&run.files.Pods, "pods", "", "`FILE` of classes of pods")
-	flags.StringVarP(&run.namespace, "namespace", "n", "default", "create pods and objects in `NS`, which is made if need be")
-	flags.StringVar(&g.flags.Kubeconfig, "kubeconfig", "", "run against the cluster of this `FILE`")
-	flags.BoolVar(&run.sandbox, "sandbox", false, "run against a throwaway sandbox, with $CLUSTER_AUTOSCALER if set")
-	flags.BoolVar(&run.standIn, "stand-in", false, "if no autoscaler runs, have the autoscaler steps send its calls")
-	flags.StringVar(&run.junit, "junit", "", "write the result to `FILE` as JUnit XML")
-	flags.StringVar(&run.report, "report", "", "write the result and a timeline to `FILE` as an HTML page")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if run.sandbox && g.flags.Kubeconfig != "" {
-			return usageErrorf("pass --sandbox or --kubeconfig, not both")
-		}
-		run.files.Scenario = args[0]
-		return run.execute(cmd, g)
-	}
-	return cmd
+	flags.StringVar(&f.files.Nodes, "nodes", "", "`FILE` of classes of fake nodes")
+	flags.StringVar(&f.files.Pods, "pods", "", "`FILE` of classes of pods")
+	flags.StringVarP(&f.namespace, "namespace", "n", "default", "create pods and objects in `NS`, which is made if need be")
+	flags.StringArrayVar(&f.set, "set", nil, "give a key of the sandbox's config, or a flag of its autoscaler, a value: `KEY=VALUE`")
+	flags.Float64Var(&f.speed, "speed", 1, "have the sandbox's time pass `N` times as fast")
+	flags.StringVar(&f.report, "report", "", "write the result and a timeline to `FILE` as an HTML page")
+	flags.StringVar(&f.artifacts, "artifacts", "", "write each run's reports and logs to a directory under `DIR`")
 }
 
-func (run *scenarioRun) execute(cmd *cobra.Command, g *globals) error {
-	if err := cmp.Or(prepareOutput("--junit", run.junit), prepareOutput("--report", run.report)); err != nil {
-		return err
+// check returns the settings of --set.
+func (f *scenarioFlags) check() ([]config.Override, error) {
+	if !(f.speed >= 1 && pace.Speed(f.speed) <= pace.Fastest) {
+		return nil, usageErrorf("--speed takes a number from 1 to %g", pace.Fastest)
 	}
-	started := time.Now()
-	result, err := run.play(cmd, g)
-	if result == nil {
-		// A CI job would otherwise find no report, or that of an earlier run.
-		file := run.files.Scenario
-		return errors.Join(err, run.save(cmd, &report.Result{Name: filepath.Base(file), File: file, Started: started, SetupFailure: err.Error()}))
+	settings, err := variants.Set(f.set)
+	if err != nil {
+		return nil, usageErrorf("%v", err)
 	}
-	return errors.Join(err, run.save(cmd, result), run.output.print(cmd, result, result.WriteText))
+	return settings, prepareOutput("--report", f.report)
 }
 
-// play returns no result if no step could be tried.
-func (run *scenarioRun) play(cmd *cobra.Command, g *globals) (result *report.Result, err error) {
-	script, err := scenario.Load(run.files)
+func (f *scenarioFlags) load(file string) (*scenario.Scenario, error) {
+	files := f.files
+	files.Scenario = file
+	script, err := scenario.Load(files)
 	if err != nil {
 		return nil, err
 	}
-	options := scenario.Options{Namespace: run.namespace, Progress: cmd.ErrOrStderr(), Timeline: run.report != "", StandIn: run.standIn}
-	use := func(ctx context.Context, cluster *scenario.Target) (err error) {
-		result, err = script.Run(ctx, cluster, options)
-		return err
+	return script.At(pace.Speed(f.speed)), nil
+}
+
+// artifactsOf makes the directory for one run, if there is to be one.
+func (f *scenarioFlags) artifactsOf(run string) (string, error) {
+	if f.artifacts == "" {
+		return "", nil
 	}
-	if run.sandbox {
-		err = g.withScenarioSandbox(cmd, use)
-	} else if options.JournalDir, err = scenario.JournalDir(); err == nil {
-		err = g.withScenarioCluster(cmd, func(cluster *scenario.Target) error { return use(cmd.Context(), cluster) })
-	}
-	return result, err
+	dir := filepath.Join(f.artifacts, run)
+	return dir, os.MkdirAll(dir, 0o755)
 }
 
 // prepareOutput keeps a long run from ending in the news that its result has nowhere to go, and a
@@ -110,32 +92,48 @@ func prepareOutput(flag, path string) error {
 	return os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
-func (run *scenarioRun) save(cmd *cobra.Command, result *report.Result) error {
-	save := func(path string, write func(io.Writer) error) error {
-		if path == "" {
-			return nil
-		}
-		file, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		cmd.PrintErrln("Writing", path)
-		return errors.Join(write(file), file.Close())
+// save does nothing for an empty path.
+func save(progress io.Writer, path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
 	}
-	return errors.Join(save(run.junit, result.WriteJUnit), save(run.report, result.WriteHTML))
-}
-
-func (g *globals) withScenarioSandbox(cmd *cobra.Command, use func(context.Context, *scenario.Target) error) error {
-	found, err := g.find(cmd, target.Simulate)
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrln("Starting a sandbox")
-	options := sandbox.Options{Config: found.Config, Autoscaler: os.Getenv(sandbox.AutoscalerVariable)}
+	fmt.Fprintln(progress, "Writing", path)
+	return errors.Join(write(file), file.Close())
+}
+
+// saveArtifacts does nothing for an empty directory.
+func saveArtifacts(dir string, result *report.Result) error {
+	if dir == "" {
+		return nil
+	}
+	return errors.Join(
+		save(io.Discard, filepath.Join(dir, "report.html"), result.WriteHTML),
+		save(io.Discard, filepath.Join(dir, "junit.xml"), report.Suite{result}.WriteJUnit),
+		save(io.Discard, filepath.Join(dir, "result.json"), func(w io.Writer) error { return writeJSON(w, result, "  ") }),
+	)
+}
+
+// forScenario takes the config that a scenario names, unless --config names one.
+func (g *globals) forScenario(script *scenario.Scenario) *globals {
+	own := *g
+	own.flags.Config = cmp.Or(g.flags.Config, script.Config)
+	return &own
+}
+
+func (g *globals) scenarioSandbox(cmd *cobra.Command, settings []config.Override) (sandbox.Options, error) {
+	found, err := g.find(cmd, target.Simulate)
+	if err != nil {
+		return sandbox.Options{}, err
+	}
+	options := sandbox.Options{Config: found.Config, Autoscaler: os.Getenv(sandbox.AutoscalerVariable), Progress: cmd.ErrOrStderr()}
 	if g.flags.StateDir != "" {
 		options.StateDir = found.Dir
 	}
-	return scenario.WithSandbox(cmd.Context(), options, use)
+	return variants.Apply(options, settings)
 }
 
 func (g *globals) withScenarioCluster(cmd *cobra.Command, use func(*scenario.Target) error) error {

@@ -24,6 +24,7 @@ const (
 	Admin_Status_FullMethodName      = "/multipassautoscaler.admin.v1.Admin/Status"
 	Admin_WatchStatus_FullMethodName = "/multipassautoscaler.admin.v1.Admin/WatchStatus"
 	Admin_Why_FullMethodName         = "/multipassautoscaler.admin.v1.Admin/Why"
+	Admin_Autoscaler_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/Autoscaler"
 	Admin_Scale_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Scale"
 	Admin_LocalData_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LocalData"
 	Admin_StopNode_FullMethodName    = "/multipassautoscaler.admin.v1.Admin/StopNode"
@@ -52,6 +53,8 @@ type AdminClient interface {
 	WatchStatus(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
 	// Says why pods have no node, and why nodes stay.
 	Why(ctx context.Context, in *WhyRequest, opts ...grpc.CallOption) (*WhyResponse, error)
+	// Describes the autoscaler, and lists what it has asked for.
+	Autoscaler(ctx context.Context, in *AutoscalerRequest, opts ...grpc.CallOption) (*AutoscalerResponse, error)
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(ctx context.Context, in *ScaleRequest, opts ...grpc.CallOption) (*ScaleResponse, error)
 	// Says what each node would take with it, for a caller that chooses nodes to delete.
@@ -118,6 +121,16 @@ func (c *adminClient) Why(ctx context.Context, in *WhyRequest, opts ...grpc.Call
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(WhyResponse)
 	err := c.cc.Invoke(ctx, Admin_Why_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) Autoscaler(ctx context.Context, in *AutoscalerRequest, opts ...grpc.CallOption) (*AutoscalerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AutoscalerResponse)
+	err := c.cc.Invoke(ctx, Admin_Autoscaler_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -279,6 +292,8 @@ type AdminServer interface {
 	WatchStatus(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
 	// Says why pods have no node, and why nodes stay.
 	Why(context.Context, *WhyRequest) (*WhyResponse, error)
+	// Describes the autoscaler, and lists what it has asked for.
+	Autoscaler(context.Context, *AutoscalerRequest) (*AutoscalerResponse, error)
 	// Sets a group's size. It removes the emptiest nodes first.
 	Scale(context.Context, *ScaleRequest) (*ScaleResponse, error)
 	// Says what each node would take with it, for a caller that chooses nodes to delete.
@@ -320,6 +335,9 @@ func (UnimplementedAdminServer) WatchStatus(*StatusRequest, grpc.ServerStreaming
 }
 func (UnimplementedAdminServer) Why(context.Context, *WhyRequest) (*WhyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Why not implemented")
+}
+func (UnimplementedAdminServer) Autoscaler(context.Context, *AutoscalerRequest) (*AutoscalerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Autoscaler not implemented")
 }
 func (UnimplementedAdminServer) Scale(context.Context, *ScaleRequest) (*ScaleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Scale not implemented")
@@ -427,6 +445,24 @@ func _Admin_Why_Handler(srv interface{}, ctx context.Context, dec func(interface
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServer).Why(ctx, req.(*WhyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_Autoscaler_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AutoscalerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).Autoscaler(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_Autoscaler_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).Autoscaler(ctx, req.(*AutoscalerRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -686,6 +722,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Why",
 			Handler:    _Admin_Why_Handler,
+		},
+		{
+			MethodName: "Autoscaler",
+			Handler:    _Admin_Autoscaler_Handler,
 		},
 		{
 			MethodName: "Scale",

@@ -1,6 +1,7 @@
 package marks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,4 +35,21 @@ func OfDaemonSet(pod *corev1.Pod) bool {
 // Mirror reports whether a pod only shows one that a kubelet runs from a file.
 func Mirror(pod *corev1.Pod) bool {
 	return metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
+}
+
+// Refused reports whether the scheduler has turned a pod down.
+func Refused(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
+	})
+}
+
+// Eviction says what has evicted a pod. One that is only cleared away after its node has gone was not evicted.
+func Eviction(pod *corev1.Pod) string {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && condition.Reason != "DeletionByPodGC" {
+			return cmp.Or(condition.Reason, string(condition.Type))
+		}
+	}
+	return ""
 }

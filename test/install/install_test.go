@@ -43,7 +43,7 @@ func TestInstall(t *testing.T) {
 	}
 
 	t.Setenv("PATH", sandboxtest.Tools(t)+":"+os.Getenv("PATH"))
-	t.Setenv("CLUSTER_AUTOSCALER", "")
+	t.Setenv("CLUSTER_AUTOSCALER", "none")
 	for name, bin := range map[string]string{"make install": "my prefix/bin", "archive": archive, "deb": "deb/usr/bin"} {
 		t.Run(name, func(t *testing.T) {
 			program := filepath.Join(dir, bin, "multipass-autoscaler")

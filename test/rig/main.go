@@ -17,7 +17,7 @@ import (
 	"strings"
 	"syscall"
 
-	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+	"multipass-autoscaler/internal/tools/sandbox/programs"
 	"multipass-autoscaler/test/rig/internal/cache"
 )
 
@@ -74,9 +74,9 @@ func build() (cache.Results, error) {
 	if err != nil {
 		return cache.Results{}, fmt.Errorf("finding the rig's recipes; run inside the checkout: %w", err)
 	}
-	options := cache.Options{Kubernetes: os.Getenv(controlplane.ProgramsVariable), VM: realPrograms() != ""}
+	options := cache.Options{Kubernetes: os.Getenv(programs.KubernetesVariable), VM: realPrograms() != ""}
 	if options.Kubernetes != "" && !filepath.IsAbs(options.Kubernetes) {
-		return cache.Results{}, fmt.Errorf("$%s must be an absolute path", controlplane.ProgramsVariable)
+		return cache.Results{}, fmt.Errorf("$%s must be an absolute path", programs.KubernetesVariable)
 	}
 	return cache.Build(filepath.Join(strings.TrimSpace(string(source)), "recipes"), options)
 }

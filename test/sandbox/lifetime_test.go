@@ -13,7 +13,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"multipass-autoscaler/internal/tools/sandbox"
-	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+	"multipass-autoscaler/internal/tools/sandbox/programs"
+	"multipass-autoscaler/internal/tools/sandbox/programs/programstest"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 )
@@ -72,12 +73,13 @@ func TestAFailedStartSaysWhyAndSpoilsNoLaterOne(t *testing.T) {
 	must.Succeed(t, os.Symlink(filepath.Join(sandboxtest.Tools(t), "grpcurl"), broken))
 	refuses(t, cli, "cluster-autoscaler ended (exit status 2)", "sandbox")
 
-	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"=", "PATH=")
-	refuses(t, cli, "etcd is not installed: in the source tree, run `make tools`", "sandbox")
+	cli.Configure(t, "mirrors: {registries: {registry.k8s.io: "+programstest.Mirror(t, nil)+"}}")
+	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"=")
+	refuses(t, cli, "set CLUSTER_AUTOSCALER=none", "scenario", "run", "--sandbox", example(t, "demo.yaml"))
 
-	must.Succeed(t, os.WriteFile(filepath.Join(cli.Dir, "etcd"), []byte("#!/bin/sh\necho etcd Version: 3.4.16"), 0o700))
-	cli.Env = append(cli.Env, "PATH="+cli.Dir, controlplane.ProgramsVariable+"="+cli.Dir)
+	cli.Env = append(cli.Env, "PATH="+cli.Dir, programs.KubernetesVariable+"="+cli.Dir)
 	refuses(t, cli, "kube-apiserver is not installed: put it in "+cli.Dir, "sandbox")
-	cli.Env = append(cli.Env, controlplane.ProgramsVariable+"="+sandboxtest.Tools(t))
+	must.Succeed(t, os.WriteFile(filepath.Join(cli.Dir, "etcd"), []byte("#!/bin/sh\necho etcd Version: 3.4.16"), 0o700))
+	cli.Env = append(cli.Env, programs.KubernetesVariable+"="+sandboxtest.Tools(t))
 	refuses(t, cli, `is release "3.4.16", and the sandbox needs 3.5.13 or newer`, "sandbox")
 }

@@ -19,7 +19,6 @@ import (
 
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/internal/driver/nodes"
-	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
@@ -54,7 +53,7 @@ func newCLI(t testing.TB, configuration string) *testbed.CLI {
 	binary, err := program()
 	must.Succeed(t, err)
 	cli := testbed.NewCLI(t, binary, configuration)
-	cli.Env = append(cli.Env, "PATH="+sandboxtest.Tools(t)+":"+os.Getenv("PATH"), sandbox.AutoscalerVariable+"=")
+	cli.Env = append(cli.Env, "PATH="+sandboxtest.Tools(t)+":"+os.Getenv("PATH"))
 	return cli
 }
 

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -41,7 +42,7 @@ func runExamples(t *testing.T, autoscaler string) {
 		t.Run(filepath.Base(args[0]), func(t *testing.T) {
 			t.Parallel()
 			cli := newCLI(t, "")
-			cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+autoscaler)
+			cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+cmp.Or(autoscaler, sandbox.NoAutoscaler))
 			stdout := cli.Run(t, append([]string{"scenario", "run", "--sandbox", "--config", example(t, "config.yaml"), "-o", "json"}, args...)...)
 
 			var result report.Result

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,7 +29,7 @@ type breakage struct {
 
 func (c breakage) run(t *testing.T, autoscaler string, flags ...string) {
 	cli := newCLI(t, "")
-	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+autoscaler)
+	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+cmp.Or(autoscaler, sandbox.NoAutoscaler))
 	must.Succeed(t, os.CopyFS(cli.Dir, os.DirFS(example(t, "."))))
 	writeFile(t, cli, "priorities.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-priority-expander, namespace: kube-system},
   data: {priorities: "{9: [premium, on-demand], 1: ['.*']}"}}`)

@@ -37,7 +37,7 @@ func NewCLI(t testing.TB, binary, configuration string) *CLI {
 	dir := t.TempDir()
 	c := &CLI{
 		Dir: dir, StateDir: filepath.Join(dir, "state"), binary: binary,
-		Env: append(os.Environ(), "HOME="+dir, "KUBECONFIG=", "XDG_STATE_HOME=", "XDG_CACHE_HOME="),
+		Env: append(os.Environ(), "HOME="+dir, "KUBECONFIG=", "XDG_STATE_HOME=", "XDG_CACHE_HOME=", "CLUSTER_AUTOSCALER=none"),
 	}
 	c.Configure(t, configuration)
 	return c

@@ -102,8 +102,12 @@ func (c *Client) Resource(ctx context.Context, object Object) (dynamic.ResourceI
 
 // Kind finds one by a name that kubectl would take, such as deploy, Deployment or widgets.example.org.
 func (c *Client) Kind(name string) (schema.GroupVersionKind, error) {
-	c.mapper.Reset()
-	return restmapper.NewShortcutExpander(c.mapper, c.kinds, nil).KindFor(schema.ParseGroupResource(name).WithVersion(""))
+	names, resource := restmapper.NewShortcutExpander(c.mapper, c.kinds, nil), schema.ParseGroupResource(name).WithVersion("")
+	if kind, err := names.KindFor(resource); err == nil {
+		return kind, nil
+	}
+	c.mapper.Reset() // It may be new.
+	return names.KindFor(resource)
 }
 
 // ResourceNow is Resource for a kind that is served already, or else never will be.

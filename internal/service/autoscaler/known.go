@@ -31,3 +31,6 @@ var knownFlags = sync.OnceValue(func() map[string]knownFlag {
 	}
 	return flags
 })
+
+// IsFlag reports whether any release that we know has a flag.
+func IsFlag(name string) bool { return knownFlags()[name].kind != "" }

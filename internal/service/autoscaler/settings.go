@@ -110,18 +110,18 @@ func ReadSettings(args []string, minor uint) Settings {
 	return s
 }
 
-// ArgsIn returns the command line of an autoscaler for this provider, if the pod runs one.
-func ArgsIn(pod *corev1.Pod) ([]string, bool) {
+// ContainerIn returns the one that runs an autoscaler for this provider, if the pod has one.
+func ContainerIn(pod *corev1.Pod) *corev1.Container {
 	if pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
-		return nil, false
+		return nil
 	}
 	for i := range pod.Spec.Containers {
 		container := &pod.Spec.Containers[i]
 		for _, words := range [][]string{container.Command, container.Args} {
 			if slices.Contains(words, "--cloud-provider="+cloudProvider) || slices.Contains(words, "--cloud-provider") && slices.Contains(words, cloudProvider) {
-				return slices.Concat(container.Command, container.Args), true
+				return container
 			}
 		}
 	}
-	return nil, false
+	return nil
 }

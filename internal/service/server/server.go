@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/golang/glog"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"k8s.io/client-go/kubernetes"
@@ -28,6 +27,8 @@ type Options struct {
 	Plaintext bool
 	// AutoscalerArgs is the command line of an autoscaler that we run outside the cluster.
 	AutoscalerArgs []string
+	// DescribeAutoscaler is set for such an autoscaler too.
+	DescribeAutoscaler func() (release string, flags []string)
 	// DialAutoscaler is set where its metrics can be reached.
 	DialAutoscaler autoscaler.Dial
 	// OfferImages, where there are guests, is given the way to the images that they pull.
@@ -164,7 +165,7 @@ func (s *Server) Run(ctx context.Context, loops ...Loop) error {
 	defer cancel()
 	defer context.AfterFunc(s.shutdown, cancel)()
 
-	glog.Infof("Serving cluster %s at %s; the autoscaler's --cloud-config is %s",
+	s.options.Log(false, "Serving cluster %s at %s; the autoscaler's --cloud-config is %s",
 		s.options.Config.Cluster, s.address, CloudConfigPath(s.options.StateDir))
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, loop := range append(loops,

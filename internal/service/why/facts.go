@@ -3,6 +3,7 @@ package why
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -90,8 +91,8 @@ func ReadEvents(ctx context.Context, client kubernetes.Interface, namespace stri
 // AutoscalerArgs returns the command line of the autoscaler, if it runs in a pod.
 func (o *Objects) AutoscalerArgs() ([]string, bool) {
 	for i := range o.Pods.Items {
-		if args, found := autoscaler.ArgsIn(&o.Pods.Items[i]); found {
-			return args, true
+		if container := autoscaler.ContainerIn(&o.Pods.Items[i]); container != nil {
+			return slices.Concat(container.Command, container.Args), true
 		}
 	}
 	return nil, false

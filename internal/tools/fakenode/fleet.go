@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/golang/glog"
@@ -16,6 +17,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 const (
@@ -32,20 +35,27 @@ type Options struct {
 	StartDelay time.Duration
 	// DefaultRunTime is for pods that have no RunDurationLabel. Zero is for ever.
 	DefaultRunTime time.Duration
+	// Speed shortens these times, and the pods' own.
+	Speed pace.Speed
+	// Waiting keeps the pods' run times from counting until Begin.
+	Waiting bool
 }
 
 // Fleet is a set of fake nodes, which share one watch of Nodes and one of pods.
 type Fleet struct {
-	client    kubernetes.Interface
-	options   Options
-	nodes     cache.SharedIndexInformer
-	pods      cache.SharedIndexInformer
-	nodeQueue queue
-	podQueue  queue
-	cancel    context.CancelFunc
-	running   sync.WaitGroup
+	client      kubernetes.Interface
+	options     Options
+	nodes       cache.SharedIndexInformer
+	pods        cache.SharedIndexInformer
+	nodeQueue   queue
+	podQueue    queue
+	orphanQueue queue
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
 	// paused is held by Pause, and shared by the changes of phase.
 	paused sync.RWMutex
+	// begun is nil while the fleet is waiting.
+	begun atomic.Pointer[time.Time]
 	// live holds the types.UID of each Node that is up, by its name.
 	live sync.Map
 	// sightings holds a sighting of each pod, by its key.
@@ -60,6 +70,10 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	f := &Fleet{client: client, options: options, nodes: coreinformers.NewNodeInformer(client, 0, nil), pods: newPodInformer(client), cancel: cancel}
 	f.nodeQueue = f.startWorkers(life, nodeWorkers, f.heartbeat)
 	f.podQueue = f.startWorkers(life, podWorkers, f.syncPod)
+	f.orphanQueue = f.startWorkers(life, 1, f.deleteOrphans)
+	if !options.Waiting {
+		f.Begin()
+	}
 	_, nodesErr := f.nodes.AddEventHandler(f.nodeHandler())
 	_, podsErr := f.pods.AddEventHandler(f.podHandler())
 	go f.nodes.RunWithContext(life)
@@ -77,6 +91,20 @@ func (f *Fleet) Stop() {
 	f.cancel()
 	f.running.Wait()
 }
+
+// Begin ends the waiting.
+func (f *Fleet) Begin() {
+	f.begun.Store(new(time.Now()))
+	for _, key := range f.pods.GetStore().ListKeys() {
+		f.podQueue.Add(key)
+	}
+}
+
+// Begun reports whether the fleet is past its waiting.
+func (f *Fleet) Begun() bool { return f.begun.Load() != nil }
+
+// Pods holds those that have a node.
+func (f *Fleet) Pods() cache.SharedIndexInformer { return f.pods }
 
 // Pause keeps every pod in its phase until resume is called.
 func (f *Fleet) Pause() (resume func()) {

@@ -2,6 +2,7 @@ package fakenode
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,22 +59,48 @@ func (f *Fleet) syncPod(ctx context.Context, key string) error {
 		return nil
 	}
 	if pod.DeletionTimestamp != nil {
-		return f.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
-			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
-		})
+		return f.deleteNow(ctx, pod)
 	}
 	since := f.inPhaseSince(key, pod)
 	next, after := f.options.next(pod)
-	if next == "" {
+	begun := f.begun.Load()
+	switch {
+	case next == "", next != corev1.PodRunning && begun == nil:
 		return nil
+	case next != corev1.PodRunning && since.Before(*begun):
+		since = *begun
 	}
-	if remaining := time.Until(since.Add(after)); remaining > 0 {
+	if remaining := time.Until(since.Add(f.options.Speed.Real(after))); remaining > 0 {
 		f.podQueue.AddAfter(key, remaining)
 		return nil
 	}
 	f.paused.RLock()
 	defer f.paused.RUnlock()
 	return SetPhase(ctx, f.client, pod, next)
+}
+
+// orphanTime is about how long the controller manager leaves the pods of a Node that is gone. No flag changes that.
+const orphanTime = 50 * time.Second
+
+// ClearAway deletes the pods of a machine that is gone for good, when the controller manager would if it were hurried too.
+func (f *Fleet) ClearAway(node string) {
+	if f.options.Speed.Hurried() {
+		f.orphanQueue.AddAfter(node, f.options.Speed.Real(orphanTime))
+	}
+}
+
+func (f *Fleet) deleteOrphans(ctx context.Context, node string) error {
+	pods, err := f.pods.GetIndexer().ByIndex(byNode, node)
+	for _, pod := range pods {
+		err = errors.Join(err, ignoreNotFound(f.deleteNow(ctx, pod.(*corev1.Pod))))
+	}
+	return err
+}
+
+func (f *Fleet) deleteNow(ctx context.Context, pod *corev1.Pod) error {
+	return f.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+	})
 }
 
 func (f *Fleet) inPhaseSince(key string, pod *corev1.Pod) time.Time {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"time"
 
@@ -26,11 +25,18 @@ const tokenPatience = 10 * time.Second
 var errBadToken = errors.New("the API server does not accept the join token")
 
 func (m *machines) Join(ctx context.Context, name string, registration blueprint.Registration, invitation provider.Invitation, _ string) error {
-	if _, err := m.running(name); err != nil {
+	vm, err := m.running(name)
+	if err != nil {
 		return err
 	}
 	if err := m.checkToken(ctx, invitation.Token); err != nil {
 		return err
+	}
+	// The boot ends only here, so that our own steps are a part of its time, and do not add to it.
+	select {
+	case <-time.After(time.Until(vm.poweredOn.Add(registration.Group.BootTime))):
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	node := m.describe(name, registration)
 	if _, err := m.update(name, func(vm *machine) { vm.node = node }); err != nil {
@@ -78,7 +84,8 @@ func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 
 // describe gives the guest all of its VM's memory and disk. A real guest has somewhat less.
 func (m *machines) describe(name string, registration blueprint.Registration) *corev1.Node {
-	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
+	arch := registration.Group.Arch
+	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: arch}
 	maps.Copy(labels, registration.Labels)
 	capacity, allocatable := m.reserved.Offer(registration.Group)
 	return &corev1.Node{
@@ -88,7 +95,7 @@ func (m *machines) describe(name string, registration blueprint.Registration) *c
 			Capacity:    capacity,
 			Allocatable: allocatable,
 			NodeInfo: corev1.NodeSystemInfo{
-				KubeletVersion: "v" + m.version, OSImage: "simulated", OperatingSystem: "linux", Architecture: runtime.GOARCH,
+				KubeletVersion: "v" + m.version, OSImage: "simulated", OperatingSystem: "linux", Architecture: arch,
 			},
 		},
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -16,7 +17,7 @@ import (
 	"multipass-autoscaler/provider/lifecycle"
 )
 
-// machines simulates a hypervisor whose VMs boot at once, and whose kubelets are fake nodes.
+// machines simulates a hypervisor whose kubelets are fake nodes.
 type machines struct {
 	nothingInside
 	client   kubernetes.Interface
@@ -54,12 +55,10 @@ func (nothingInside) Resize(context.Context, string, config.Shape, config.Shape)
 
 type machine struct {
 	power lifecycle.Power
+	// poweredOn is when its boot began. It is zero for one that has no boot time.
+	poweredOn time.Time
 	// node is what its kubelet registers, and nil until it has joined.
 	node *corev1.Node
-}
-
-func newMachines(client kubernetes.Interface, fleet *fakenode.Fleet, version string, reserved blueprint.Reserved) *machines {
-	return &machines{client: client, fleet: fleet, version: version, reserved: reserved, vms: map[string]*machine{}}
 }
 
 func (*machines) Backend(context.Context) (provider.Backend, error) {
@@ -84,12 +83,20 @@ func (m *machines) Launch(_ context.Context, name string, _ config.NodeGroup) er
 	if m.vms[name] != nil {
 		return provider.ErrNameTaken
 	}
-	m.vms[name] = &machine{power: lifecycle.PowerRunning}
+	m.vms[name] = &machine{}
+	m.powerOn(m.vms[name])
 	return nil
 }
 
+func (m *machines) powerOn(vm *machine) {
+	if vm.power != lifecycle.PowerRunning && m.fleet.Begun() {
+		vm.poweredOn = time.Now()
+	}
+	vm.power = lifecycle.PowerRunning
+}
+
 func (m *machines) Start(ctx context.Context, name string) error {
-	vm, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerRunning })
+	vm, err := m.update(name, m.powerOn)
 	if err != nil || vm.node == nil {
 		return err
 	}
@@ -112,6 +119,7 @@ func (m *machines) Stop(_ context.Context, name string, _ bool) error {
 
 func (m *machines) Delete(_ context.Context, name string) error {
 	m.fleet.Abandon(name)
+	m.fleet.ClearAway(name)
 	_, err := m.update(name, func(*machine) { delete(m.vms, name) })
 	return err
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/golang/glog"
@@ -11,7 +12,15 @@ import (
 )
 
 // applyManifests leaves out what would have the API server call a pod, as none runs here and the calls would all fail.
-func applyManifests(ctx context.Context, access *rest.Config, objects []manifest.Object) error {
+func applyManifests(ctx context.Context, access *rest.Config, objects []manifest.Object, options Options) error {
+	for _, object := range objects {
+		if object.GetKind() != "HorizontalPodAutoscaler" {
+			continue
+		}
+		if distortion := options.Speed.HPA(object.Object, true); distortion != "" {
+			fmt.Fprintf(options.Progress, "Warning: for the HPA %q, %s at this speed\n", object.GetName(), distortion)
+		}
+	}
 	client, err := manifest.NewClient(access)
 	if err != nil {
 		return err

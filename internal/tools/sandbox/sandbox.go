@@ -2,33 +2,39 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
-
-	"k8s.io/client-go/rest"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/driver/kubeadm"
-	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/service/server"
-	"multipass-autoscaler/internal/tools/endpoints"
-	"multipass-autoscaler/internal/tools/fakenode"
+	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/internal/tools/sandbox/controlplane"
+	"multipass-autoscaler/internal/tools/sandbox/programs"
 )
 
 // KubernetesVersion is that of the control plane, unless the user brings its programs.
-const KubernetesVersion = "1.34.3"
+const KubernetesVersion = programs.KubernetesVersion
 
 // Options describes a sandbox.
 type Options struct {
 	Config   *config.Config
 	StateDir string
-	// Autoscaler is the cluster-autoscaler program to run too, if any.
+	// Autoscaler is the value of AutoscalerVariable.
 	Autoscaler string
+	Demand     Demand
 	Plaintext  bool
+	Speed      pace.Speed
+	// Deferred leaves it to the caller to Begin.
+	Deferred bool
+	// Progress hears of downloads. With Quiet, the provider's log is a file beside the others.
+	Progress io.Writer
+	Quiet    bool
 }
 
 // Sandbox is a running sandbox.
@@ -39,13 +45,28 @@ type Sandbox struct {
 	// Logs is the directory with a log for each program.
 	Logs string
 
+	plane    *controlplane.ControlPlane
+	machines *machines
+	provider *server.Server
+	// autoscaler is nil if there is none.
+	autoscaler *autoscalerRun
+
 	ctx  context.Context
 	end  context.CancelCauseFunc
 	undo []func()
 }
 
 // Check refuses a config that a sandbox could not apply.
-func Check(cfg *config.Config) error { return cfg.Verify(kubeadm.CheckKubelet, autoscaler.CheckFlags) }
+func Check(cfg *config.Config) error {
+	return cfg.Verify(kubeadm.CheckKubelet, autoscaler.CheckFlags, checkBootTimes)
+}
+
+// CheckOfficial is for a sandbox that gets its autoscaler by itself.
+func CheckOfficial(cfg *config.Config) error {
+	return cfg.Verify(func(cfg *config.Config, report config.Report) {
+		autoscaler.CheckRelease(cfg, KubernetesVersion, report)
+	})
+}
 
 // Start returns once the provider serves, and the autoscaler, if there is one, has called it.
 // The context bounds only the start: the caller must Stop.
@@ -59,6 +80,27 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, context.Cause(s.ctx)
 	}
 	return s, nil
+}
+
+// Begin starts the autoscaler, and then the clocks: until now, VMs have booted at once and no pod has ended.
+// If ctx ends first, so does the sandbox.
+func (s *Sandbox) Begin(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { s.end(ctx.Err()) })()
+	if s.autoscaler != nil {
+		if err := s.autoscaler.start(s.ctx, s.plane, s.provider, s.Logs); err != nil {
+			return err
+		}
+	}
+	s.machines.fleet.Begin()
+	return nil
+}
+
+// Autoscaler returns the program that runs from Begin on, or "".
+func (s *Sandbox) Autoscaler() string {
+	if s.autoscaler == nil {
+		return ""
+	}
+	return s.autoscaler.program
 }
 
 // Wait returns nil when ctx ends or the provider is told to stop, and an error if any part fails.
@@ -85,11 +127,13 @@ func (s *Sandbox) start(options Options) error {
 	if err := Check(options.Config); err != nil {
 		return err
 	}
-	program, err := findAutoscaler(options.Autoscaler)
+	objects, err := manifest.ReadSources(s.ctx, options.Config.Manifests)
 	if err != nil {
 		return err
 	}
-	objects, err := manifest.ReadSources(s.ctx, options.Config.Manifests)
+	options.Progress = cmp.Or(options.Progress, io.Discard)
+	finder := programs.Finder{Config: options.Config, Progress: options.Progress}
+	program, err := findAutoscaler(s.ctx, options, finder)
 	if err != nil {
 		return err
 	}
@@ -98,88 +142,34 @@ func (s *Sandbox) start(options Options) error {
 		return err
 	}
 	s.onStop(dir.release)
+	if err := s.startControlPlane(finder, dir, options.Speed); err != nil {
+		return err
+	}
+	if err := applyManifests(s.ctx, s.plane.Config, objects, options); err != nil {
+		return err
+	}
+	if program != "" {
+		if s.autoscaler, err = prepareAutoscaler(s.ctx, program, options, s.plane); err != nil {
+			return err
+		}
+	}
+	if err := s.serve(options, dir); err != nil || options.Deferred {
+		return err
+	}
+	return s.Begin(s.ctx)
+}
+
+func (s *Sandbox) startControlPlane(finder programs.Finder, dir *directory, speed pace.Speed) error {
+	paths, err := finder.ControlPlane(s.ctx)
+	if err != nil {
+		return err
+	}
 	s.Kubeconfig, s.Logs = dir.path(kubeconfigFile), dir.path(controlPlaneDir)
-
-	plane, err := controlplane.Start(s.ctx, controlplane.Options{Dir: dir.path(controlPlaneDir), Controllers: true})
+	s.plane, err = controlplane.Start(s.ctx, controlplane.Options{Dir: s.Logs, Programs: paths, Controllers: true, ControllerManagerArgs: speed.ControllerManager()})
 	if err != nil {
 		return err
 	}
-	s.onStop(plane.Stop)
-	context.AfterFunc(plane.Context(), func() { s.end(context.Cause(plane.Context())) })
-	if err := dir.publishKubeconfig(plane); err != nil {
-		return err
-	}
-	if err := applyManifests(s.ctx, plane.Config, objects); err != nil {
-		return err
-	}
-	if program == "" {
-		_, err := s.serve(options, dir, nil)
-		return err
-	}
-	args, err := autoscalerArgs(options, plane)
-	if err != nil {
-		return err
-	}
-	provider, err := s.serve(options, dir, args)
-	if err != nil {
-		return err
-	}
-	return s.runAutoscaler(program, args, plane, provider)
-}
-
-func (s *Sandbox) serve(options Options, dir *directory, autoscalerArgs []string) (*server.Server, error) {
-	access, err := nodes.RESTConfig(s.Kubeconfig, "")
-	if err != nil {
-		return nil, err
-	}
-	cluster, machines, err := s.simulate(access, options.Config.Kubeadm)
-	if err != nil {
-		return nil, err
-	}
-	provider, err := server.Open(server.Options{Plaintext: options.Plaintext, AutoscalerArgs: autoscalerArgs, DialAutoscaler: dialLoopback,
-		Config: joinedByUs(options.Config), StateDir: options.StateDir, Host: machines, Guests: machines, Bootstrap: machines})
-	if err == nil {
-		s.onStop(func() { _ = provider.Close() })
-	}
-	if err := errors.Join(err, dir.markStore(err)); err != nil {
-		return nil, err
-	}
-	if err := provider.Attach(s.ctx, cluster); err != nil {
-		return nil, err
-	}
-	s.CloudConfig = provider.CloudConfig()
-
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		s.end(provider.Run(s.ctx, endpoints.Beside(options.Config.Endpoints, false, access, provider.Metrics())))
-	}()
-	s.onStop(func() { <-ended })
-	return provider, nil
-}
-
-// joinedByUs overrides "join: false", as a simulated machine has no image that could join by itself.
-func joinedByUs(original *config.Config) *config.Config {
-	cfg := *original
-	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	for i := range cfg.NodeGroups {
-		cfg.NodeGroups[i].Join = true
-	}
-	return &cfg
-}
-
-func (s *Sandbox) simulate(access *rest.Config, settings config.Kubeadm) (*kubeadm.Cluster, *machines, error) {
-	// The other keys say how to join a real cluster.
-	kubelet := config.Kubeadm{KubeletArgs: settings.KubeletArgs, Patches: settings.Patches}
-	cluster, err := kubeadm.Connect(s.ctx, access, kubelet, config.Timeouts{})
-	if err != nil {
-		return nil, nil, err
-	}
-	s.onStop(cluster.Close)
-	fleet, err := fakenode.Start(s.ctx, cluster.Client, fakenode.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	s.onStop(fleet.Stop)
-	return cluster, newMachines(cluster.Client, fleet, cluster.Version(), cluster.Reserved()), nil
+	s.onStop(s.plane.Stop)
+	context.AfterFunc(s.plane.Context(), func() { s.end(context.Cause(s.plane.Context())) })
+	return dir.publishKubeconfig(s.plane)
 }

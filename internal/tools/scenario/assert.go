@@ -122,14 +122,3 @@ func (a assertAPI) lack(ctx context.Context, r *runner) string {
 	}
 	return fmt.Sprintf("only these kinds in %s: %s", api, strings.Join(kinds, ", "))
 }
-
-type pause time.Duration
-
-func (p pause) run(ctx context.Context, _ *runner) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Duration(p)):
-		return nil
-	}
-}

@@ -42,13 +42,16 @@ func (r *runner) checkNeeds(a action, status *adminpb.StatusResponse) error {
 	group := groupOf(a)
 	_, asksWhy := a.(assertWhy)
 	_, expectsAutoscaler := a.(standIn)
+	_, setsLoad := a.(setLoad)
 	switch {
+	case setsLoad && !r.isSandbox:
+		return errors.New("only a sandbox simulates load: pass --sandbox, or have pods make real load")
 	case (group != "" || asksWhy) && r.admin == nil:
 		return errNoProvider
 	case group != "" && !slices.Contains(groups, group):
 		return fmt.Errorf("expected one of the node groups %s; does it need another --config?", strings.Join(groups, ", "))
 	case expectsAutoscaler && !r.autoscalerRuns && !r.StandIn:
-		return errors.New("no autoscaler is calling the provider: start one (a sandbox runs $CLUSTER_AUTOSCALER), or pass --stand-in to have the scenario send its calls")
+		return errors.New("no autoscaler is calling the provider: start one, or pass --stand-in to have the scenario send its calls")
 	}
 	return nil
 }

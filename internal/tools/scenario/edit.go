@@ -58,11 +58,11 @@ type patchObject struct {
 	patch string
 }
 
-func scaleDeployment(name string, replicas int) patchObject {
-	return patchObject{kind: "deployment", name: name, patch: fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas)}
+func scaleWorkload(w workload, replicas int) patchObject {
+	return patchObject{w.kind, w.name, w.namespace, fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas)}
 }
 
-func (p patchObject) content() (content any) {
+func (p patchObject) content() (content map[string]any) {
 	_ = json.Unmarshal([]byte(p.patch), &content) // We have written it ourselves.
 	return content
 }
@@ -85,7 +85,13 @@ func (p patchObject) run(ctx context.Context, r *runner) error {
 	if scheme.Scheme.Recognizes(kind) {
 		patchType = types.StrategicMergePatchType
 	}
-	return r.patch(ctx, resource, p.name, !r.owner.labels(existing), patchType, []byte(p.patch))
+	data := []byte(p.patch)
+	if content := p.content(); r.hurry(kind.Kind, p.name, content, false) {
+		if data, err = json.Marshal(content); err != nil {
+			return err
+		}
+	}
+	return r.patch(ctx, resource, p.name, !r.owner.labels(existing), patchType, data)
 }
 
 // patch first notes how to take back a change to an object of the user's, which it learns from a dry run.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"multipass-autoscaler/provider/marks"
 )
 
 // assertEvictions counts the pods that have been evicted since the run began.
@@ -36,7 +38,7 @@ func (a assertEvictions) run(ctx context.Context, r *runner) error {
 		var names []string
 		for _, pod := range pods {
 			if selected.ofClass(pod) {
-				names = append(names, fmt.Sprintf("%s from %s (%s)", pod.Name, pod.Spec.NodeName, evictionOf(pod)))
+				names = append(names, fmt.Sprintf("%s from %s (%s)", pod.Name, pod.Spec.NodeName, marks.Eviction(pod)))
 			}
 		}
 		slices.Sort(names)
@@ -89,7 +91,7 @@ func (e *evictions) see(object any, earlier, present bool) {
 }
 
 func (e *evictions) judge(pod *corev1.Pod, earlier bool) {
-	if _, known := e.evicted[pod.UID]; known || evictionOf(pod) == "" {
+	if _, known := e.evicted[pod.UID]; known || marks.Eviction(pod) == "" {
 		return
 	}
 	if e.evicted[pod.UID] = pod; earlier {
@@ -118,14 +120,4 @@ func (e *evictions) all(ctx context.Context) (pods []*corev1.Pod, err error) {
 		return len(awaited) == 0, nil
 	})
 	return pods, err
-}
-
-// evictionOf says what has evicted a pod. One that is only cleared away after its node has gone was not evicted.
-func evictionOf(pod *corev1.Pod) string {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && condition.Reason != "DeletionByPodGC" {
-			return cmp.Or(condition.Reason, string(condition.Type))
-		}
-	}
-	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 const pollInterval = 250 * time.Millisecond
@@ -16,7 +18,11 @@ type bounds struct{ least, most int }
 func (b bounds) admit(count int) bool { return b.least <= count && count <= b.most }
 
 // timing gives an assert some time to become true, and then has it stay true for some more.
-type timing struct{ within, hold time.Duration }
+type timing struct {
+	within, hold time.Duration
+	// speed turns these real times back into the scenario's.
+	speed pace.Speed
+}
 
 // observer follows something, and says what it last found.
 type observer interface {
@@ -44,7 +50,7 @@ func (t timing) expect(ctx context.Context, found observer, holds func() bool) e
 	since := time.Now()
 	broken, err := found.within(ctx, t.hold, func() bool { return !holds() })
 	if broken {
-		return unmet(fmt.Sprintf("held for only %s, then found %s", time.Since(since).Round(100*time.Millisecond), found))
+		return unmet(fmt.Sprintf("held for only %s, then found %s", t.speed.Simulated(time.Since(since)).Round(100*time.Millisecond), found))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"multipass-autoscaler/internal/base/yamlfile"
 	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/provider"
 )
 
@@ -24,10 +25,13 @@ const (
 )
 
 // parseStep reads one step. docs/scenarios.md gives the grammar.
-func parseStep(text string) (action, error) {
-	w := &words{step: text, rest: strings.Fields(text)}
+func parseStep(text string) (action, error) { return parseStepAt(text, 0, 0) }
+
+// parseStepAt gives the action real durations. An assert's patience has a speed of its own.
+func parseStepAt(text string, speed, patience pace.Speed) (action, error) {
+	w := &words{step: text, rest: strings.Fields(text), speed: speed, patience: patience}
 	var parsed action
-	switch w.oneOf("assert", "create", "apply", "patch", "change", "delete", "scale", "wait", "fault", "autoscaler") {
+	switch w.oneOf("assert", "create", "apply", "patch", "change", "delete", "scale", "set", "ramp", "wait", "fault", "autoscaler") {
 	case "assert":
 		parsed = w.assert()
 	case "create":
@@ -42,8 +46,12 @@ func parseStep(text string) (action, error) {
 		parsed = w.delete()
 	case "scale":
 		parsed = w.scale()
+	case "set":
+		parsed = w.load(false)
+	case "ramp":
+		parsed = w.load(true)
 	case "wait":
-		parsed = pause(w.duration())
+		parsed = w.wait()
 	case "fault":
 		parsed = w.fault()
 	case "autoscaler":
@@ -136,13 +144,15 @@ func (w *words) scale() action {
 	// The keyword "group" is optional, so a group may itself be named like a keyword.
 	kind := "group"
 	if w.peek(1) != "to" {
-		kind = w.oneOf("group", "deployment")
+		kind = w.oneOf("group", "deployment", "statefulset")
+	}
+	if kind != "group" {
+		scaled := w.workload(kind)
+		w.oneOf("to")
+		return scaleWorkload(scaled, w.count())
 	}
 	name := w.name("a name")
 	w.oneOf("to")
-	if kind == "deployment" {
-		return scaleDeployment(name, w.count())
-	}
 	return scaleGroup{inGroup(name), w.count(), w.accept("by", "force")}
 }
 

@@ -20,7 +20,7 @@ func (w *words) assert() action {
 			return assertSize{group, w.bounds(), w.timing()}
 		}
 		w.oneOf("failing")
-		return assertFailing{group, w.durationAfter("within")}
+		return assertFailing{group, w.within()}
 	case w.accept("deployment"):
 		return w.assertReplicas()
 	case w.accept("event"):
@@ -71,7 +71,7 @@ func (w *words) places(s *selection) {
 	}
 }
 
-func (w *words) timing() timing { return timing{w.durationAfter("within"), w.durationAfter("for")} }
+func (w *words) timing() timing { return timing{w.within(), w.durationAfter("for"), w.speed} }
 
 func (w *words) assertAPI() action {
 	if strings.Contains(w.peek(0), "/") {
@@ -81,7 +81,7 @@ func (w *words) assertAPI() action {
 	if next := w.peek(0); next != "" && next != "within" {
 		a.group = w.name("")
 	}
-	a.within = w.durationAfter("within")
+	a.within = w.within()
 	return a
 }
 
@@ -99,7 +99,7 @@ func (w *words) assertEvent() action {
 	if w.accept("on") {
 		a.on = w.name("the start of a name")
 	}
-	a.within = w.durationAfter("within")
+	a.within = w.within()
 	if w.accept("saying") {
 		a.saying = strings.ToLower(w.text("a part of the message"))
 	}

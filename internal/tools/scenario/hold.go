@@ -41,7 +41,7 @@ func (h Held) Hold(ctx context.Context, target *Target, journalDir string, up fu
 	if err != nil {
 		return err
 	}
-	nodes, err := held.startFakeNodes(ctx)
+	nodes, err := held.startFakeNodes(ctx, 1)
 	if err != nil {
 		return errors.Join(err, held.undo(ctx))
 	}

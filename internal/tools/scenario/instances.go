@@ -90,6 +90,7 @@ func (r *runner) adopt(object manifest.Object) error {
 	if err := r.claimTemplates(object.Object); err != nil {
 		return err
 	}
+	r.hurry(object.GetKind(), object.GetName(), object.Object, true)
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{r.owner.Key: r.owner.Value}))
 	kind := refTo(object)
 	kind.Name = ""

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"multipass-autoscaler/internal/tools/fakenode"
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 // fakeNodes are the fake nodes of one owner. They treat pods as those of nodus do.
@@ -27,7 +28,7 @@ type fakeNodes struct {
 }
 
 // startFakeNodes needs the caller to stop the fleet before the footprint is undone.
-func (f *footprint) startFakeNodes(ctx context.Context) (*fakeNodes, error) {
+func (f *footprint) startFakeNodes(ctx context.Context, speed pace.Speed) (*fakeNodes, error) {
 	// The guard's pod comes first and goes last, as the scheduler learns of pods and of nodes separately.
 	owner, guard := f.owner, newGuard(f.client, f.owner)
 	if err := f.journal.note(change{Guard: guard.name}); err != nil {
@@ -41,6 +42,7 @@ func (f *footprint) startFakeNodes(ctx context.Context) (*fakeNodes, error) {
 		// On average, this is how long a pod waits for the next tick of nodus.
 		StartDelay:     fakenode.Tick / 2,
 		DefaultRunTime: time.Second,
+		Speed:          speed,
 	})
 	if err != nil {
 		return nil, err

@@ -53,6 +53,10 @@ func (r *runner) claim(pod *corev1.Pod) {
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
 		pod.Labels = labels.Merge(pod.Labels, labels.Set{o.Key: o.Value})
 	}
+	if r.scenario.speed.Hurried() {
+		// If an evicted pod is not gone at once, the autoscaler looks again only after five real seconds.
+		pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
+	}
 	if r.fakeNodesOnly {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{r.owner.Key: r.owner.Value})
 	}

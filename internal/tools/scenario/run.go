@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
+	"github.com/golang/glog"
+
 	"multipass-autoscaler/internal/base/terminal"
+	"multipass-autoscaler/internal/tools/pace"
+	"multipass-autoscaler/internal/tools/scenario/meter"
 	"multipass-autoscaler/internal/tools/scenario/report"
 )
 
@@ -21,6 +24,8 @@ type Options struct {
 	Timeline bool
 	// StandIn lets the steps send the autoscaler's calls, where none runs.
 	StandIn bool
+	// Artifacts is a directory for logs, if any are wanted.
+	Artifacts string
 	// JournalDir is where `scenario clean` will look, if the run is killed. It is empty for a cluster that ends with the run.
 	JournalDir string
 }
@@ -30,7 +35,9 @@ type runner struct {
 	footprint
 	Options
 	scenario *Scenario
-	started  time.Time
+	// started and speed are those of the setup, and then of the steps. ended leaves out the checks after the last.
+	started, ended time.Time
+	speed          pace.Speed
 	// step is the record of the step under way, whose action may leave a note there.
 	step *report.Step
 
@@ -41,6 +48,10 @@ type runner struct {
 	// nodes is nil unless the scenario creates some, and evictions unless it counts those.
 	nodes     *fakeNodes
 	evictions *evictions
+	// meter is nil if nothing is measured or drawn.
+	meter *meter.Meter
+	// distortions lists the durations that the speed has changed by much.
+	distortions []string
 	// earlierEvents holds the versions of those that were there before the first step.
 	earlierEvents map[string]bool
 	// otherNamespaces holds those that objects keep.
@@ -65,9 +76,8 @@ func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*r
 	if err != nil {
 		return nil, err
 	}
-	namesGroup := slices.ContainsFunc(s.steps, func(s step) bool { return groupOf(s.action) != "" })
 	r := &runner{
-		footprint: start, Options: options, scenario: s, fakeNodesOnly: has[createNodes](s) && !namesGroup,
+		footprint: start, Options: options, scenario: s, fakeNodesOnly: s.onlyFakeNodes(),
 		createdPods: map[string]int{}, instances: map[string]instances{}, firstSizes: map[string]int{}, mended: map[string]time.Time{},
 	}
 	ctx, stopWatches := context.WithCancel(ctx)
@@ -76,6 +86,7 @@ func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*r
 		return nil, errors.Join(err, r.cleanUp(ctx))
 	}
 	result, err := r.runSteps(ctx)
+	err = errors.Join(err, r.saveEvidence(ctx))
 	if failure := r.cleanUp(ctx); failure != nil {
 		result.CleanupFailure = failure.Error()
 		err = errors.Join(err, failure)
@@ -89,7 +100,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.autoscalerRuns = status.GetAutoscalerRuns()
+	r.autoscalerRuns = status.GetAutoscalerRuns() || r.sandbox != nil && r.sandbox.Autoscaler() != ""
 	if err := r.findOtherNamespaces(ctx); err != nil {
 		return err
 	}
@@ -100,13 +111,18 @@ func (r *runner) prepare(ctx context.Context) error {
 		return err
 	}
 	if has[createNodes](r.scenario) {
-		if r.nodes, err = r.startFakeNodes(ctx); err != nil {
+		if r.nodes, err = r.startFakeNodes(ctx, r.scenario.speed); err != nil {
 			return err
 		}
 	}
 	if has[assertEvictions](r.scenario) {
 		if r.evictions, err = watchEvictions(ctx, r.client, r.Namespace); err != nil {
 			return err
+		}
+	}
+	if r.Timeline || r.measured() {
+		if err := r.startMeter(ctx); err != nil {
+			glog.Warningf("The report will have no timeline and no measures: %v", err)
 		}
 	}
 	// Other scenarios need events only to explain a failure, which then says that it cannot read them.

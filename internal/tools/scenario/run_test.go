@@ -45,7 +45,7 @@ func newStage(t *testing.T) *stage {
 	target, err := newTarget(cluster.Config)
 	must.Succeed(t, err)
 	s := &stage{t, cluster.Client, target, strings.ToLower(rand.Text())}
-	script, err := load(t, "steps: [wait 0s]")
+	script, err := loadFiles(t, "steps: [wait 0s]")
 	must.Succeed(t, err)
 	_, err = s.client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{Name: s.namespace}, metav1.CreateOptions{})
 	must.Succeed(t, err)

@@ -14,7 +14,9 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/base/yamlfile"
 	"multipass-autoscaler/internal/tools/fakenode"
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 // Files names a scenario's files. Nodes and Pods may be empty.
@@ -24,7 +26,10 @@ type Files struct {
 
 // Scenario is a list of steps, with all that they refer to read and checked.
 type Scenario struct {
+	// Config is the path of the config that it is written for, if it names one.
+	Config     string
 	name, file string
+	speed      pace.Speed
 	steps      []step
 	classes    classes
 	// manifests holds each file's objects, by the path that the steps give.
@@ -35,6 +40,8 @@ type step struct {
 	line   int
 	text   string
 	action action
+	// setup marks one that comes before the clock starts.
+	setup bool
 }
 
 // action is what a step does.
@@ -59,8 +66,8 @@ func Load(files Files) (*Scenario, error) {
 		return nil, err
 	}
 	var content struct {
-		Name  string
-		Steps yaml.Node
+		Name                 string
+		Config, Setup, Steps yaml.Node
 	}
 	if err := document.Decode(&content); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.file, err)
@@ -69,15 +76,47 @@ func Load(files Files) (*Scenario, error) {
 		return nil, fmt.Errorf(`%s:%d: expected "steps", with a list of at least one step`, s.file, max(1, content.Steps.Line))
 	}
 	s.name = cmp.Or(content.Name, filepath.Base(s.file))
+	if content.Config.Kind == yaml.ScalarNode && !yamlfile.IsNull(&content.Config) {
+		s.Config = s.beside(content.Config.Value)
+	}
+	if setup := &content.Setup; setup.Kind != yaml.SequenceNode && !setup.IsZero() && !yamlfile.IsNull(setup) {
+		return nil, fmt.Errorf(`%s:%d: expected a list of steps under "setup"`, s.file, setup.Line)
+	}
 	var problems []error
-	for _, item := range content.Steps.Content {
-		problems = append(problems, s.addStep(item))
+	for i, item := range slices.Concat(content.Setup.Content, content.Steps.Content) {
+		problems = append(problems, s.addStep(item, i < len(content.Setup.Content)))
 	}
 	return s, joinProblems(problems)
 }
 
-func (s *Scenario) addStep(item *yaml.Node) error {
-	next := step{line: item.Line}
+// At returns the scenario with its time passing faster. The setup keeps its patience, as it is all work.
+func (s *Scenario) At(speed pace.Speed) *Scenario {
+	hurried := *s
+	hurried.speed, hurried.steps = speed, slices.Clone(s.steps)
+	for i, step := range hurried.steps {
+		patience := speed
+		if step.setup {
+			patience = 1
+		}
+		hurried.steps[i].action, _ = parseStepAt(step.text, speed, patience) // Load has checked it.
+	}
+	return &hurried
+}
+
+func (s *Scenario) beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(s.file), path)
+}
+
+// onlyFakeNodes is true for a plain test of scheduling, whose pods are kept off any real nodes.
+func (s *Scenario) onlyFakeNodes() bool {
+	return has[createNodes](s) && !slices.ContainsFunc(s.steps, func(s step) bool { return groupOf(s.action) != "" })
+}
+
+func (s *Scenario) addStep(item *yaml.Node, setup bool) error {
+	next := step{line: item.Line, setup: setup}
 	if item.Decode(&next.text) != nil {
 		return fmt.Errorf(`%s:%d: expected one line of text, such as "assert 2 pods"; put a step that has a colon in quotes`, s.file, item.Line)
 	}
@@ -85,6 +124,9 @@ func (s *Scenario) addStep(item *yaml.Node) error {
 	next.action, err = parseStep(next.text)
 	if err == nil {
 		err = s.resolve(next.action)
+	}
+	if err == nil && setup {
+		err = checkSetup(next.action)
 	}
 	if err != nil {
 		return s.stepError(next, err)
@@ -95,6 +137,15 @@ func (s *Scenario) addStep(item *yaml.Node) error {
 
 func (s *Scenario) stepError(at step, err error) error {
 	return fmt.Errorf("%s:%d: %.200q: %w", s.file, at.line, at.text, err)
+}
+
+func checkSetup(a action) error {
+	load, _ := a.(setLoad)
+	_, expectsAutoscaler := a.(standIn)
+	if _, timed := a.(pauseUntil); timed || expectsAutoscaler || load.over > 0 {
+		return errors.New("the clock and the autoscaler start after the setup, so move this to the steps")
+	}
+	return nil
 }
 
 // resolve finds the class or the file that an action needs.
@@ -143,11 +194,7 @@ func (s *Scenario) loadManifest(path string) error {
 	if s.manifests[path] != nil {
 		return nil
 	}
-	file := path
-	if !filepath.IsAbs(path) {
-		file = filepath.Join(filepath.Dir(s.file), path)
-	}
-	data, err := readFile(file)
+	data, err := readFile(s.beside(path))
 	if err != nil {
 		return err
 	}

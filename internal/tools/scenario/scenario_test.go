@@ -14,7 +14,7 @@ import (
 )
 
 // load reads a scenario that lies beside the files of testdata.
-func load(t *testing.T, text string) (*Scenario, error) {
+func loadFiles(t *testing.T, text string) (*Scenario, error) {
 	t.Helper()
 	dir := t.TempDir()
 	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
@@ -31,7 +31,7 @@ func sample(t *testing.T, name string) string {
 }
 
 func TestAClassArrivesAsItIsWritten(t *testing.T) {
-	s, err := load(t, sample(t, "retyped-podspec"))
+	s, err := loadFiles(t, sample(t, "retyped-podspec"))
 	must.Succeed(t, err)
 	spec := s.classes.pods["own"].Spec
 	app := spec.Containers[0]
@@ -75,7 +75,7 @@ func TestLoadRefuses(t *testing.T) {
 		{"a huge file", strings.Repeat("#", maxFileMiB<<20+1), "larger than the limit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if _, err := load(t, test.text); err == nil || !strings.Contains(err.Error(), test.want) {
+			if _, err := loadFiles(t, test.text); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %q", err, test.want)
 			}
 		})
@@ -83,7 +83,7 @@ func TestLoadRefuses(t *testing.T) {
 }
 
 func TestADeclaredClassMayBeNamedLikeAState(t *testing.T) {
-	_, err := load(t, "steps: [assert 0 failed pods]\npodClasses: [{name: failed, spec: {containers: [{name: app}]}}]")
+	_, err := loadFiles(t, "steps: [assert 0 failed pods]\npodClasses: [{name: failed, spec: {containers: [{name: app}]}}]")
 	must.Succeed(t, err)
 }
 
@@ -97,7 +97,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 		"unknown keys": clean + "owner: me\n", "an empty document": clean + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, err := load(t, text)
+			s, err := loadFiles(t, text)
 			must.Succeed(t, err)
 			want := []step{{line: 3, text: "create 1 own node", action: createNodes{1, "own"}}}
 			if diff := cmp.Diff(want, s.steps, everyField()); diff != "" || s.name != "café" {
@@ -108,7 +108,7 @@ func TestEveryFormOfAFileMeansTheSame(t *testing.T) {
 }
 
 func TestNodeOfAClass(t *testing.T) {
-	s, err := load(t, "steps: [wait 1s]")
+	s, err := loadFiles(t, "steps: [wait 1s]")
 	must.Succeed(t, err)
 	node := s.classes.nodes["big"].node(2)
 

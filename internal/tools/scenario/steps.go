@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"multipass-autoscaler/internal/tools/scenario/report"
@@ -16,7 +17,7 @@ const slowStep = 3 * time.Second
 func (r *runner) newResult() *report.Result {
 	result := &report.Result{Name: r.scenario.name, File: r.scenario.file, Started: r.started, Real: []string{"the cluster at " + r.access.Host}}
 	for _, step := range r.scenario.steps {
-		result.Steps = append(result.Steps, report.Step{Line: step.line, Text: step.text, Outcome: report.Skipped})
+		result.Steps = append(result.Steps, report.Step{Line: step.line, Text: step.text, Setup: step.setup, Outcome: report.Skipped})
 	}
 	if r.isSandbox {
 		result.Real = []string{"etcd", "the API server", "the scheduler", "the controller manager"}
@@ -42,18 +43,34 @@ func (r *runner) newResult() *report.Result {
 func (r *runner) runSteps(ctx context.Context) (*report.Result, error) {
 	r.started = time.Now()
 	result := r.newResult()
-	if r.Timeline {
-		stop := r.record(ctx, &result.Timeline)
-		defer stop()
+	first := slices.IndexFunc(r.scenario.steps, func(s step) bool { return !s.setup })
+	if err := r.runBetween(ctx, result, 0, first); err != nil {
+		return result, err
 	}
-	defer func() { result.Seconds = r.elapsed() }()
-	for i, step := range r.scenario.steps {
-		r.step = &result.Steps[i]
-		if err := r.runStep(ctx, step.action, i == len(r.scenario.steps)-1); err != nil {
-			return result, r.scenario.stepError(step, err)
+	if r.sandbox != nil {
+		if err := r.sandbox.Begin(ctx); err != nil {
+			result.SetupFailure = err.Error()
+			return result, err
 		}
 	}
-	return result, nil
+	r.started, r.speed = time.Now(), r.scenario.speed
+	result.Started = r.started
+	stop := r.record(ctx, result)
+	err := r.runBetween(ctx, result, first, len(result.Steps))
+	ended := cmp.Or(r.ended, time.Now())
+	result.Seconds = r.timeOf(ended)
+	stop(ended)
+	return result, err
+}
+
+func (r *runner) runBetween(ctx context.Context, result *report.Result, from, to int) error {
+	for i := from; i < to; i++ {
+		r.step = &result.Steps[i]
+		if err := r.runStep(ctx, r.scenario.steps[i].action, i == len(result.Steps)-1); err != nil {
+			return r.scenario.stepError(r.scenario.steps[i], err)
+		}
+	}
+	return nil
 }
 
 func (r *runner) runStep(ctx context.Context, action action, last bool) error {
@@ -71,7 +88,7 @@ func (r *runner) runStep(ctx context.Context, action action, last bool) error {
 		fmt.Fprintf(r.Progress, "%-14s %s\n", "...", step.Text)
 		err = <-done
 	}
-	step.Outcome, step.Seconds = report.Passed, r.elapsed()-step.Start
+	step.Outcome, step.Seconds = report.Passed, r.timeOf(cmp.Or(r.ended, time.Now()))-step.Start
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		step.Outcome, step.Note, step.Failure = report.Failed, "", err.Error()
@@ -85,6 +102,9 @@ func (r *runner) runStep(ctx context.Context, action action, last bool) error {
 
 func (r *runner) act(ctx context.Context, action action, last bool) error {
 	err := action.run(ctx, r)
+	if err != nil || last {
+		r.ended = time.Now()
+	}
 	if err == nil && last {
 		err = r.checkPreemptions(ctx)
 	}
@@ -98,4 +118,7 @@ func (r *runner) act(ctx context.Context, action action, last bool) error {
 	return err
 }
 
-func (r *runner) elapsed() float64 { return time.Since(r.started).Seconds() }
+func (r *runner) elapsed() float64 { return r.timeOf(time.Now()) }
+
+// timeOf gives the scenario's time, in seconds.
+func (r *runner) timeOf(at time.Time) float64 { return r.speed.Simulated(at.Sub(r.started)).Seconds() }

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +14,6 @@ import (
 
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/base/statedir"
-	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/service/server"
 	"multipass-autoscaler/internal/tools/sandbox"
@@ -31,9 +27,11 @@ type Target struct {
 	isSandbox bool
 	// endsWithRun marks a cluster on which nothing needs to be undone.
 	endsWithRun bool
-	client      kubernetes.Interface
-	metadata    metadata.Interface
-	objects     *manifest.Client
+	// sandbox is set for one that waits to begin until the setup is done.
+	sandbox  *sandbox.Sandbox
+	client   kubernetes.Interface
+	metadata metadata.Interface
+	objects  *manifest.Client
 	// admin and cloudProvider are nil unless a provider runs for this cluster.
 	admin         *admin.Client
 	cloudProvider externalgrpc.CloudProviderClient
@@ -92,42 +90,4 @@ func WithCluster(ctx context.Context, access *rest.Config, stateDir string, use 
 	t.cloudProvider = externalgrpc.NewCloudProviderClient(connection)
 	t.stateDir, t.isSandbox = stateDir, statedir.IsSandbox(stateDir)
 	return use(t)
-}
-
-// WithSandbox calls use with a new sandbox, and with a context that ends if any part of that does. With no state
-// directory in the options it makes one, which it keeps only for the logs of a failure.
-func WithSandbox(ctx context.Context, options sandbox.Options, use func(context.Context, *Target) error) (err error) {
-	throwaway := options.StateDir == ""
-	if throwaway {
-		if options.StateDir, err = sandbox.NewThrowawayDir(); err != nil {
-			return err
-		}
-	}
-	defer func() {
-		logs := filepath.Join(options.StateDir, statedir.SandboxControlPlane)
-		if _, absent := os.Stat(logs); err != nil && ctx.Err() == nil && absent == nil {
-			err = fmt.Errorf("%w\nThe logs of the autoscaler and the control plane are in %s", err, logs)
-		} else if throwaway {
-			err = errors.Join(err, os.RemoveAll(options.StateDir))
-		}
-	}()
-	// The config's ports may be taken by the provider that it was written for.
-	cfg := *options.Config
-	cfg.Listen, cfg.Metrics.Listen, options.Config = "127.0.0.1:0", "", &cfg
-	box, err := sandbox.Start(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer box.Stop()
-	alive, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	go func() { end(box.Wait(context.WithoutCancel(ctx))) }()
-	access, err := nodes.RESTConfig(box.Kubeconfig, "")
-	if err != nil {
-		return err
-	}
-	return WithCluster(alive, access, options.StateDir, func(t *Target) error {
-		t.endsWithRun = true
-		return use(alive, t)
-	})
 }

@@ -3,72 +3,127 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/golang/glog"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/tools/scenario/meter"
 	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/proto/adminpb"
 )
 
-// record fills a timeline until stop is called.
-func (r *runner) record(ctx context.Context, timeline *report.Timeline) (stop func()) {
-	recording, cancel := context.WithCancel(ctx)
-	// An interrupted run still gets its last readings.
-	reading, cancelReading := context.WithCancel(context.WithoutCancel(ctx))
-	pods := map[string]*report.Series{string(corev1.PodPending): &timeline.Pending, string(corev1.PodRunning): &timeline.Running}
-	nodes := map[string]*report.Series{ready: &timeline.Nodes}
-	var recorders errgroup.Group
-	recorders.Go(func() error { return r.recordCounts(reading, recording, podKind, pods) })
-	recorders.Go(func() error { return r.recordCounts(reading, recording, nodeKind, nodes) })
-	if r.admin != nil {
-		recorders.Go(func() error { return r.recordMachines(reading, recording, timeline) })
-	}
-	return func() {
-		cancel()
-		defer cancelReading()
-		defer time.AfterFunc(requestTimeout, cancelReading).Stop()
-		if err := recorders.Wait(); err != nil {
-			glog.Warningf("The report's timeline is incomplete: %v", err)
-		}
-	}
-}
+// measured reports whether the run is one of nodes that cost something.
+func (r *runner) measured() bool { return r.admin != nil && !r.fakeNodesOnly }
 
-func (r *runner) recordCounts(ctx, recording context.Context, kind string, byState map[string]*report.Series) error {
-	all := r.newTally(selection{kind: kind})
-	_, err := all.until(ctx, recording, func() bool {
-		for state, series := range byState {
-			series.Add(r.elapsed(), all.count(state))
-		}
-		return false
-	})
+func (r *runner) startMeter(ctx context.Context) (err error) {
+	options := meter.Options{Namespace: r.Namespace, Hides: isGuard, Speed: r.scenario.speed, Counts: func(pod *corev1.Pod) bool {
+		return pod.Namespace == r.Namespace || r.owner.labels(pod)
+	}}
+	if r.admin != nil || slices.Contains(slices.Collect(maps.Values(r.otherNamespaces)), true) {
+		options.Namespace = metav1.NamespaceAll
+	}
+	r.meter, err = meter.Start(ctx, r.client, options)
 	return err
 }
 
-func (r *runner) recordMachines(ctx, recording context.Context, timeline *report.Timeline) error {
+// record fills in the result's timeline and measures, from now until stop is called.
+func (r *runner) record(ctx context.Context, result *report.Result) (stop func(ended time.Time)) {
+	if r.meter == nil {
+		return func(time.Time) {}
+	}
+	r.meter.Begin(r.started)
+	following, cancel := context.WithCancel(ctx)
+	// An interrupted run still gets its last readings.
+	reading, cancelReading := context.WithCancel(context.WithoutCancel(ctx))
+	var machines errgroup.Group
+	var before *adminpb.AutoscalerResponse
+	if r.admin != nil {
+		machines.Go(func() (err error) {
+			before, err = r.admin.Autoscaler(reading, &adminpb.AutoscalerRequest{})
+			return errors.Join(err, r.recordMachines(reading, following, &result.Timeline))
+		})
+	}
+	return func(ended time.Time) {
+		cancel()
+		defer cancelReading()
+		defer time.AfterFunc(requestTimeout, cancelReading).Stop()
+		if err := errors.Join(machines.Wait(), r.conclude(reading, result, ended, before.GetLoops())); err != nil {
+			result.Measures = nil
+			glog.Warningf("The report's timeline is incomplete, and it has no measures: %v", err)
+		}
+	}
+}
+
+func (r *runner) conclude(ctx context.Context, result *report.Result, ended time.Time, loopsBefore int64) error {
+	var described *adminpb.AutoscalerResponse
+	status, statusErr := r.status(ctx)
+	if r.autoscalerRuns && statusErr == nil {
+		described, statusErr = r.admin.Autoscaler(ctx, &adminpb.AutoscalerRequest{})
+		result.Autoscaler = &report.Autoscaler{Release: described.GetRelease(), Flags: described.GetFlags()}
+	}
+	reading, err := r.meter.End(ctx, ended)
+	timeline := &result.Timeline
+	timeline.Pending, timeline.Running, timeline.Nodes = reading.Pending, reading.Running, reading.Nodes
+	timeline.Marks = r.decisionMarks(described.GetDecisions())
+	for i, step := range r.scenario.steps {
+		if _, isFault := step.action.(addFault); isFault && result.Steps[i].Outcome != report.Skipped {
+			timeline.Marks = append(timeline.Marks, report.Mark{At: result.Steps[i].Start, Kind: report.Fault, Text: step.text})
+		}
+	}
+	for _, machine := range timeline.Machines {
+		// The status comes in batches, and so tells of it later.
+		if gone := reading.Gone[machine.Name]; gone > 0 && gone < machine.Gone {
+			machine.Gone = gone
+		}
+	}
+	if r.measured() {
+		result.Measures = measure(result, reading, status)
+	}
+	if r.scenario.speed.Hurried() {
+		slices.Sort(r.distortions)
+		result.Pace = &report.Pace{
+			Speed: float64(r.scenario.speed), PodStart: median(reading.Starts), Steps: r.longestChange(result), Distortions: slices.Compact(r.distortions),
+		}
+		if described != nil {
+			scan := autoscaler.ReadSettings(described.Flags, autoscaler.NewestKnown).ScanInterval
+			result.Pace.AutoscalerLoop = max(0, result.Seconds/float64(max(described.Loops-loopsBefore, 1))-scan.Seconds())
+		}
+		result.Pace.Judge()
+	}
+	return cmp.Or(statusErr, err)
+}
+
+func (r *runner) recordMachines(ctx, following context.Context, timeline *report.Timeline) error {
 	machines := map[string]*report.Machine{}
-	return r.followStatus(ctx, recording, func(status *adminpb.StatusResponse) bool {
+	return r.followStatus(ctx, following, func(status *adminpb.StatusResponse) bool {
 		// Describing a machine anew takes this back for those that are still there.
 		for _, machine := range machines {
 			machine.Gone = cmp.Or(machine.Gone, r.elapsed())
 		}
 		for _, instance := range status.Instances {
 			if machines[instance.Id] == nil {
-				machines[instance.Id] = &report.Machine{}
+				machines[instance.Id] = &report.Machine{Name: instance.Group + " (no VM)", Group: instance.Group}
 				timeline.Machines = append(timeline.Machines, machines[instance.Id])
 			}
-			*machines[instance.Id] = r.describeMachine(instance)
+			r.describeMachine(machines[instance.Id], instance)
 		}
 		return false
 	})
 }
 
-func (r *runner) describeMachine(instance *adminpb.Instance) report.Machine {
-	machine := report.Machine{Name: cmp.Or(instance.Name, instance.Group+" (no VM)")}
-	for _, transition := range instance.History {
-		machine.Phases = append(machine.Phases, report.Phase{Name: transition.Phase, Start: transition.Time.AsTime().Sub(r.started).Seconds()})
+func (r *runner) describeMachine(machine *report.Machine, instance *adminpb.Instance) {
+	if instance.Name != "" {
+		machine.Name, machine.HadVM = instance.Name, true
 	}
-	return machine
+	machine.Gone, machine.Phases = 0, machine.Phases[:0]
+	for _, transition := range instance.History {
+		machine.Phases = append(machine.Phases, report.Phase{Name: transition.Phase, Start: r.timeOf(transition.Time.AsTime())})
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 const maxCount = 100_000
@@ -15,9 +17,10 @@ const maxCount = 100_000
 // words reads a step from left to right, ignoring case. It keeps the first mistake, and has no
 // words left after it, so that a rule reads straight through and need not check each word.
 type words struct {
-	step string
-	rest []string
-	err  error
+	step            string
+	rest            []string
+	err             error
+	speed, patience pace.Speed
 }
 
 // expected records that the next word is not what the grammar needs.
@@ -108,7 +111,16 @@ func (w *words) count() int {
 	return int(count)
 }
 
-func (w *words) duration() time.Duration {
+func (w *words) duration() time.Duration { return w.speed.Real(w.writtenDuration()) }
+
+func (w *words) within() time.Duration {
+	if !w.accept("within") {
+		return 0
+	}
+	return w.patience.Real(w.writtenDuration())
+}
+
+func (w *words) writtenDuration() time.Duration {
 	duration, err := time.ParseDuration(w.peek(0))
 	if err != nil || duration < 0 {
 		w.expected("a duration in one word, such as 45s or 1m30s")

@@ -3,6 +3,7 @@ package controlplane
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -26,10 +27,11 @@ const (
 type Options struct {
 	// Dir is a private directory for data and logs. Start empties it.
 	Dir string
-	// Programs is the directory of etcd and the Kubernetes programs. If empty, they are on PATH.
-	Programs string
+	// Programs holds the absolute paths of etcd and the Kubernetes programs, by name.
+	Programs map[string]string
 	// Controllers adds the scheduler and the controller manager to etcd and the API server.
-	Controllers bool
+	Controllers           bool
+	ControllerManagerArgs []string
 }
 
 // ControlPlane is a running control plane, with admin access to it.
@@ -39,6 +41,8 @@ type ControlPlane struct {
 	Client kubernetes.Interface
 	// Kubeconfig is the path of a file that gives the same access.
 	Kubeconfig string
+	// Identity is the certificate with which the API server serves, and calls the servers of further APIs.
+	Identity tls.Certificate
 	*process.Group
 
 	dir string
@@ -46,10 +50,6 @@ type ControlPlane struct {
 
 // Start returns once pods can be created. The context bounds only the start: the caller must Stop.
 func Start(ctx context.Context, options Options) (*ControlPlane, error) {
-	programs, err := findPrograms(options)
-	if err != nil {
-		return nil, err
-	}
 	if err := os.RemoveAll(options.Dir); err != nil {
 		return nil, err
 	}
@@ -62,6 +62,9 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	}
 	c := &ControlPlane{dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, kubeconfigFile)}
 	c.Config, err = writeCredentials(options.Dir, address)
+	if err == nil {
+		c.Identity, err = tls.LoadX509KeyPair(filepath.Join(c.dir, certificateFile), filepath.Join(c.dir, keyFile))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making the control plane's credentials: %w", err)
 	}
@@ -73,7 +76,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.start(ctx, programs, address, options.Controllers); err != nil {
+	if err := c.start(ctx, options, address); err != nil {
 		c.Stop()
 		return nil, err
 	}
@@ -86,7 +89,8 @@ func (c *ControlPlane) Stop() {
 	_ = os.RemoveAll(filepath.Join(c.dir, etcdData)) // The next Start reports what cannot be removed.
 }
 
-func (c *ControlPlane) start(ctx context.Context, programs map[string]string, address *net.TCPAddr, controllers bool) error {
+func (c *ControlPlane) start(ctx context.Context, options Options, address *net.TCPAddr) error {
+	programs, controllers := options.Programs, options.Controllers
 	if err := c.Start(etcd, programs[etcd], etcdArgs()...); err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ func (c *ControlPlane) start(ctx context.Context, programs map[string]string, ad
 	if err := c.Start(scheduler, programs[scheduler], controllerArgs()...); err != nil {
 		return err
 	}
-	if err := c.Start(controllerManager, programs[controllerManager], controllerManagerArgs()...); err != nil {
+	if err := c.Start(controllerManager, programs[controllerManager], append(controllerManagerArgs(), options.ControllerManagerArgs...)...); err != nil {
 		return err
 	}
 	return c.await(ctx, controllerManager, c.probeControllers)

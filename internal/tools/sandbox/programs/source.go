@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	kubernetesRelease = "1.34.3"
+	// KubernetesVersion is the release that is fetched.
+	KubernetesVersion = "1.34.3"
 	// etcdImage is the one that kubeadm of that release runs.
 	etcdImage = "registry.k8s.io/etcd:3.6.5-0"
 )
@@ -22,7 +23,7 @@ type source struct {
 }
 
 func official(name string) source {
-	image := "registry.k8s.io/" + name + ":v" + kubernetesRelease
+	image := "registry.k8s.io/" + name + ":v" + KubernetesVersion
 	if name == etcd {
 		image = etcdImage
 	}

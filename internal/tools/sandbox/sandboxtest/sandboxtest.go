@@ -46,7 +46,10 @@ type Shared struct {
 // Get starts the control plane at the first call.
 func (s *Shared) Get(t testing.TB) *controlplane.ControlPlane {
 	t.Helper()
-	programs := Tools(t)
+	programs := map[string]string{}
+	for _, name := range []string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"} {
+		programs[name] = filepath.Join(Tools(t), name)
+	}
 	s.once.Do(func() {
 		s.dir, s.err = os.MkdirTemp("", "control-plane-")
 		if s.err != nil {

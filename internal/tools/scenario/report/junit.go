@@ -35,8 +35,8 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// WriteJUnit writes a test case for each step, and one for a set-up or clean-up that failed.
-func (r *Result) WriteJUnit(w io.Writer) error {
+// junit has a test case for each step, and one for a set-up or clean-up that failed.
+func (r *Result) junit() junitSuite {
 	suite := junitSuite{
 		Name: r.Name, Failures: r.Count(Failed), Skipped: r.Count(Skipped),
 		Time: junitTime(r.Seconds), Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
@@ -60,10 +60,19 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 	}
 	suite.Tests = len(suite.Cases)
 
-	document, err := xml.MarshalIndent(struct {
-		XMLName xml.Name   `xml:"testsuites"`
-		Suite   junitSuite `xml:"testsuite"`
-	}{Suite: suite}, "", "  ")
+	return suite
+}
+
+// WriteJUnit writes a test suite for each scenario.
+func (s Suite) WriteJUnit(w io.Writer) error {
+	all := struct {
+		XMLName xml.Name     `xml:"testsuites"`
+		Suites  []junitSuite `xml:"testsuite"`
+	}{}
+	for _, result := range s {
+		all.Suites = append(all.Suites, result.junit())
+	}
+	document, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, document)
 	}

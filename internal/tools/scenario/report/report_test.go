@@ -27,7 +27,7 @@ func failedRun() *Result {
 
 func TestJUnit(t *testing.T) {
 	var text strings.Builder
-	if err := failedRun().WriteJUnit(&text); err != nil {
+	if err := (Suite{failedRun()}).WriteJUnit(&text); err != nil {
 		t.Fatal(err)
 	}
 	var got struct {

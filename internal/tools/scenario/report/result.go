@@ -2,8 +2,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -18,7 +20,7 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-// Result is one run of a scenario. Times are in seconds from Started.
+// Result is one run of a scenario. Times are in the scenario's seconds from Started.
 type Result struct {
 	Name    string    `json:"name"`
 	File    string    `json:"file"`
@@ -29,6 +31,10 @@ type Result struct {
 	// Real and Simulated name the parts that took part.
 	Real      []string `json:"real"`
 	Simulated []string `json:"simulated,omitempty"`
+	// Autoscaler is nil if none ran, Measures if the run used no node group, and Pace unless it was hurried.
+	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
+	Measures   *Measures   `json:"measures,omitempty"`
+	Pace       *Pace       `json:"pace,omitempty"`
 	// Warning says what the run could not show.
 	Warning string `json:"warning,omitempty"`
 	Steps   []Step `json:"steps"`
@@ -38,51 +44,36 @@ type Result struct {
 	Timeline       Timeline `json:"-"`
 }
 
+// Unstarted is the result of a scenario of which no step could be tried.
+func Unstarted(file string, cause error) *Result {
+	return &Result{Name: filepath.Base(file), File: file, Started: time.Now(), SetupFailure: cause.Error()}
+}
+
+// Autoscaler is the one that decided. Its fields are empty if it ran where the provider could not see it.
+type Autoscaler struct {
+	Release string `json:"release"`
+	// Flags are as they stand for the scenario's time.
+	Flags []string `json:"flags"`
+}
+
+func (a *Autoscaler) String() string {
+	if len(a.Flags) == 0 {
+		return "its release and flags are not known"
+	}
+	return cmp.Or(a.Release, "an unknown release") + ", with " + strings.Join(a.Flags, " ")
+}
+
 // Step is one step of a run.
 type Step struct {
-	Line    int     `json:"line"`
-	Text    string  `json:"text"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+	// Setup marks one that came before the clock started. Its times are real, and count from the first such step.
+	Setup   bool    `json:"setup,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	Start   float64 `json:"start"`
 	Seconds float64 `json:"seconds"`
 	Note    string  `json:"note,omitempty"`
 	Failure string  `json:"failure,omitempty"`
-}
-
-// Timeline is what happened in the cluster meanwhile.
-type Timeline struct {
-	Pending, Running, Nodes Series
-	Machines                []*Machine
-}
-
-// Series is a count, at each of its changes.
-type Series []Sample
-
-// Sample is a count from some time on.
-type Sample struct {
-	At    float64
-	Count int
-}
-
-// Add keeps a reading only if it is a change.
-func (s *Series) Add(at float64, count int) {
-	if len(*s) == 0 || (*s)[len(*s)-1].Count != count {
-		*s = append(*s, Sample{at, count})
-	}
-}
-
-// Machine is the life of one VM.
-type Machine struct {
-	Name   string
-	Phases []Phase
-	// Gone is zero if it outlived the run.
-	Gone float64
-}
-
-// Phase lasts until the next one starts. Start is negative if that was before the run.
-type Phase struct {
-	Name  string
-	Start float64
 }
 
 // Verdict is the outcome of the whole run.
@@ -104,12 +95,33 @@ func (r *Result) Count(outcome Outcome) int {
 	return count
 }
 
+// failure is the first line of what went wrong.
+func (r *Result) failure() string {
+	text := cmp.Or(r.SetupFailure, r.CleanupFailure)
+	for _, step := range r.Steps {
+		if step.Outcome == Failed {
+			text = fmt.Sprintf("%q: %s", step.Text, step.Failure)
+		}
+	}
+	text, _, _ = strings.Cut(text, "\n")
+	return text
+}
+
 // WriteText writes the verdict, and what was real.
 func (r *Result) WriteText(w io.Writer) error {
 	text := fmt.Sprintf("%s: %s (%d of %d steps in %.1fs)\nReal: %s.\n",
 		strings.ToUpper(string(r.Verdict())), r.Name, r.Count(Passed), len(r.Steps), r.Seconds, strings.Join(r.Real, ", "))
 	if len(r.Simulated) > 0 {
 		text += "Simulated: " + strings.Join(r.Simulated, ", ") + ".\n"
+	}
+	if r.Autoscaler != nil {
+		text += fmt.Sprintf("Autoscaler: %s.\n", r.Autoscaler)
+	}
+	if r.Measures != nil {
+		text += r.Measures.String() + "\n"
+	}
+	if r.Pace != nil {
+		text += r.Pace.String() + "\n"
 	}
 	if r.Warning != "" {
 		text += r.Warning + "\n"

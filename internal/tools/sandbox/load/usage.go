@@ -1,0 +1,115 @@
+package load
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/golang/glog"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/kubectl/pkg/util/podutils"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+)
+
+const byWorkload = "workload"
+
+// usage knows the workloads and their pods.
+type usage struct {
+	// workloads holds the metadata of each kind's objects.
+	workloads map[string]cache.GenericLister
+	pods      cache.Indexer
+	nodeIsUp  func(name string) bool
+}
+
+func workloadKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+func workloadOf(object any) ([]string, error) {
+	pod := object.(*corev1.Pod)
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return nil, nil
+	}
+	if name, is := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); is && owner.Kind == "ReplicaSet" {
+		return []string{workloadKey("Deployment", pod.Namespace, name)}, nil
+	}
+	return []string{workloadKey(owner.Kind, pod.Namespace, owner.Name)}, nil
+}
+
+// list leaves out the pods of a workload that has no load, so that its HPA changes nothing.
+func (u usage) list(namespace string, wanted func(*corev1.Pod) bool) []metrics.PodMetrics {
+	items, now := []metrics.PodMetrics{}, time.Now()
+	for kind, lister := range u.workloads {
+		objects, _ := lister.ByNamespace(namespace).List(labels.Everything()) // A cache does not fail.
+		for _, object := range objects {
+			workload := object.(*metav1.PartialObjectMetadata)
+			totals := totalsOf(workload, now)
+			if len(totals) == 0 {
+				continue
+			}
+			ready := u.readyPods(workloadKey(kind, workload.Namespace, workload.Name))
+			for _, pod := range ready {
+				if wanted(pod) {
+					items = append(items, describe(pod, totals, len(ready), now))
+				}
+			}
+		}
+	}
+	return items
+}
+
+func totalsOf(workload *metav1.PartialObjectMetadata, now time.Time) map[corev1.ResourceName]int64 {
+	totals := map[corev1.ResourceName]int64{}
+	for _, name := range Resources() {
+		text, has := workload.Annotations[Annotation(name)]
+		if !has {
+			continue
+		}
+		if load, err := Parse(text); err != nil {
+			glog.Warningf("%s/%s has no metrics, as its annotation %s is wrong: %v", workload.Namespace, workload.Name, Annotation(name), err)
+		} else {
+			totals[name] = load.MilliAt(now)
+		}
+	}
+	return totals
+}
+
+func (u usage) readyPods(workload string) (ready []*corev1.Pod) {
+	objects, _ := u.pods.ByIndex(byWorkload, workload) // The index exists.
+	for _, object := range objects {
+		if pod := object.(*corev1.Pod); podutils.IsPodReady(pod) && pod.DeletionTimestamp == nil && u.nodeIsUp(pod.Spec.NodeName) {
+			ready = append(ready, pod)
+		}
+	}
+	return ready
+}
+
+// describe divides a pod's share among its containers as their requests are.
+func describe(pod *corev1.Pod, totals map[corev1.ResourceName]int64, sharers int, now time.Time) metrics.PodMetrics {
+	described := metrics.PodMetrics{Name: pod.Name, Namespace: pod.Namespace, Labels: pod.Labels, Timestamp: metav1.NewTime(now)}
+	for i := range pod.Spec.Containers {
+		used := corev1.ResourceList{}
+		for name, total := range totals {
+			share := float64(total) / float64(sharers) * partOf(pod.Spec.Containers, i, name)
+			used[name] = *resource.NewMilliQuantity(int64(math.Round(share)), resource.DecimalSI)
+		}
+		described.Containers = append(described.Containers, metrics.ContainerMetrics{Name: pod.Spec.Containers[i].Name, Usage: used})
+	}
+	return described
+}
+
+func partOf(containers []corev1.Container, index int, name corev1.ResourceName) float64 {
+	request := func(i int) float64 { return containers[i].Resources.Requests.Name(name, "").AsApproximateFloat64() }
+	var all float64
+	for i := range containers {
+		all += request(i)
+	}
+	if all == 0 {
+		return 1 / float64(len(containers))
+	}
+	return request(index) / all
+}
