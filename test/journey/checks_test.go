@@ -67,10 +67,13 @@ func (j *journey) checkVMs(status *adminpb.StatusResponse) error {
 }
 
 // wantServingPod starts a pod on a worker, fetches a page from it through the control plane, and deletes it.
-func (j *journey) wantServingPod(t *testing.T) {
+func (j *journey) wantServingPod(t *testing.T, changes ...func(*corev1.Pod)) {
 	t.Helper()
 	pods := j.cluster.Client.CoreV1().Pods(metav1.NamespaceDefault)
 	pod := testbed.WebPod("web-"+strings.ToLower(rand.Text()[:6]), map[string]string{marks.GroupLabel: group})
+	for _, change := range changes {
+		change(pod)
+	}
 	j.askCluster(t, func(ctx context.Context) error {
 		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		return ignore(err, metav1.StatusReasonAlreadyExists)

@@ -24,6 +24,7 @@ func TestJourney(t *testing.T) {
 		{"launch", j.nodeIsLaunched},
 		{"kill in a launch", j.providerIsKilledInALaunch},
 		{"volume, load balancer and cache", j.appKeepsItsData},
+		{"group like a cloud's", j.nodeIsLikeAClouds},
 		{"node stop and start", j.nodeStopsAndStarts},
 		{"reboot", j.nodeReboots},
 		{"stop and start", j.clusterStopsAndStarts},

@@ -17,12 +17,12 @@ import (
 func TestOnlyAJoinTokenJoins(t *testing.T) {
 	plane := sandboxtest.Cluster(t)
 	ctx := t.Context()
-	box := &Sandbox{ctx: ctx, end: func(error) {}}
+	box := &Sandbox{ctx: ctx, end: func(error) {}, plane: plane}
 	defer box.Stop()
-	cluster, machines, err := box.simulate(plane.Config, config.Kubeadm{})
+	cluster, err := box.simulate(plane.Config, Options{Config: config.Default()})
 	must.Succeed(t, err)
-	group := config.Default().NodeGroups[0]
-	registration := blueprint.Registration{ProviderID: "test://vm", Shape: group.Shape}
+	machines, group := box.machines, config.Default().NodeGroups[0]
+	registration := blueprint.Registration{ProviderID: "test://vm", Group: group}
 	must.Succeed(t, machines.Launch(ctx, "vm", group))
 
 	err = machines.Join(ctx, "vm", registration, provider.Invitation{Token: "abcdef.0123456789abcdef"}, "")

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 func everyField() cmp.Option { return cmp.Exporter(func(reflect.Type) bool { return true }) }
@@ -46,22 +48,28 @@ func validSteps() map[string]action {
 		"scale small to 3":                             scaleGroup{"small", 3, false},
 		"scale deployment to 3":                        scaleGroup{"deployment", 3, false},
 		"scale group small to 0 by force":              scaleGroup{"small", 0, true},
-		"scale deployment web to 3":                    scaleDeployment("web", 3),
-		"wait 2s":                                      pause(2 * time.Second),
-		"fault add spot capacity":                      addFault{Group: "spot", Kind: "capacity"},
-		"fault add spot preempt 1 time":                addFault{Group: "spot", Kind: "preempt", Count: 1},
-		"fault add spot slow by 1s 2 times for 1m":     addFault{Group: "spot", Kind: "slow", Count: 2, Delay: time.Second, Lasts: time.Minute},
-		"fault add spot preempt by force":              addFault{Group: "spot", Kind: "preempt", LoseData: true},
-		"fault clear spot":                             clearFaults{"spot"},
-		"autoscaler adds 2 small nodes":                standIn{"small", true, 2},
-		"autoscaler removes 1 small node":              standIn{"small", false, 1},
+		"scale deployment web to 3":                    scaleWorkload(workload{"deployment", "web", ""}, 3),
+		"scale statefulset db in shop to 0":            scaleWorkload(workload{"statefulset", "db", "shop"}, 0),
+		"wait until 1h":                                pauseUntil(time.Hour),
+		"wait until settled":                           settle{},
+		"ramp load of deployment web in shop to 500m cpu and 2G memory over 1m": setLoad{
+			workload{"deployment", "web", "shop"}, map[corev1.ResourceName]resource.Quantity{"cpu": resource.MustParse("500m"), "memory": resource.MustParse("2G")}, time.Minute,
+		},
+		"wait 2s":                                  pause(2 * time.Second),
+		"fault add spot capacity":                  addFault{Group: "spot", Kind: "capacity"},
+		"fault add spot preempt 1 time":            addFault{Group: "spot", Kind: "preempt", Count: 1},
+		"fault add spot slow by 1s 2 times for 1m": addFault{Group: "spot", Kind: "slow", Count: 2, Delay: time.Second, Lasts: time.Minute},
+		"fault add spot preempt by force":          addFault{Group: "spot", Kind: "preempt", LoseData: true},
+		"fault clear spot":                         clearFaults{"spot"},
+		"autoscaler adds 2 small nodes":            standIn{"small", true, 2},
+		"autoscaler removes 1 small node":          standIn{"small", false, 1},
 	}
 }
 
 func invalidSteps() map[string]string {
 	const tail = `expected "are STATE", "in group GROUP", "in zone ZONE", "within DURATION" and "for DURATION" in that order, or the end of the step, found `
 	return map[string]string{
-		"":                        "expected assert, create, apply, patch, change, delete, scale, wait, fault or autoscaler, but the step ends",
+		"":                        "expected assert, create, apply, patch, change, delete, scale, set, ramp, wait, fault or autoscaler, but the step ends",
 		"assert -1 pods":          `expected a number from 0 to 100000, found "-1"`,
 		"create 100001 web pods":  `expected a number from 0 to 100000, found "100001"`,
 		"create api web pods":     `expected a number from 0 to 100000, found "api"`,
@@ -69,25 +77,28 @@ func invalidSteps() map[string]string {
 		"assert 1 web deployment": `expected pods or nodes or evictions, found "deployment"`,
 		"assert why gives min for 1 pod": `expected too-small, taint, selector, affinity, volume, spread, host-port, max, back-off, over-budget, coming, fits, ` +
 			`daemonset, gated, unscheduled, preempting, priority, too-new, room, not-calling, unhealthy, total-limit or unknown, found "min"`,
-		"assert 0 pods are Pending in zone a":      "expected no group or zone for Pending pods, as one that waits for a node is in none",
-		"patch cm a with data":                     "expected a patch in braces, such as {spec: {replicas: 2}}",
-		"assert 1 node is Running":                 `expected Ready or NotReady, found "Running"`,
-		"assert 1 pod is within 5s":                `expected Pending, Running, Succeeded, Failed, Unknown or Ready, found "within"`,
-		"assert 1 pod within 5 seconds":            `expected a duration in one word, such as 45s or 1m30s, found "5"`,
-		"assert 1 pod within 5s please":            tail + `"please"`,
-		"assert 1 pod for 5s within 5s":            tail + `"within"`,
-		"assert api batch/v1 Job":                  `expected the version alone, with the group after the kind, as in "v1 Deployment apps", found "batch/v1"`,
-		"delete 1 pod":                             `expected a class, found "pod"`,
-		"delete 1 web pod right now":               `expected the end of the step, found "right"`,
-		"create 1 instance of":                     "expected the path of a manifest, but the step ends",
-		"change 1 a node from Running to Failed":   `expected pods, found "node"`,
-		"change 1 a pod out-of Running to Failed":  `expected "from", found "out-of"`,
-		"change 1 web pod from Running to running": "expected two different phases",
-		"scale job web to 1":                       `expected group or deployment, found "job"`,
-		"wait -1s":                                 `expected a duration in one word, such as 45s or 1m30s, found "-1s"`,
-		"fault add spot slow":                      `expected "by", but the step ends`,
-		"fault add spot slow by 0s":                "expected a delay above zero",
-		"fault add spot join 0 times":              "expected at least 1 time",
+		"assert 0 pods are Pending in zone a":         "expected no group or zone for Pending pods, as one that waits for a node is in none",
+		"patch cm a with data":                        "expected a patch in braces, such as {spec: {replicas: 2}}",
+		"assert 1 node is Running":                    `expected Ready or NotReady, found "Running"`,
+		"assert 1 pod is within 5s":                   `expected Pending, Running, Succeeded, Failed, Unknown or Ready, found "within"`,
+		"assert 1 pod within 5 seconds":               `expected a duration in one word, such as 45s or 1m30s, found "5"`,
+		"assert 1 pod within 5s please":               tail + `"please"`,
+		"assert 1 pod for 5s within 5s":               tail + `"within"`,
+		"assert api batch/v1 Job":                     `expected the version alone, with the group after the kind, as in "v1 Deployment apps", found "batch/v1"`,
+		"delete 1 pod":                                `expected a class, found "pod"`,
+		"delete 1 web pod right now":                  `expected the end of the step, found "right"`,
+		"create 1 instance of":                        "expected the path of a manifest, but the step ends",
+		"change 1 a node from Running to Failed":      `expected pods, found "node"`,
+		"change 1 a pod out-of Running to Failed":     `expected "from", found "out-of"`,
+		"change 1 web pod from Running to running":    "expected two different phases",
+		"scale job web to 1":                          `expected group, deployment or statefulset, found "job"`,
+		"set load of deployment a to 1 cpu and 2 cpu": "expected each of cpu and memory at most once",
+		"set load of deployment a to 50% cpu":         `expected an amount, such as 4, 500m or 2Gi, found "50%"`,
+		"ramp load of deployment a to 1 cpu":          `expected "over", but the step ends`,
+		"wait -1s":                                    `expected a duration in one word, such as 45s or 1m30s, found "-1s"`,
+		"fault add spot slow":                         `expected "by", but the step ends`,
+		"fault add spot slow by 0s":                   "expected a delay above zero",
+		"fault add spot join 0 times":                 "expected at least 1 time",
 	}
 }
 
@@ -125,8 +136,8 @@ func FuzzParseStep(f *testing.F) {
 			return
 		}
 		switch parsed := parsed.(type) {
-		case createInstances, deleteInstances, applyManifest, patchObject:
-			return // These end in text that is taken as it is written.
+		case createInstances, deleteInstances, applyManifest, patchObject, setLoad:
+			return // These have text that is taken as it is written.
 		case assertEvent:
 			if parsed.saying != "" {
 				return
