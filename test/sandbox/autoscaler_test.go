@@ -13,7 +13,7 @@ import (
 	"multipass-autoscaler/test/must"
 )
 
-func realAutoscaler(t *testing.T) string {
+func realAutoscaler(t testing.TB) string {
 	program := os.Getenv(sandbox.AutoscalerVariable)
 	if program == "" {
 		t.Skipf("$%s names no cluster-autoscaler", sandbox.AutoscalerVariable)

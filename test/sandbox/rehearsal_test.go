@@ -59,7 +59,7 @@ podClasses:
     containers: [{name: app, image: app, resources: {limits: {nvidia.com/gpu: 1, hugepages-2Mi: 128Mi, memory: 1Gi}}}]
 `
 
-func writeFiles(t *testing.T, dir string, files map[string]string) {
+func writeFiles(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
 		path := filepath.Join(dir, name)

@@ -56,7 +56,7 @@ func newStage(t *testing.T) *stage {
 
 func (s *stage) run(ctx context.Context, progress io.Writer, steps ...string) (*report.Result, error) {
 	s.t.Helper()
-	script, err := load(s.t, "steps:\n- "+strings.Join(steps, "\n- "))
+	script, err := loadFiles(s.t, "steps:\n- "+strings.Join(steps, "\n- "))
 	must.Succeed(s.t, err)
 	return script.Run(ctx, s.target, Options{Namespace: s.namespace, Progress: progress, Timeline: true})
 }

@@ -3,10 +3,10 @@ package report
 import (
 	"embed"
 	"fmt"
+	"html/template"
 	"io"
 	"math"
 	"strings"
-	"text/template"
 	"time"
 )
 
