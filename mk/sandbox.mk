@@ -1,13 +1,12 @@
-.PHONY: demo bench-sandbox bench-scenario bench-why
+.PHONY: demo bench-sandbox bench-scenario bench-why bench-speed
 
 DEMO = $(BINARY) scenario run examples/scenarios/demo.yaml --config examples/scenarios/config.yaml --sandbox --report out/demo.html
 
 demo: build tools ## Watch pods get nodes and give them back; needs no Multipass and no root
-	@if [ -n "$$CLUSTER_AUTOSCALER" ]; then $(DEMO); \
-	elif [ -x "$(TOOLS)/cluster-autoscaler" ] || { [ "$$(uname)" = Linux ] && $(MAKE) autoscaler; }; then \
-		CLUSTER_AUTOSCALER="$(TOOLS)/cluster-autoscaler" $(DEMO); \
-	else echo 'No cluster-autoscaler could be had, so the scenario sends its calls (--stand-in), and no scaling decision is tested.' >&2; \
-		$(DEMO) --stand-in; fi
+	@if [ "$${CLUSTER_AUTOSCALER:-$$(uname)}" = Darwin ] || [ "$$CLUSTER_AUTOSCALER" = none ]; then \
+		echo 'There is no cluster-autoscaler, so the scenario sends its calls (--stand-in), and no scaling decision is tested.' >&2; \
+		$(DEMO) --stand-in; \
+	else $(DEMO); fi
 
 bench-sandbox: tools ## Measure a sandbox from 0 to 100 and 1,000 nodes and back; needs no root
 	@mkdir -p out
@@ -20,3 +19,6 @@ bench-scenario: tools ## Measure a scenario of 500 nodes and 5,000 pods beside a
 bench-why: tools ## Time why and status with 1,000 nodes and 10,000 pods; needs no root
 	@mkdir -p out
 	go test -run '^$$' -bench Why -benchtime 1x -timeout 30m ./test/sandbox -figures "$(CURDIR)/out/bench-why.json" $(BENCHFLAGS)
+
+bench-speed: tools ## Measure how far a hurried hour drifts; takes 75 minutes, and needs $CLUSTER_AUTOSCALER
+	go test -run '^$$' -bench AnHour -benchtime 1x -timeout 0 ./test/sandbox $(BENCHFLAGS)
