@@ -51,6 +51,7 @@ func newRootCommand() *cobra.Command {
 		newOperationCommand(g),
 		newFlameCommand(g),
 		newScenarioCommand(g),
+		newImportCommand(g),
 	})
 	root.AddCommand(newConfigCommand(g), newCacheCommand(), newVersionCommand())
 	return root

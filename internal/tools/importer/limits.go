@@ -1,0 +1,112 @@
+package importer
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"multipass-autoscaler/internal/base/config"
+)
+
+const (
+	guessedGrowth   = 3
+	leastGuessedMax = 10
+)
+
+func (p *plan) setLimits() {
+	clouds, hasStatus := p.cloudGroups()
+	unmatched := p.matchNodes(clouds)
+	// If all of the autoscaler's nodes were found, the others are not its own.
+	restIsFixed := hasStatus
+	for _, cloud := range clouds {
+		switch size := len(cloud.nodes); {
+		case size == 0 && cloud.size > 0:
+			restIsFixed = false
+			p.lost.add("The limits of groups whose nodes could not be told by the group's name", path.Base(cloud.name))
+		case size == 0:
+			p.lost.add("Groups that have no node to show their size; add them to the config", path.Base(cloud.name))
+		default:
+			if size < cloud.min || size > cloud.max {
+				p.guessed.add("These groups are outside their limits now, so the limits are widened", path.Base(cloud.name))
+			}
+			p.shareLimits(cloud.nodes, cloud.min, cloud.max, cloud.name)
+		}
+	}
+	unmatched = filter(unmatched, func(node *corev1.Node) bool { return p.groupOf[node.Name] != nil })
+	for _, f := range p.families {
+		nodes := filter(unmatched, func(node *corev1.Node) bool { return p.groupOf[node.Name].family == f })
+		switch name := f.description(); {
+		case len(nodes) == 0:
+		case restIsFixed && f.pool.foundBy != byKarpenter:
+			p.guessed.add("These pools keep their size, as the autoscaler's status does not name them", name)
+			p.shareLimits(nodes, len(nodes), len(nodes), f.pool.name)
+		default:
+			p.guessed.add("These pools get a min of 0, and a max of three times their size but at least 10", name)
+			p.shareLimits(nodes, 0, max(guessedGrowth*len(nodes), leastGuessedMax), f.pool.name)
+		}
+	}
+}
+
+func (f *family) description() string {
+	if f.pool.name == "" {
+		return f.size()
+	}
+	return f.pool.name
+}
+
+// shareLimits divides a cloud group's limits among the groups of its nodes, so that each can start at its present size.
+func (p *plan) shareLimits(nodes []*corev1.Node, least, most int, cloudName string) {
+	sizeOf := map[*group]int{}
+	for _, node := range nodes {
+		sizeOf[p.groupOf[node.Name]]++
+	}
+	groups := filter(p.groups(), func(g *group) bool { return sizeOf[g] > 0 })
+	sizes := make([]int, len(groups))
+	for i, g := range groups {
+		sizes[i] = sizeOf[g]
+	}
+	mins := share(least, make([]int, len(sizes)), sizes)
+	maxes := share(most, sizes, slices.Repeat([]int{config.MaxGroupSize}, len(sizes)))
+	for i, g := range groups {
+		g.min, g.max = g.min+mins[i], min(g.max+maxes[i], config.MaxGroupSize)
+		g.cloudNames = append(g.cloudNames, cloudName)
+	}
+}
+
+// share divides a total as evenly as the bounds allow. The first get the remainder, as zones do in a config.
+func share(total int, least, most []int) []int {
+	shares := slices.Clone(least)
+	for _, given := range shares {
+		total -= given
+	}
+	for level := 1; total > 0 && level <= config.MaxGroupSize; level++ {
+		for i := range shares {
+			if total > 0 && shares[i] < min(level, most[i]) {
+				shares[i]++
+				total--
+			}
+		}
+	}
+	return shares
+}
+
+// limits are those of all the family's zones together.
+func (f *family) limits() (least, most int) {
+	for _, g := range f.groups {
+		least, most = least+g.min, most+g.max
+	}
+	return least, most
+}
+
+// dividesEvenly is true if one group with zones would give each zone the limits that it has.
+func (f *family) dividesEvenly() bool {
+	least, most := f.limits()
+	zones := len(f.groups)
+	for i, g := range f.groups {
+		if g.zone == "" || g.zone != dnsLabel(g.zone, maxZoneName) || g.min != (least+zones-1-i)/zones || g.max != (most+zones-1-i)/zones {
+			return false
+		}
+	}
+	return zones > 1 && most <= config.MaxGroupSize
+}
