@@ -4,7 +4,6 @@ package importer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -51,8 +50,7 @@ func Run(ctx context.Context, o Options) (report *Report, err error) {
 		p.lost.add("Objects that this user may not read, or that the cluster does not serve", cluster.Unread...)
 	}
 	if cluster != nil && o.Watch > 0 {
-		fmt.Fprintf(o.Progress, "Recording changes for %s. Ctrl-C ends the recording and keeps it.\n", shortDuration(o.Watch))
-		p.record(ctx, cluster, o.Watch)
+		p.record(ctx, cluster, o.Watch, o.Progress)
 	}
 	files, err := p.render()
 	if err != nil {

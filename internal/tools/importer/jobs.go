@@ -58,6 +58,9 @@ func (r *recording) observeJobPod(pod *snapshot.Pod) {
 	}
 	run.workload.Template = pod.Template // Admission may have changed it.
 	if pod.Ran > 0 {
+		if len(run.ran) == 0 {
+			r.tell("a pod of " + run.workload.inStep() + " ran for " + shortDuration(pod.Ran))
+		}
 		run.ran[pod.Name] = pod.Ran
 	}
 }

@@ -1,17 +1,14 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
 	goruntime "runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	yamlv2 "gopkg.in/yaml.v2"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
-
-	"multipass-autoscaler/internal/base/manifest"
 )
 
 // maxManifestBytes stays below what a scenario reads.
@@ -55,11 +52,10 @@ func encode(object runtime.Object) ([]byte, error) {
 	}
 	delete(content, "status")
 	dropUnset(content)
-	plain := &unstructured.Unstructured{Object: content}
-	plain.SetGroupVersionKind(kinds[0])
-	var text bytes.Buffer
-	err = manifest.Write(&text, []manifest.Object{plain})
-	return text.Bytes(), err
+	content["apiVersion"], content["kind"] = kinds[0].ToAPIVersionAndKind()
+	// This is the YAML that Kubernetes reads, without the slow way through JSON.
+	text, err := yamlv2.Marshal(content)
+	return append([]byte("---\n"), text...), err
 }
 
 // dropUnset removes what Go's structs add. An empty selector or emptyDir means something, and stays.

@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -26,6 +27,7 @@ const (
 
 // recording is what has changed since the snapshot.
 type recording struct {
+	progress    io.Writer
 	steps       []recordedStep
 	bytes       int
 	length, now time.Duration
@@ -37,7 +39,7 @@ type recording struct {
 	runs []*jobRun
 }
 
-// recordedStep has a text, or a workload to apply.
+// recordedStep is its text, unless it has a workload to apply.
 type recordedStep struct {
 	at      time.Duration
 	text    string
@@ -49,10 +51,11 @@ type state struct {
 	load     load
 }
 
-func (p *plan) record(ctx context.Context, cluster *live.Cluster, length time.Duration) {
+func (p *plan) record(ctx context.Context, cluster *live.Cluster, length time.Duration, progress io.Writer) {
+	fmt.Fprintf(progress, "Recording changes for %s. Ctrl-C ends the recording and keeps it.\n", shortDuration(length))
 	ctx, stop := context.WithTimeout(ctx, length)
 	defer stop()
-	p.startRecording()
+	p.startRecording(progress)
 	start := time.Now()
 	missed := cluster.Watch(ctx, func(change live.Change) {
 		if !p.observe(time.Since(start), change) {
@@ -63,8 +66,8 @@ func (p *plan) record(ctx context.Context, cluster *live.Cluster, length time.Du
 	p.lost.add("Some changes, as a watch was refused or broke off", missed...)
 }
 
-func (p *plan) startRecording() {
-	r := &recording{latest: map[*workload]*state{}, seen: map[snapshot.Ref]snapshot.TemplateID{}, jobs: map[snapshot.Ref]*jobRun{}}
+func (p *plan) startRecording(progress io.Writer) {
+	r := &recording{progress: progress, latest: map[*workload]*state{}, seen: map[snapshot.Ref]snapshot.TemplateID{}, jobs: map[snapshot.Ref]*jobRun{}}
 	for _, c := range p.found.Controllers.Sorted() {
 		r.seen[c.Ref] = c.Template.ID
 		if w := p.workloadOf[c.Ref]; w != nil && c.Kind == snapshot.KindJob {
@@ -103,6 +106,11 @@ func (p *plan) observe(at time.Duration, change live.Change) bool {
 func (r *recording) add(text string, applies *workload) {
 	r.steps = append(r.steps, recordedStep{at: r.now, text: text, applies: applies})
 	r.bytes += len(text) + stepOverhead
+	r.tell(text)
+}
+
+func (r *recording) tell(what string) {
+	fmt.Fprintf(r.progress, "%8s  %s\n", shortDuration(r.now), what)
 }
 
 func (p *plan) observeController(c *snapshot.Controller, deleted bool) {
@@ -147,7 +155,7 @@ func (p *plan) appear(c *snapshot.Controller) *workload {
 		w.Ref = p.newRef(w.Kind, w.Namespace, w.Name)
 	}
 	p.names[w.Ref] = true
-	p.recording.add("", w)
+	p.recording.add("create "+w.inStep(), w)
 	return w
 }
 

@@ -4,14 +4,20 @@ import (
 	"bytes"
 	"strconv"
 	"sync"
+
+	yaml "go.yaml.in/yaml/v3"
 )
 
-// blocks turns YAML as kubectl indents it into JSON, without a look at the fields that are not wanted. It is some
-// twenty times as fast as the YAML library, to which it leaves every value that is not a plain word.
+// blocks turns YAML as kubectl indents it into JSON, without a look at the fields that are not wanted. The YAML
+// library is too slow for a whole dump, so it gets only the values that are not plain words.
 type blocks struct {
-	text []byte
-	out  []byte
+	text, out []byte
+	lines     []line
+	// parsed holds what the library has made of recent entries, as a workload's pods all have the same.
+	parsed map[string]*yaml.Node
 }
+
+const maxParsed, maxParsedBytes = 256, 8 << 10
 
 // line is one that is neither blank nor a comment. The offsets are into the whole text.
 type line struct {
@@ -22,13 +28,13 @@ type line struct {
 
 func (l line) indent() int { return l.content - l.start }
 
-var linePool = sync.Pool{New: func() any { return new([]line) }}
+var converters = sync.Pool{New: func() any { return &blocks{parsed: map[string]*yaml.Node{}} }}
 
 // convertBlocks reports false for anything that it is not sure of.
 func convertBlocks(text []byte) ([]byte, bool) {
-	pooled := linePool.Get().(*[]line)
-	defer linePool.Put(pooled)
-	lines := (*pooled)[:0]
+	b := converters.Get().(*blocks)
+	defer converters.Put(b)
+	lines := b.lines[:0]
 	for start, end := 0, 0; start < len(text); start = end + 1 {
 		content := start + indentOf(text[start:])
 		end = content + bytes.IndexByte(text[content:], '\n')
@@ -40,8 +46,7 @@ func convertBlocks(text []byte) ([]byte, bool) {
 		}
 		lines = append(lines, line{start, content, end, len(text)})
 	}
-	*pooled = lines
-	b := blocks{text: text, out: make([]byte, 0, 2048)}
+	b.text, b.lines, b.out = text, lines, make([]byte, 0, 2048)
 	ok := len(lines) > 0 && b.mapping(lines, objectFields)
 	return b.out, ok
 }
@@ -65,7 +70,9 @@ func (b *blocks) mapping(lines []line, wanted fields) bool {
 		if below, isWanted := wanted.lookup(key); isWanted && !b.entry(key, value, lines[:n], below) {
 			return false
 		}
-		lines = lines[n:]
+		if lines = lines[n:]; string(key) == "kind" {
+			wanted = wanted.afterKind(value)
+		}
 	}
 	b.out = append(b.out, '}')
 	return true
@@ -81,9 +88,18 @@ func (b *blocks) entry(key, value []byte, lines []line, wanted fields) bool {
 		return true
 	}
 	text := append(bytes.Repeat([]byte(" "), first.indent()), b.text[first.content:lines[len(lines)-1].next]...)
-	node, err := parseYAML(text)
-	if err != nil || len(node.Content) != 2 {
-		return false
+	node := b.parsed[string(text)]
+	if node == nil {
+		var err error
+		if node, err = parseYAML(text); err != nil || len(node.Content) != 2 {
+			return false
+		}
+		if len(b.parsed) == maxParsed {
+			clear(b.parsed)
+		}
+		if len(text) <= maxParsedBytes {
+			b.parsed[string(text)] = node
+		}
 	}
 	b.out = appendNode(b.out[:start], node.Content[1], wanted)
 	return true

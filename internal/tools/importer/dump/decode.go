@@ -1,11 +1,13 @@
 package dump
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -46,8 +48,8 @@ var decodeOptions = json.JoinOptions(lenient, json.WithUnmarshalers(json.Unmarsh
 
 // decode takes an object as JSON. One that has no kind gets it from the list that it is in, such as a PodList.
 func decode(data []byte, list header) ([]snapshot.Entry, error) {
-	var h header
-	if err := json.Unmarshal(data, &h, lenient); errors.Is(err, jsontext.ErrDuplicateName) {
+	h, err := readHeader(data)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
 		return nil, explain(err)
 	} else if err != nil {
 		return nil, errNotAnObject
@@ -73,6 +75,17 @@ func decode(data []byte, list header) ([]snapshot.Entry, error) {
 		return nil, fmt.Errorf("%s %.100q: %w", h.Kind, object.GetName(), err)
 	}
 	return []snapshot.Entry{entry}, nil
+}
+
+// readHeader reads no further than the metadata if it need not.
+func readHeader(data []byte) (h header, err error) {
+	if start, _, found := bytes.Cut(data, []byte(`,"metadata":`)); found {
+		if json.Unmarshal(slices.Concat(start, []byte("}")), &h, lenient) == nil && h.APIVersion != "" && h.Kind != "" && !h.isList() {
+			return h, nil
+		}
+	}
+	err = json.Unmarshal(data, &h, lenient)
+	return h, err
 }
 
 func decodeList(list header) (entries []snapshot.Entry, err error) {

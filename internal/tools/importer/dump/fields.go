@@ -60,3 +60,13 @@ var objectFields = func() fields {
 	object["items"] = object
 	return object
 }()
+
+var podFields = keep("apiVersion kind", fields{"metadata": objectFields["metadata"], "spec": objectFields["spec"], "status": keep("phase", nil)})
+
+// afterKind returns those that are still wanted once a kind has been read. Most objects are pods, which need fewer.
+func (f fields) afterKind(kind []byte) fields {
+	if isObject := f["status"] != nil; isObject && string(bytes.Trim(kind, `"`)) == snapshot.KindPod {
+		return podFields
+	}
+	return f
+}

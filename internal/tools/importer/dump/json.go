@@ -154,7 +154,11 @@ func appendMembers(out []byte, decoder *jsontext.Decoder, wanted fields, readIte
 				err = decoder.SkipValue()
 			}
 		default:
-			out, err = appendPruned(append(append(appendComma(out), name...), ':'), decoder, below)
+			out = append(append(appendComma(out), name...), ':')
+			isKind, start := string(key) == "kind", len(out)
+			if out, err = appendPruned(out, decoder, below); err == nil && isKind {
+				wanted = wanted.afterKind(out[start:])
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -1,0 +1,121 @@
+package importer
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"multipass-autoscaler/internal/tools/importer/dump"
+	"multipass-autoscaler/internal/tools/importer/live"
+	"multipass-autoscaler/internal/tools/importer/snapshot"
+	"multipass-autoscaler/test/must"
+)
+
+// recorder gives a plan changes at chosen times.
+type recorder struct {
+	*plan
+	t *testing.T
+}
+
+func snapshotOf(t *testing.T, documents ...string) *snapshot.Snapshot {
+	found := snapshot.New()
+	must.Succeed(t, dump.Read(t.Context(), strings.NewReader("---\n"+strings.Join(documents, "\n---\n")), found))
+	return found
+}
+
+func newRecorder(t *testing.T, documents ...string) recorder {
+	p, err := newPlan(snapshotOf(t, append(documents, node("n0", ""))...))
+	must.Succeed(t, err)
+	p.startRecording(io.Discard)
+	return recorder{p, t}
+}
+
+func (r recorder) change(object string) (change live.Change) {
+	found := snapshotOf(r.t, object)
+	for _, c := range found.Controllers {
+		change.Value = c
+	}
+	for _, hpa := range found.HPAs {
+		change.Value = hpa
+	}
+	return change
+}
+
+func (r recorder) at(second time.Duration, object string) {
+	r.observe(second*time.Second, r.change(object))
+}
+
+func (r recorder) deleteAt(second time.Duration, object string) {
+	change := r.change(object)
+	change.Deleted = true
+	r.observe(second*time.Second, change)
+}
+
+func (r recorder) result() result {
+	files, err := r.render()
+	must.Succeed(r.t, err)
+	out := &directory{path: r.t.TempDir()}
+	must.Succeed(r.t, out.write(files))
+	return readResult(r.t, r.report(out.path, files))
+}
+
+func deployment(name string, replicas int) string {
+	return controller("Deployment", name, fmt.Sprint("replicas: ", replicas), app)
+}
+
+func TestChangesBecomeSteps(t *testing.T) {
+	r := newRecorder(t, deployment("api", 2), deployment("web", 4), hpa("web", cpuTarget, cpuUse("4", "50m")))
+	r.at(1, deployment("api", 2))
+	r.at(90, deployment("api", 5))
+	r.at(90, hpa("web", cpuTarget, cpuUse("4", "100m")))
+	r.at(95, deployment("web", 8))
+	r.at(100, hpa("web", cpuTarget, cpuUse("8", "51m")))
+	r.at(120, deployment("new", 1))
+	r.at(130, controller("Deployment", "new", "replicas: 3", "hostNetwork: true, nodeSelector: {a: b}, "+app))
+	r.deleteAt(3600, deployment("web", 8))
+	r.recording.length = 2 * time.Hour
+	got := r.result()
+	same(t, "steps", got.steps, []string{
+		"wait until 1m30s", "scale deployment api in shop to 5", "set load of deployment web in shop to 400m cpu",
+		"wait until 2m", "apply manifests/recorded/0001.yaml", "wait until 2m10s", "scale deployment new in shop to 3",
+		"wait until 1h", "scale deployment web in shop to 0", "wait until 2h",
+	})
+	same(t, "new template", got.noted("pod templates"), []string{"shop/new"})
+	if !strings.Contains(got.files["manifests/recorded/0001.yaml"], "replicas: 1") {
+		t.Errorf("the new Deployment does not start at its first size: %s", got.files["manifests/recorded/0001.yaml"])
+	}
+}
+
+func TestJobsEndAsTheRealOnesDid(t *testing.T) {
+	job := func(name, end string) string {
+		return strings.Replace(controller("Job", name, "", app), "spec: {", `status: {conditions: [{type: `+end+`, status: "True"}]}, spec: {`, 1)
+	}
+	r := newRecorder(t, job("early", "Running"), controller("Job", "queued", "suspend: true", app))
+	r.at(10, job("again", "Running"))
+	r.at(40, job("early", "Complete"))
+	r.at(70, job("again", "Failed"))
+	r.deleteAt(80, job("again", "Failed"))
+	r.at(90, job("again", "Running"))
+	r.at(95, job("queued", "Running"))
+	r.deleteAt(100, job("queued", "Running"))
+	got := r.result()
+	for name, want := range map[string]map[string]string{
+		"early": {"np.runDuration": "40s"}, "again": {"np.runDuration": "1m", "np.terminalPhase": "Failed"}, "again-2": nil, "queued": {"np.runDuration": "5s"},
+	} {
+		same(t, name, objectAs[batchv1.Job](t, got, "Job "+name).Spec.Template.Labels, want)
+	}
+}
+
+func TestARecordingEndsBeforeItsScenarioIsTooLarge(t *testing.T) {
+	r := newRecorder(t, deployment("api", 1))
+	changes := []live.Change{r.change(deployment("api", 2)), r.change(deployment("api", 1))}
+	for i := 0; r.observe(time.Duration(i)*time.Second, changes[i%2]); i++ {
+	}
+	if r.result().noted("no more steps") == nil {
+		t.Error("the end of the recording is not noted")
+	}
+}
