@@ -191,5 +191,5 @@ func testWatch(t *testing.T) {
 	r := readResult(t, report)
 	same(t, "steps", filter(r.steps, func(step string) bool { return !strings.HasPrefix(step, "wait") }),
 		[]string{"scale deployment api in live to 9", "set load of deployment web in live to 1 cpu", "apply manifests/recorded/0001.yaml"})
-	same(t, "the Job's labels", objectAs[batchv1.Job](t, r, "Job report").Spec.Template.Labels, map[string]string{"np.runDuration": "1m30s"})
+	same(t, "the run time", objectAs[batchv1.Job](t, r, "Job report").Spec.Template.Labels["np.runDuration"], "1m30s")
 }

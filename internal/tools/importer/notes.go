@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -34,13 +36,13 @@ func (n Note) String() string {
 }
 
 // notes holds the names that each remark is about.
-type notes map[string][]string
+type notes map[string]sets.Set[string]
 
 // add makes no note without a name.
 func (n *notes) add(what string, names ...string) {
 	for _, name := range names {
 		n.state(what)
-		(*n)[what] = append((*n)[what], oneLine(name))
+		(*n)[what].Insert(oneLine(name))
 	}
 }
 
@@ -50,7 +52,7 @@ func (n *notes) state(what string) {
 		*n = notes{}
 	}
 	if (*n)[what] == nil {
-		(*n)[what] = []string{}
+		(*n)[what] = sets.New[string]()
 	}
 }
 
@@ -67,9 +69,7 @@ func oneLine(name string) string {
 func (n notes) list() []Note {
 	list := []Note{}
 	for what, names := range n {
-		slices.Sort(names)
-		names = slices.Compact(names)
-		list = append(list, Note{What: what, Count: len(names), Names: names})
+		list = append(list, Note{What: what, Count: len(names), Names: sets.List(names)})
 	}
 	slices.SortFunc(list, func(a, b Note) int { return cmp.Compare(a.What, b.What) })
 	return list
