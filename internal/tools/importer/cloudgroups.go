@@ -109,15 +109,6 @@ func (p *plan) matchNodes(groups []*cloudGroup) []*corev1.Node {
 	return free
 }
 
-func filter[T any](all []T, wanted func(T) bool) (kept []T) {
-	for _, one := range all {
-		if wanted(one) {
-			kept = append(kept, one)
-		}
-	}
-	return kept
-}
-
 // namedAfter is for Google's instance groups and Azure's scale sets, whose names start those of their machines.
 func namedAfter(g *cloudGroup, nodes []*corev1.Node) []*corev1.Node {
 	name := strings.ToLower(path.Base(g.name))

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (p *plan) admits(w *workload) bool {
 	case w.elsewhere > 0 && w.Replicas == 0:
 		return false
 	case fits:
-	case slices.ContainsFunc(p.leftOut.Sorted(), mayRunOn):
+	case slices.ContainsFunc(slices.Collect(maps.Values(p.leftOut)), mayRunOn):
 		p.lost.add(lostWithNodes, w.String())
 		return false
 	case w.Kind != snapshot.KindDaemonSet && w.Replicas > 0:

@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -124,19 +123,6 @@ func families(workers []*corev1.Node, likeness func(*corev1.Node) string) (all [
 		return cmp.Or(cmp.Compare(a.pool.name, b.pool.name), cmp.Compare(len(b.nodes), len(a.nodes)))
 	})
 	return all
-}
-
-// partition returns the parts in the order of their keys.
-func partition[T any](all []T, keyOf func(T) string) (parts [][]T) {
-	byKey := map[string][]T{}
-	for _, one := range all {
-		key := keyOf(one)
-		byKey[key] = append(byKey[key], one)
-	}
-	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		parts = append(parts, byKey[key])
-	}
-	return parts
 }
 
 func (p *plan) dropSmallestGroups() {

@@ -15,6 +15,8 @@ import (
 const (
 	// kindStatic owns the static pods that have one name on every node.
 	kindStatic = "static pod"
+	// kindOwningPod tells the pods that a pod has made from that pod itself.
+	kindOwningPod = "owning pod"
 	// standInLabel selects the pods of a controller that the real cluster does not have.
 	standInLabel = ownPrefix + "stand-in"
 )
@@ -27,7 +29,7 @@ func (p *plan) addOrphans(owner snapshot.Ref, all []*snapshot.Pod) {
 	}
 	switch {
 	case len(pods) == 0:
-	case owner.Kind == snapshot.KindPod && pods[0].Ref == owner:
+	case owner.Kind == snapshot.KindPod:
 		p.addController(&snapshot.Controller{Ref: owner, Replicas: 1, Labels: pods[0].Labels, Template: pods[0].Template}, nil)
 	case owner.Kind == kindStatic || owner.Kind == snapshot.KindDaemonSet:
 		p.addPerNode(owner, pods)

@@ -164,7 +164,7 @@ func (p *plan) observeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler, deleted bo
 	if w == nil || w.hpa == nil || w.hpa.Name != hpa.Name {
 		return
 	}
-	original := p.found.HPAs[snapshot.Ref{Kind: "HorizontalPodAutoscaler", Namespace: hpa.Namespace, Name: hpa.Name}]
+	original := p.found.HPAs[snapshot.Ref{Kind: snapshot.KindHPA, Namespace: hpa.Namespace, Name: hpa.Name}]
 	if deleted || hpa.Spec.String() != original.Spec.String() {
 		p.lost.add("Changes to HPAs during the recording, other than in their load", hpa.Namespace+"/"+hpa.Name)
 	}

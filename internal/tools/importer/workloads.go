@@ -57,6 +57,8 @@ func (p *plan) ownerOf(pod *snapshot.Pod) snapshot.Ref {
 		return snapshot.Ref{Kind: kindStatic, Namespace: pod.Namespace, Name: strings.TrimSuffix(pod.Name, "-"+pod.Node)}
 	case owner.Kind == "":
 		return pod.Ref
+	case owner.Kind == snapshot.KindPod: // As a Spark driver owns its executors.
+		owner.Kind = kindOwningPod
 	case owner.Kind != snapshot.KindReplicaSet:
 	case set != nil && set.Owner.Kind != "":
 		return set.Owner

@@ -48,6 +48,7 @@ func oddCluster() []string {
 		strings.Replace(controller("Job", "done", "", app), "spec: {", `status: {conditions: [{type: Complete, status: "True"}]}, spec: {`, 1),
 		pod("bare", "", `annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "true", note: canary}`,
 			`resources: {limits: {cpu: 1, memory: 1Gi}}, volumes: [{name: ram, emptyDir: {medium: Memory}}, {name: disk, hostPath: {path: /canary}}], `+app),
+		pod("a-worker", "v1 Pod bare", "", app), pod("b-worker", "v1 Pod bare", "", app),
 		pod("leaving", "", `deletionTimestamp: "2026-01-01T00:00:00Z"`, app),
 		pod("kafka-0", "core.strimzi.io/v1beta2 StrimziPodSet kafka", "", app), pod("kafka-1", "core.strimzi.io/v1beta2 StrimziPodSet kafka", "", app),
 		pod("proxy-w0", "v1 Node w0", "annotations: {kubernetes.io/config.mirror: canary}", "nodeName: w0, "+app),
@@ -60,7 +61,7 @@ func oddCluster() []string {
 func TestWhichWorkloadsAreImported(t *testing.T) {
 	r := importDump(t, oddCluster()...)
 	same(t, "objects", slices.Sorted(maps.Keys(r.objects)), []string{
-		"DaemonSet agent", "DaemonSet proxy", "Deployment kafka", "Deployment trainer", "Deployment web", "HorizontalPodAutoscaler web", "Job running",
+		"DaemonSet agent", "DaemonSet proxy", "Deployment bare", "Deployment kafka", "Deployment trainer", "Deployment web", "HorizontalPodAutoscaler web", "Job running",
 		"Namespace shop", "Pod bare", "PodDisruptionBudget mesh", "PriorityClass gold", "ReplicaSet bare-set", "ReplicationController old", "StatefulSet db",
 	})
 	for words, names := range map[string]string{

@@ -28,7 +28,8 @@ const (
 var (
 	errFileTooLarge   = fmt.Errorf("it is larger than the limit of %d GiB; dump only the kinds that import reads", maxFileGiB)
 	errObjectTooLarge = fmt.Errorf("an object is larger than the limit of %d MiB; check that this is the output of kubectl get", maxObjectMiB)
-	errCutShort       = errors.New("the dump ends in the middle of a list, so it was cut short; make it again")
+	errCutShort       = errors.New("the dump ends in the middle of a list, so it was cut short, or has text that kubectl did not print; make it again")
+	errEmpty          = errors.New("it is empty, or has only comments; check that kubectl succeeded, and that lines end in line feeds")
 	errOnePage        = errors.New("the list is only one page of a longer one; make the dump with kubectl get, which reads all pages")
 )
 
@@ -140,14 +141,10 @@ func split(input io.Reader, emit func(item) error) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	switch start = bytes.TrimSpace(start); {
-	case len(start) == 0 && err != nil:
-		return errors.New("it is empty; check that kubectl succeeded")
-	case bytes.HasPrefix(start, []byte("{")):
+	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		return splitJSON(text, emit)
-	default:
-		return splitYAML(text, emit)
 	}
+	return splitYAML(text, emit)
 }
 
 type limitedReader struct {

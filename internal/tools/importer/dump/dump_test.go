@@ -112,6 +112,8 @@ func TestErrorsGiveThePlaceAndQuoteNoSecret(t *testing.T) {
 	const list = "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Namespace\n  metadata:\n    name: shop\n- apiVersion: v1\n"
 	for _, c := range []struct{ text, want string }{
 		{" \n", "it is empty"},
+		{"# dump\rapiVersion: v1\r", "line feeds"},
+		{"```\n" + list + "  kind: Secret\nkind: List\n```\n", "text that kubectl did not print"},
 		{"NAME   STATUS\nhunter2   Ready\n", "the object at line 1: expected a Kubernetes object"},
 		{list + "  kind: Pod\n", "line 8: the dump ends in the middle of a list"},
 		{list + "  kind: Pod\n  metadata:\n    name: a\nkind: List\n", `the object at line 7: Pod "a": it has no containers`},

@@ -48,6 +48,8 @@ func splitYAML(input io.Reader, emit func(item) error) error {
 		return fmt.Errorf("line %d: %w", s.line+1, errObjectTooLarge)
 	case lines.Err() != nil:
 		return lines.Err()
+	case s.document.first == 0 && s.item.first == 0 && err == nil:
+		return errEmpty
 	case err == nil:
 		err = s.endDocument()
 	}

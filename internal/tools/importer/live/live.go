@@ -74,7 +74,7 @@ func (c *Cluster) sources() []source {
 		{snapshot.KindJob, "jobs", batch, false},
 		{"CronJob", "cronjobs", batch, false},
 		{"PodDisruptionBudget", "poddisruptionbudgets", c.client.PolicyV1().RESTClient(), false},
-		{kindHPA, "horizontalpodautoscalers", c.client.AutoscalingV2().RESTClient(), false},
+		{snapshot.KindHPA, "horizontalpodautoscalers", c.client.AutoscalingV2().RESTClient(), false},
 		{"PriorityClass", "priorityclasses", c.client.SchedulingV1().RESTClient(), false},
 	}
 }
@@ -149,7 +149,7 @@ func reduce(kind string, object runtime.Object, add func(snapshot.Entry) error) 
 	}
 	entry, err := snapshot.Reduce(kind, accessor)
 	if err != nil {
-		entry = snapshot.Other(kind)
+		entry = snapshot.Other("incomplete " + kind)
 	}
 	return add(entry)
 }

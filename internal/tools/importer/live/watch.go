@@ -15,9 +15,7 @@ import (
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
-const kindHPA = "HorizontalPodAutoscaler"
-
-var watchedKinds = []string{snapshot.KindDeployment, snapshot.KindStatefulSet, snapshot.KindDaemonSet, snapshot.KindJob, snapshot.KindPod, kindHPA}
+var watchedKinds = []string{snapshot.KindDeployment, snapshot.KindStatefulSet, snapshot.KindDaemonSet, snapshot.KindJob, snapshot.KindPod, snapshot.KindHPA}
 
 // Change is an object's new state, or its last.
 type Change struct {

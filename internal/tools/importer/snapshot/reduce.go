@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// The kinds that run pods, and the Pod itself.
+// The kinds that are told apart by name.
 const (
 	KindPod                   = "Pod"
 	KindDeployment            = "Deployment"
@@ -26,6 +26,7 @@ const (
 	KindDaemonSet             = "DaemonSet"
 	KindReplicaSet            = "ReplicaSet"
 	KindReplicationController = "ReplicationController"
+	KindHPA                   = "HorizontalPodAutoscaler"
 	KindJob                   = "Job"
 )
 
