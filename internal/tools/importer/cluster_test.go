@@ -184,7 +184,8 @@ func testWatch(t *testing.T) {
 	put(t, strings.Replace(pod("report-1", "batch/v1 Job report", "labels: {batch.kubernetes.io/job-name: report}", "restartPolicy: Never, "+app), "spec: {", finished, 1))
 	await("ran for 1m30s")
 	interrupt()
-	for range progress { //nolint:revive // It is closed when Run has returned.
+	for line := range progress { // It is closed when Run has returned.
+		t.Log(line)
 	}
 	must.Succeed(t, err)
 

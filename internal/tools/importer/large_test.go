@@ -53,7 +53,7 @@ func writeDump(t testing.TB, dir, format string, nodes int) string {
 	must.Succeed(t, err)
 	defer file.Close()
 	w := bufio.NewWriter(file)
-	w.WriteString(map[string]string{"yaml": "apiVersion: v1\nitems:\n", "json": "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n"}[format])
+	fmt.Fprint(w, map[string]string{"yaml": "apiVersion: v1\nitems:\n", "json": "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n"}[format])
 	repeat := func(object string, count, perApp int) {
 		text := asPrinted(t, format, object)
 		for i := range count {
@@ -65,7 +65,7 @@ func writeDump(t testing.TB, dir, format string, nodes int) string {
 	repeat(string(realPod), nodes*podsPerNode, podsPerDeployment)
 	repeat(controller("Deployment", "APP", fmt.Sprint("replicas: ", podsPerDeployment), podSpec), nodes*podsPerNode/podsPerDeployment, 1)
 	secret := asPrinted(t, format, `{apiVersion: v1, kind: Secret, metadata: {name: canary-secret}, data: {status: canary}}`)
-	w.WriteString(map[string]string{
+	fmt.Fprint(w, map[string]string{
 		"yaml": secret + "kind: List\nmetadata:\n  resourceVersion: \"\"\n",
 		"json": strings.TrimSuffix(secret, ",\n") + "\n    ],\n    \"kind\": \"List\"\n}\n",
 	}[format])

@@ -45,14 +45,14 @@ func (r recorder) change(object string) (change live.Change) {
 	return change
 }
 
-func (r recorder) at(second time.Duration, object string) {
-	r.observe(second*time.Second, r.change(object))
+func (r recorder) at(second int, object string) {
+	r.observe(time.Duration(second)*time.Second, r.change(object))
 }
 
-func (r recorder) deleteAt(second time.Duration, object string) {
+func (r recorder) deleteAt(second int, object string) {
 	change := r.change(object)
 	change.Deleted = true
-	r.observe(second*time.Second, change)
+	r.observe(time.Duration(second)*time.Second, change)
 }
 
 func (r recorder) result() result {
@@ -113,7 +113,8 @@ func TestJobsEndAsTheRealOnesDid(t *testing.T) {
 func TestARecordingEndsBeforeItsScenarioIsTooLarge(t *testing.T) {
 	r := newRecorder(t, deployment("api", 1))
 	changes := []live.Change{r.change(deployment("api", 2)), r.change(deployment("api", 1))}
-	for i := 0; r.observe(time.Duration(i)*time.Second, changes[i%2]); i++ {
+	for second := 0; r.observe(time.Duration(second)*time.Second, changes[second%2]); {
+		second++
 	}
 	if r.result().noted("no more steps") == nil {
 		t.Error("the end of the recording is not noted")

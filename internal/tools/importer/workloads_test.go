@@ -141,7 +141,7 @@ func TestPodsWithLittleChoiceComeFirstAndThenTheLargest(t *testing.T) {
 
 func TestAManifestThatIsTooLargeForAScenarioIsSplit(t *testing.T) {
 	dump := []string{node("n0", "")}
-	for _, name := range strings.Fields("a b c d e") {
+	for name := range strings.FieldsSeq("a b c d e") {
 		dump = append(dump, pod(name, "", "annotations: {cluster-autoscaler.kubernetes.io/x: "+strings.Repeat("x", 900<<10)+"}", app))
 	}
 	r := importDump(t, dump...)

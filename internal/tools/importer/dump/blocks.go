@@ -30,15 +30,15 @@ func (l line) indent() int { return l.content - l.start }
 
 var converters = sync.Pool{New: func() any { return &blocks{parsed: map[string]*yaml.Node{}} }}
 
-// convertBlocks reports false for anything that it is not sure of.
+// convertBlocks takes whole lines. It reports false for anything that it is not sure of.
 func convertBlocks(text []byte) ([]byte, bool) {
 	b := converters.Get().(*blocks)
 	defer converters.Put(b)
 	lines := b.lines[:0]
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		content := start + indentOf(text[start:])
-		end = content + bytes.IndexByte(text[content:], '\n')
-		if isBlank(text[content:end]) {
+	for rest := 0; rest < len(text); {
+		start, content := rest, rest+indentOf(text[rest:])
+		end := content + bytes.IndexByte(text[content:], '\n')
+		if rest = end + 1; isBlank(text[content:end]) {
 			continue
 		}
 		if len(lines) > 0 {
