@@ -79,8 +79,16 @@ func (s *Services) PlaintextServer() *grpc.Server {
 	return s.newServer()
 }
 
+// tuning is for the autoscaler's hundreds of small calls in a row. With windows that adapt, each would also cost a ping.
+func tuning() []grpc.ServerOption {
+	const window = 4 << 20
+	return []grpc.ServerOption{
+		grpc.MaxRecvMsgSize(MaxRequestSize), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window), grpc.NumStreamWorkers(2),
+	}
+}
+
 func (s *Services) newServer(options ...grpc.ServerOption) *grpc.Server {
-	server := grpc.NewServer(slices.Concat(s.options, options, []grpc.ServerOption{grpc.MaxRecvMsgSize(MaxRequestSize)})...)
+	server := grpc.NewServer(slices.Concat(s.options, options, tuning())...)
 	externalgrpc.RegisterCloudProviderServer(server, s.cloud)
 	checks := health.NewServer()
 	checks.SetServingStatus(externalgrpc.CloudProvider_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)

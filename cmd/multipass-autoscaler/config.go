@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -74,18 +75,14 @@ It asks neither Multipass nor the network: doctor does that.`,
 			return err
 		}
 		printWarnings(cmd, found.Config)
-		kubernetes := found.Config.KubernetesVersion
-		if *command == "sandbox" {
-			kubernetes = sandbox.KubernetesVersion
-		}
-		return printConfig(cmd, output, found.Config, kubernetes)
+		return printConfig(cmd, output, found.Config, *command)
 	}
 	return cmd
 }
 
 func checkFor(cmd *cobra.Command, command string, found target.Target) error {
 	if command == "sandbox" {
-		return sandbox.Check(found.Config)
+		return sandbox.CheckWith(found.Config, os.Getenv(sandbox.AutoscalerVariable))
 	}
 	cluster, err := clusterOf(cmd, found)
 	switch {
@@ -123,24 +120,38 @@ func (g *globals) withFile(args []string) (target.Flags, error) {
 	return flags, nil
 }
 
-// autoscalerInEffect is what a config makes of the autoscaler, for a version of Kubernetes.
+// autoscalerInEffect is what a config makes of the autoscaler.
 type autoscalerInEffect struct {
-	Kubernetes string   `json:"kubernetes"`
-	Image      string   `json:"image"`
-	Flags      []string `json:"flags"`
+	// Release is an image, or else says what decides.
+	Release string   `json:"release"`
+	Flags   []string `json:"flags"`
 }
 
-func printConfig(cmd *cobra.Command, output *outputFormat, cfg *config.Config, kubernetes string) error {
-	image, imageErr := autoscaler.Image(cfg.Autoscaler, kubernetes)
+func autoscalerRelease(cfg *config.Config, command string) (string, error) {
+	switch program := os.Getenv(sandbox.AutoscalerVariable); {
+	case command == "sandbox" && program != "":
+		return fmt.Sprintf("%q, as $%s says", program, sandbox.AutoscalerVariable), nil
+	case !cfg.Autoscaler.Deploy:
+		return "the one that you run, as autoscaler.deploy is false", nil
+	case command == "sandbox":
+		return autoscaler.Image(cfg.Autoscaler, sandbox.KubernetesVersion)
+	case cfg.Kubeconfig != "" && cfg.Autoscaler.Version+cfg.Autoscaler.Image == "":
+		return "the release that matches the cluster", nil
+	}
+	return autoscaler.Image(cfg.Autoscaler, cfg.KubernetesVersion)
+}
+
+func printConfig(cmd *cobra.Command, output *outputFormat, cfg *config.Config, command string) error {
+	release, releaseErr := autoscalerRelease(cfg, command)
 	asYAML, yamlErr := cfg.YAML()
 	var keys map[string]any
-	if err := cmp.Or(imageErr, yamlErr, yaml.Unmarshal(asYAML, &keys, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d })); err != nil {
+	if err := cmp.Or(releaseErr, yamlErr, yaml.Unmarshal(asYAML, &keys, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d })); err != nil {
 		return fmt.Errorf("print the config: %w", err)
 	}
-	inEffect := autoscalerInEffect{Kubernetes: kubernetes, Image: image, Flags: autoscaler.Shown(cfg, autoscaler.Args(cfg, "", nil))}
+	inEffect := autoscalerInEffect{Release: release, Flags: autoscaler.Shown(cfg, autoscaler.Args(cfg, "", nil))}
 	keys["autoscalerInEffect"] = inEffect
 	return output.print(cmd, keys, func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%s# With Kubernetes %s, the autoscaler is %s, with these flags:\n", asYAML, kubernetes, image)
+		_, err := fmt.Fprintf(w, "%s# Autoscaler: %s\n# Its flags:\n", asYAML, release)
 		for _, flag := range inEffect.Flags {
 			fmt.Fprintf(w, "#   %s\n", strings.Trim(strconv.Quote(flag), `"`))
 		}

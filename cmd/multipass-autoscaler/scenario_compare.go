@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -67,7 +66,7 @@ func (c *scenarioCompare) execute(cmd *cobra.Command, g *globals, file string, c
 	for _, choice := range choices {
 		box, err := g.forScenario(script).scenarioSandbox(cmd, slices.Concat(common, choice.Settings))
 		if err != nil {
-			return fmt.Errorf("%s: %w", choice.Name, err)
+			return err
 		}
 		plan.Variants = append(plan.Variants, scenario.Variant{Variant: choice, Sandbox: box})
 	}

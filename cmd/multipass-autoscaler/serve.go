@@ -55,7 +55,7 @@ Ctrl-C ends the provider and leaves its VMs running.`,
 }
 
 func checkForServe(cfg *config.Config) error {
-	return cfg.Verify(masterkube.CheckServed, kubeadm.CheckJoinArgs, config.CheckGuests, kubeadm.CheckKubelet, kubeadm.CheckReserved, autoscaler.CheckFlags)
+	return cfg.Verify(masterkube.CheckServed, kubeadm.CheckJoinArgs, config.CheckGuests, kubeadm.CheckKubelet, kubeadm.CheckReserved, autoscaler.CheckFlags, checkNamedRelease)
 }
 
 func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext bool) error {
@@ -85,4 +85,9 @@ func serve(ctx context.Context, cfg *config.Config, stateDir string, plaintext b
 	return s.Run(ctx,
 		endpoints.Beside(cfg.Endpoints, false, restConfig, s.Metrics()),
 		func(ctx context.Context) error { return inspection(ctx, restConfig) })
+}
+
+// checkNamedRelease checks nothing without autoscaler.version, as the cluster's version is not known yet.
+func checkNamedRelease(cfg *config.Config, report config.Report) {
+	autoscaler.CheckRelease(cfg, "", report)
 }

@@ -28,7 +28,7 @@ func (s Speed) ControllerManager() (args []string) {
 // autoscalerWaits are the flags that wait for time to pass. Its other durations limit work, which gets no faster, or
 // go with a pause that no flag sets.
 var autoscalerWaits = strings.Fields(`
-	scan-interval new-pod-scale-up-delay max-node-provision-time max-node-startup-time node-info-cache-expire-time
+	scan-interval max-node-provision-time max-node-startup-time node-info-cache-expire-time
 	initial-node-group-backoff-duration max-node-group-backoff-duration node-group-backoff-reset-timeout
 	scale-down-unneeded-time scale-down-unready-time unremovable-node-recheck-timeout node-deletion-candidate-ttl
 	scale-down-delay-after-add scale-down-delay-after-delete scale-down-delay-after-failure
@@ -56,6 +56,9 @@ func (s Speed) Autoscaler(args []string, help string) ([]string, error) {
 		if wait, err := time.ParseDuration(values[name]); err == nil {
 			args = append(args, fmt.Sprintf("--%s=%s", name, s.Real(wait)))
 		}
+	}
+	if delay, err := time.ParseDuration(values["new-pod-scale-up-delay"]); err == nil {
+		args = append(args, "--new-pod-scale-up-delay="+s.age(delay).String())
 	}
 	for _, name := range []string{"kube-client-qps", "kube-client-burst"} {
 		if rate, err := strconv.ParseFloat(values[name], 64); err == nil {

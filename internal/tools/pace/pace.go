@@ -2,7 +2,11 @@
 package pace
 
 import (
+	"fmt"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"multipass-autoscaler/internal/base/config"
 )
@@ -45,4 +49,31 @@ func (s Speed) Group(group config.NodeGroup) config.NodeGroup {
 		group.Autoscaling = &own
 	}
 	return group
+}
+
+// Pod shortens what the autoscaler waits for in a pod.
+func (s Speed) Pod(pod *corev1.Pod) {
+	const delayAnnotation = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay"
+	if !s.Hurried() {
+		return
+	}
+	// If an evicted pod is not gone at once, the autoscaler looks again only after five real seconds.
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
+	if delay, err := time.ParseDuration(pod.Annotations[delayAnnotation]); err == nil {
+		pod.Annotations = labels.Merge(pod.Annotations, labels.Set{delayAnnotation: s.age(delay).String()})
+	}
+}
+
+// age is Real for a time that counts from an object's creation. That is rounded down, on average by half a second.
+func (s Speed) age(simulated time.Duration) time.Duration {
+	taken := s.Real(simulated)
+	return taken + min(taken, time.Second/2)
+}
+
+// AgeDistortion says how far such a time can be off, if that is much.
+func (s Speed) AgeDistortion(simulated time.Duration) string {
+	if off := s.Simulated(time.Second / 2); simulated > 0 && off > simulated/10 {
+		return fmt.Sprintf("can be off by %s, as a pod's age has whole seconds", off)
+	}
+	return ""
 }

@@ -17,8 +17,8 @@ func TestTheAutoscalersWaitsShrinkAndItsLimitsOnWorkDoNot(t *testing.T) {
       --max-binpacking-time duration        At most (default 5m0s)
       --kube-client-qps float               Calls (default 5)
 `
-	got, err := Speed(10).Autoscaler([]string{"--scale-down-unneeded-time=1m", "--new-pod-scale-up-delay=5s"}, help)
-	want := []string{"--scan-interval=1s", "--new-pod-scale-up-delay=500ms", "--scale-down-unneeded-time=6s", "--kube-client-qps=50"}
+	got, err := Speed(10).Autoscaler([]string{"--scale-down-unneeded-time=1m", "--new-pod-scale-up-delay=20s"}, help)
+	want := []string{"--scan-interval=1s", "--scale-down-unneeded-time=6s", "--new-pod-scale-up-delay=2.5s", "--kube-client-qps=50"}
 	if err != nil || !slices.Equal(got[2:len(got)-1], want) {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -61,8 +61,11 @@ func Check(cfg *config.Config) error {
 	return cfg.Verify(kubeadm.CheckKubelet, autoscaler.CheckFlags, checkBootTimes)
 }
 
-// CheckOfficial is for a sandbox that gets its autoscaler by itself.
-func CheckOfficial(cfg *config.Config) error {
+// CheckWith also takes the value of AutoscalerVariable, without which we know the autoscaler's release.
+func CheckWith(cfg *config.Config, program string) error {
+	if err := Check(cfg); err != nil || program != "" || !cfg.Autoscaler.Deploy {
+		return err
+	}
 	return cfg.Verify(func(cfg *config.Config, report config.Report) {
 		autoscaler.CheckRelease(cfg, KubernetesVersion, report)
 	})

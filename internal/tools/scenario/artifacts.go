@@ -64,7 +64,9 @@ func (r *runner) eventLog(ctx context.Context) (string, error) {
 	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	var text strings.Builder
 	for _, event := range list.Items {
-		if !r.earlierEvents[versionOf(event)] {
+		// Another cluster may have other people's namespaces.
+		ofRun := r.isSandbox || r.isAboutRun(event) || r.otherNamespaces[event.InvolvedObject.Namespace]
+		if ofRun && !lastSeen(event).Before(r.prepared.Truncate(time.Second)) {
 			fmt.Fprintln(&text, lastSeen(event).Format(time.TimeOnly), event.Type, event.Namespace, describeEvent(event))
 		}
 	}
@@ -78,7 +80,7 @@ func (r *runner) autoscalerLog(ctx context.Context) (string, error) {
 	}
 	for i := range pods.Items {
 		if pod, container := &pods.Items[i], autoscaler.ContainerIn(&pods.Items[i]); container != nil {
-			options := &corev1.PodLogOptions{Container: container.Name, SinceTime: new(metav1.NewTime(r.started))}
+			options := &corev1.PodLogOptions{Container: container.Name, SinceTime: new(metav1.NewTime(r.prepared))}
 			log, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 			return string(log), err
 		}

@@ -90,7 +90,7 @@ type assertAPI struct {
 }
 
 func (a assertAPI) run(ctx context.Context, r *runner) error {
-	return timing{within: a.within}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
+	return timing{within: a.within, speed: r.speed}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
 		if lack := a.lack(ctx, r); lack != "" {
 			return 0, lack, nil
 		}

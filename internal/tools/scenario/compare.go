@@ -2,9 +2,13 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/sandbox"
 	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/internal/tools/scenario/variants"
@@ -33,17 +37,18 @@ type Variant struct {
 func (s *Scenario) Compare(ctx context.Context, plan Plan) (*report.Comparison, error) {
 	comparison := &report.Comparison{Name: s.name, File: s.file}
 	for i, variant := range plan.Variants {
+		hide := variant.Sandbox.Config.Source.Secrets.Hide
 		// A program that cannot be had should not be news after many runs.
 		program, err := sandbox.RequireAutoscaler(ctx, variant.Sandbox)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", variant.Name, err)
+			return nil, fmt.Errorf("%s: %w", hide(variant.Name), err)
 		}
-		plan.Variants[i].Sandbox.Autoscaler = program
+		plan.Variants[i].Name, plan.Variants[i].Sandbox.Autoscaler = hide(variant.Name), program
 		settings := map[string]string{}
 		for _, setting := range variant.Settings {
-			settings[setting.Key] = setting.Value
+			settings[setting.Key] = hide(setting.Value)
 		}
-		comparison.Variants = append(comparison.Variants, &report.Variant{Name: variant.Name, Settings: settings, Runs: []*report.Result{}})
+		comparison.Variants = append(comparison.Variants, &report.Variant{Name: hide(variant.Name), Settings: settings, Runs: []*report.Result{}})
 	}
 	if s.onlyFakeNodes() {
 		return nil, fmt.Errorf("%s runs its pods only on fake nodes, so no setting would make a difference", s.file)
@@ -53,7 +58,23 @@ func (s *Scenario) Compare(ctx context.Context, plan Plan) (*report.Comparison, 
 		return nil, err
 	}
 	comparison.Conclude()
+	comparison.Notes = append(comparison.Notes, caveats(plan.Variants)...)
 	return comparison, err
+}
+
+// caveats says where a setting does less, or costs more, than the measures show.
+func caveats(all []Variant) (notes []string) {
+	for _, variant := range all {
+		for _, setting := range variant.Settings {
+			if groups := variants.Overriding(variant.Sandbox.Config, setting.Key); len(groups) > 0 {
+				notes = append(notes, fmt.Sprintf("These groups have their own value in place of %s: %s.", setting.Key, strings.Join(groups, ", ")))
+			}
+		}
+		if slices.ContainsFunc(variant.Sandbox.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Running > 0 }) {
+			notes = append(notes, "Running standby VMs shorten the waits, and are not in the node-hours or the cost.")
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(notes)))
 }
 
 func (s *Scenario) runRounds(ctx context.Context, plan Plan, into *report.Comparison) error {
@@ -67,6 +88,10 @@ func (s *Scenario) runRounds(ctx context.Context, plan Plan, into *report.Compar
 			return err
 		}
 		result, err := s.RunInSandbox(ctx, variant.Sandbox, Options{Namespace: plan.Namespace, Progress: io.Discard, Timeline: true, Artifacts: dir})
+		if err == nil && result.Measures == nil {
+			err = errors.New("it could not be measured")
+			result.Passed, result.CleanupFailure = false, err.Error()
+		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("run %d of %s: %w", round, variant.Name, err))
 		}

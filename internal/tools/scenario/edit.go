@@ -39,6 +39,7 @@ func (r *runner) apply(ctx context.Context, object manifest.Object) error {
 	if err != nil {
 		return err
 	}
+	r.hurry(object.GetKind(), object.GetName(), object.Object, true)
 	existing, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
 	isUsers := err == nil && !r.owner.labels(existing)
 	if apierrors.IsNotFound(err) || err == nil && !isUsers {
@@ -86,7 +87,8 @@ func (p patchObject) run(ctx context.Context, r *runner) error {
 		patchType = types.StrategicMergePatchType
 	}
 	data := []byte(p.patch)
-	if content := p.content(); r.hurry(kind.Kind, p.name, content, false) {
+	_, hasBehavior, _ := unstructured.NestedFieldNoCopy(existing.Object, "spec", "behavior")
+	if content := p.content(); r.hurry(kind.Kind, p.name, content, !hasBehavior) {
 		if data, err = json.Marshal(content); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ type assertEvent struct {
 }
 
 func (a assertEvent) run(ctx context.Context, r *runner) error {
-	return timing{within: a.within}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
+	return timing{within: a.within, speed: r.speed}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
 		events, err := r.events(ctx)
 		var reasons []string
 		for _, event := range events {
@@ -53,12 +53,14 @@ func (r *runner) events(ctx context.Context) ([]corev1.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	events := slices.DeleteFunc(list.Items, func(event corev1.Event) bool {
-		about := event.InvolvedObject
-		return r.earlierEvents[versionOf(event)] || about.Namespace != r.Namespace && about.Namespace != "" && (about.Kind != "ConfigMap" || !fromAutoscaler(event))
-	})
+	events := slices.DeleteFunc(list.Items, func(event corev1.Event) bool { return r.earlierEvents[versionOf(event)] || !r.isAboutRun(event) })
 	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	return events, nil
+}
+
+func (r *runner) isAboutRun(event corev1.Event) bool {
+	about := event.InvolvedObject
+	return about.Namespace == r.Namespace || about.Namespace == "" || about.Kind == "ConfigMap" && fromAutoscaler(event)
 }
 
 func fromAutoscaler(event corev1.Event) bool { return event.Source.Component == "cluster-autoscaler" }

@@ -57,19 +57,20 @@ func (t timing) expect(ctx context.Context, found observer, holds func() bool) e
 
 // expectCount polls what cannot be watched.
 func (t timing) expectCount(ctx context.Context, want bounds, look func(context.Context) (count int, found string, err error)) error {
-	p := &poller{look: look}
+	p := &poller{look: look, interval: max(t.speed.Real(pollInterval), pollInterval/10)}
 	return t.expect(ctx, p, func() bool { return want.admit(p.count) })
 }
 
 type poller struct {
-	look  func(context.Context) (int, string, error)
-	count int
-	found string
+	look     func(context.Context) (int, string, error)
+	interval time.Duration
+	count    int
+	found    string
 }
 
 func (p *poller) within(ctx context.Context, limit time.Duration, condition func() bool) (met bool, err error) {
 	end := time.Now().Add(limit)
-	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (done bool, err error) {
+	err = wait.PollUntilContextCancel(ctx, p.interval, true, func(ctx context.Context) (done bool, err error) {
 		last := !time.Now().Before(end)
 		if p.count, p.found, err = p.look(ctx); err != nil {
 			return false, err

@@ -111,7 +111,7 @@ type assertFailing struct {
 }
 
 func (a assertFailing) run(ctx context.Context, r *runner) error {
-	return timing{within: a.within}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
+	return timing{within: a.within, speed: r.speed}.expectCount(ctx, some, func(ctx context.Context) (int, string, error) {
 		status, err := r.status(ctx)
 		if r.step.Note = r.failureOf(status, a.group()); r.step.Note != "" {
 			return 1, "", err

@@ -76,7 +76,7 @@ func (r *runner) placed(original manifest.Object) manifest.Object {
 }
 
 func (r *runner) resourceFor(ctx context.Context, object manifest.Object) (dynamic.ResourceInterface, error) {
-	if namespace := object.GetNamespace(); namespace != "" && namespace != r.Namespace {
+	if namespace := object.GetNamespace(); namespace != "" && namespace != r.Namespace && !r.scenario.namespaces[namespace] {
 		r.step.Note = fmt.Sprintf("%s %s is in the namespace %s, which it names", object.GetKind(), object.GetName(), namespace)
 	}
 	patience, cancel := context.WithTimeout(ctx, newKindPatience)
@@ -90,7 +90,6 @@ func (r *runner) adopt(object manifest.Object) error {
 	if err := r.claimTemplates(object.Object); err != nil {
 		return err
 	}
-	r.hurry(object.GetKind(), object.GetName(), object.Object, true)
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{r.owner.Key: r.owner.Value}))
 	kind := refTo(object)
 	kind.Name = ""
@@ -102,6 +101,7 @@ func (r *runner) adopt(object manifest.Object) error {
 
 // createObject creates an object of any kind, and refuses one with a field that the kind does not have.
 func (r *runner) createObject(ctx context.Context, object manifest.Object) (created, error) {
+	r.hurry(object.GetKind(), object.GetName(), object.Object, true)
 	resource, err := r.resourceFor(ctx, object)
 	if err == nil {
 		err = r.adopt(object)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"multipass-autoscaler/internal/service/admin"
+	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/tools/scenario/meter"
 	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/proto/adminpb"
@@ -52,7 +53,7 @@ func (r *runner) decisionMarks(decisions []*adminpb.Decision) (marks []report.Ma
 	open := map[[2]string]*run{}
 	for _, decision := range decisions {
 		at, kind, nodes := r.timeOf(decision.Time.AsTime()), report.ScaleUp, int(decision.Delta)
-		if at < 0 {
+		if at < 0 || decision.Time.AsTime().After(r.ended) {
 			continue
 		}
 		verb := "adds"
@@ -67,6 +68,23 @@ func (r *runner) decisionMarks(decisions []*adminpb.Decision) (marks []report.Ma
 		marks[open[key].index].Text = fmt.Sprintf("the autoscaler %s %d in group %s", verb, open[key].nodes, decision.Group)
 	}
 	return marks
+}
+
+// judgePace takes nil for a run with no autoscaler.
+func (r *runner) judgePace(result *report.Result, reading meter.Reading, described *adminpb.AutoscalerResponse, loopsBefore int64) *report.Pace {
+	p := &report.Pace{
+		Speed: float64(r.speed), PodStart: median(reading.Starts), Steps: r.longestChange(result),
+		Distortions: slices.Compact(slices.Sorted(slices.Values(r.distortions))),
+	}
+	if described != nil {
+		settings := autoscaler.ReadSettings(described.Flags, autoscaler.NewestKnown)
+		p.AutoscalerLoop = max(0, result.Seconds/float64(max(described.Loops-loopsBefore, 1))-settings.ScanInterval.Seconds())
+		if distortion := r.speed.AgeDistortion(settings.NewPodDelay); distortion != "" {
+			p.Distortions = append(p.Distortions, "The autoscaler's new-pod-scale-up-delay "+distortion+".")
+		}
+	}
+	p.Judge()
+	return p
 }
 
 // longestChange is the most time that steps have taken, one after another, without meaning to wait.

@@ -56,12 +56,7 @@ func (r *runner) createNamespace(ctx context.Context) error {
 // any, as it heeds none. The default one is what `kubectl get` writes where nobody has chosen.
 func (r *runner) findOtherNamespaces(ctx context.Context) error {
 	objects := slices.Concat(slices.Collect(maps.Values(r.scenario.manifests))...)
-	r.otherNamespaces = map[string]bool{}
-	for _, object := range objects {
-		if object.GetKind() == "Namespace" {
-			r.otherNamespaces[object.GetName()] = true
-		}
-	}
+	r.otherNamespaces = maps.Clone(r.scenario.namespaces)
 	r.otherNamespaces[""], r.otherNamespaces[metav1.NamespaceDefault] = false, false
 	for _, object := range objects {
 		if _, known := r.otherNamespaces[object.GetNamespace()]; known {

@@ -53,10 +53,7 @@ func (r *runner) claim(pod *corev1.Pod) {
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
 		pod.Labels = labels.Merge(pod.Labels, labels.Set{o.Key: o.Value})
 	}
-	if r.scenario.speed.Hurried() {
-		// If an evicted pod is not gone at once, the autoscaler looks again only after five real seconds.
-		pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
-	}
+	r.scenario.speed.Pod(pod)
 	if r.fakeNodesOnly {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{r.owner.Key: r.owner.Value})
 	}
@@ -114,16 +111,19 @@ func ensureMap(parent map[string]any, key string) map[string]any {
 func (r *runner) claimUnstructured(template, spec map[string]any) error {
 	metadata := ensureMap(template, "metadata")
 	before := map[string]any{
-		"metadata": map[string]any{"labels": metadata["labels"]},
+		"metadata": map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]},
 		"spec":     map[string]any{"tolerations": spec["tolerations"], "nodeSelector": spec["nodeSelector"]},
 	}
 	var pod corev1.Pod
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(before, &pod); err != nil {
-		return fmt.Errorf("its pods' labels, tolerations or nodeSelector: %w", err)
+		return fmt.Errorf("its pods' labels, annotations, tolerations or nodeSelector: %w", err)
 	}
 	r.claim(&pod)
 	after, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec)
 	delete(after, "containers")
 	maps.Copy(spec, after)
+	if len(pod.Annotations) > 0 {
+		err = errors.Join(err, unstructured.SetNestedStringMap(metadata, pod.Annotations, "annotations"))
+	}
 	return errors.Join(err, unstructured.SetNestedStringMap(metadata, pod.Labels, "labels"))
 }

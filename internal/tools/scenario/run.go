@@ -37,6 +37,7 @@ type runner struct {
 	scenario *Scenario
 	// started and speed are those of the setup, and then of the steps. ended leaves out the checks after the last.
 	started, ended time.Time
+	prepared       time.Time
 	speed          pace.Speed
 	// step is the record of the step under way, whose action may leave a note there.
 	step *report.Step
@@ -77,7 +78,7 @@ func (s *Scenario) Run(ctx context.Context, target *Target, options Options) (*r
 		return nil, err
 	}
 	r := &runner{
-		footprint: start, Options: options, scenario: s, fakeNodesOnly: s.onlyFakeNodes(),
+		footprint: start, Options: options, scenario: s, prepared: time.Now(), fakeNodesOnly: s.onlyFakeNodes(),
 		createdPods: map[string]int{}, instances: map[string]instances{}, firstSizes: map[string]int{}, mended: map[string]time.Time{},
 	}
 	ctx, stopWatches := context.WithCancel(ctx)

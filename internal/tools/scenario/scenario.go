@@ -34,6 +34,8 @@ type Scenario struct {
 	classes    classes
 	// manifests holds each file's objects, by the path that the steps give.
 	manifests map[string][]manifest.Object
+	// namespaces holds those that the manifests make.
+	namespaces map[string]bool
 }
 
 type step struct {
@@ -60,7 +62,7 @@ const tooFew = "found only %d that this scenario created"
 
 // Load reads a scenario, and reports every step that is wrong.
 func Load(files Files) (*Scenario, error) {
-	s := &Scenario{file: files.Scenario, manifests: map[string][]manifest.Object{}}
+	s := &Scenario{file: files.Scenario, manifests: map[string][]manifest.Object{}, namespaces: map[string]bool{}}
 	document, err := s.classes.load(files.Scenario, files.Nodes, files.Pods)
 	if err != nil {
 		return nil, err
@@ -76,8 +78,10 @@ func Load(files Files) (*Scenario, error) {
 		return nil, fmt.Errorf(`%s:%d: expected "steps", with a list of at least one step`, s.file, max(1, content.Steps.Line))
 	}
 	s.name = cmp.Or(content.Name, filepath.Base(s.file))
-	if content.Config.Kind == yaml.ScalarNode && !yamlfile.IsNull(&content.Config) {
-		s.Config = s.beside(content.Config.Value)
+	if path := &content.Config; path.Kind == yaml.MappingNode || path.Kind == yaml.SequenceNode {
+		return nil, fmt.Errorf(`%s:%d: expected the path of a file under "config"`, s.file, path.Line)
+	} else if !path.IsZero() && !yamlfile.IsNull(path) {
+		s.Config = s.beside(path.Value)
 	}
 	if setup := &content.Setup; setup.Kind != yaml.SequenceNode && !setup.IsZero() && !yamlfile.IsNull(setup) {
 		return nil, fmt.Errorf(`%s:%d: expected a list of steps under "setup"`, s.file, setup.Line)
@@ -206,6 +210,9 @@ func (s *Scenario) loadManifest(path string) error {
 		return fmt.Errorf("%s holds no object", path)
 	}
 	for _, object := range objects {
+		if object.GetKind() == "Namespace" {
+			s.namespaces[object.GetName()] = true
+		}
 		if err := checkScripts(object.Object); err != nil {
 			return fmt.Errorf("%s: %s %s: %w", path, object.GetKind(), object.GetName(), err)
 		}

@@ -55,12 +55,24 @@ func (r *runner) runSteps(ctx context.Context) (*report.Result, error) {
 	}
 	r.started, r.speed = time.Now(), r.scenario.speed
 	result.Started = r.started
-	stop := r.record(ctx, result)
+	conclude := r.record(ctx, result)
 	err := r.runBetween(ctx, result, first, len(result.Steps))
-	ended := cmp.Or(r.ended, time.Now())
-	result.Seconds = r.timeOf(ended)
-	stop(ended)
+	r.stopClock(ctx)
+	result.Seconds = r.timeOf(r.ended)
+	conclude()
 	return result, err
+}
+
+// stopClock does so only once.
+func (r *runner) stopClock(ctx context.Context) {
+	if !r.ended.IsZero() {
+		return
+	}
+	if r.ended = time.Now(); r.meter != nil {
+		reading, cancel := uninterrupted(ctx)
+		defer cancel()
+		r.meter.End(reading, r.ended)
+	}
 }
 
 func (r *runner) runBetween(ctx context.Context, result *report.Result, from, to int) error {
@@ -103,7 +115,7 @@ func (r *runner) runStep(ctx context.Context, action action, last bool) error {
 func (r *runner) act(ctx context.Context, action action, last bool) error {
 	err := action.run(ctx, r)
 	if err != nil || last {
-		r.ended = time.Now()
+		r.stopClock(ctx)
 	}
 	if err == nil && last {
 		err = r.checkPreemptions(ctx)

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/tools/scenario/meter"
 	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/proto/adminpb"
@@ -33,10 +32,10 @@ func (r *runner) startMeter(ctx context.Context) (err error) {
 	return err
 }
 
-// record fills in the result's timeline and measures, from now until stop is called.
-func (r *runner) record(ctx context.Context, result *report.Result) (stop func(ended time.Time)) {
+// record fills in the result's timeline and measures, from now until conclude is called.
+func (r *runner) record(ctx context.Context, result *report.Result) (conclude func()) {
 	if r.meter == nil {
-		return func(time.Time) {}
+		return func() {}
 	}
 	r.meter.Begin(r.started)
 	following, cancel := context.WithCancel(ctx)
@@ -50,30 +49,30 @@ func (r *runner) record(ctx context.Context, result *report.Result) (stop func(e
 			return errors.Join(err, r.recordMachines(reading, following, &result.Timeline))
 		})
 	}
-	return func(ended time.Time) {
+	return func() {
 		cancel()
 		defer cancelReading()
 		defer time.AfterFunc(requestTimeout, cancelReading).Stop()
-		if err := errors.Join(machines.Wait(), r.conclude(reading, result, ended, before.GetLoops())); err != nil {
+		if err := errors.Join(machines.Wait(), r.conclude(reading, result, before.GetLoops())); err != nil {
 			result.Measures = nil
 			glog.Warningf("The report's timeline is incomplete, and it has no measures: %v", err)
 		}
 	}
 }
 
-func (r *runner) conclude(ctx context.Context, result *report.Result, ended time.Time, loopsBefore int64) error {
+func (r *runner) conclude(ctx context.Context, result *report.Result, loopsBefore int64) error {
 	var described *adminpb.AutoscalerResponse
 	status, statusErr := r.status(ctx)
 	if r.autoscalerRuns && statusErr == nil {
 		described, statusErr = r.admin.Autoscaler(ctx, &adminpb.AutoscalerRequest{})
 		result.Autoscaler = &report.Autoscaler{Release: described.GetRelease(), Flags: described.GetFlags()}
 	}
-	reading, err := r.meter.End(ctx, ended)
+	reading, err := r.meter.Reading()
 	timeline := &result.Timeline
 	timeline.Pending, timeline.Running, timeline.Nodes = reading.Pending, reading.Running, reading.Nodes
 	timeline.Marks = r.decisionMarks(described.GetDecisions())
 	for i, step := range r.scenario.steps {
-		if _, isFault := step.action.(addFault); isFault && result.Steps[i].Outcome != report.Skipped {
+		if _, isFault := step.action.(addFault); isFault && !step.setup && result.Steps[i].Outcome != report.Skipped {
 			timeline.Marks = append(timeline.Marks, report.Mark{At: result.Steps[i].Start, Kind: report.Fault, Text: step.text})
 		}
 	}
@@ -86,16 +85,8 @@ func (r *runner) conclude(ctx context.Context, result *report.Result, ended time
 	if r.measured() {
 		result.Measures = measure(result, reading, status)
 	}
-	if r.scenario.speed.Hurried() {
-		slices.Sort(r.distortions)
-		result.Pace = &report.Pace{
-			Speed: float64(r.scenario.speed), PodStart: median(reading.Starts), Steps: r.longestChange(result), Distortions: slices.Compact(r.distortions),
-		}
-		if described != nil {
-			scan := autoscaler.ReadSettings(described.Flags, autoscaler.NewestKnown).ScanInterval
-			result.Pace.AutoscalerLoop = max(0, result.Seconds/float64(max(described.Loops-loopsBefore, 1))-scan.Seconds())
-		}
-		result.Pace.Judge()
+	if r.speed.Hurried() {
+		result.Pace = r.judgePace(result, reading, described, loopsBefore)
 	}
 	return cmp.Or(statusErr, err)
 }

@@ -34,8 +34,12 @@ func (p pauseUntil) run(ctx context.Context, r *runner) error {
 	return pause(time.Until(r.started.Add(time.Duration(p)))).run(ctx, r)
 }
 
-// settlePatience is how long a cluster may stay unsettled in just the same way.
-const settlePatience = 5 * time.Minute
+const (
+	// settlePatience is how long a cluster may stay unsettled in just the same way.
+	settlePatience = 5 * time.Minute
+	// retryTime lets the scheduler look again at the pods that it turned down before the last node came.
+	retryTime = 2 * time.Second
+)
 
 // settle waits until the provider, the controllers and the scheduler have done all that they can.
 type settle struct{}
@@ -45,16 +49,19 @@ func (settle) run(ctx context.Context, r *runner) error {
 	since := time.Now()
 	return wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
 		work, unschedulable, err := r.unsettled(ctx)
+		if state := fmt.Sprint(work, unschedulable); state != last {
+			last, since = state, time.Now()
+		}
 		switch {
 		case err != nil:
 			return false, err
-		case work == "" && unschedulable > 0:
-			r.step.Note = fmt.Sprintf("no node has room for %d of the pods", unschedulable)
-		case work != last:
-			last, since = work, time.Now()
 		case work != "" && time.Since(since) > settlePatience:
 			return false, unmet(fmt.Sprintf("found for %s that %s", settlePatience, work))
+		case work == "" && unschedulable > 0:
+			r.step.Note = fmt.Sprintf("no node has room for %d of the pods", unschedulable)
+			return time.Since(since) > retryTime, nil
 		}
+		r.step.Note = ""
 		return work == "", nil
 	})
 }

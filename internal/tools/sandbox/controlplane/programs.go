@@ -56,6 +56,8 @@ func apiServerArgs(address *net.TCPAddr, controllers bool) []string {
 		"--service-account-key-file=" + signingKeyFile,
 		"--service-account-signing-key-file=" + signingKeyFile,
 		"--allow-privileged",
+		// Every client is an admin, and so exempt.
+		"--enable-priority-and-fairness=false",
 	}
 	if !controllers {
 		// Each of these plug-ins leaves work for a controller.

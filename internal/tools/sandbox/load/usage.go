@@ -93,8 +93,9 @@ func describe(pod *corev1.Pod, totals map[corev1.ResourceName]int64, sharers int
 	described := metrics.PodMetrics{Name: pod.Name, Namespace: pod.Namespace, Labels: pod.Labels, Timestamp: metav1.NewTime(now)}
 	for i := range pod.Spec.Containers {
 		used := corev1.ResourceList{}
-		for name, total := range totals {
-			share := float64(total) / float64(sharers) * partOf(pod.Spec.Containers, i, name)
+		// An HPA does not scale down while it lacks one of its metrics, so a resource with no load shows as unused.
+		for _, name := range Resources() {
+			share := float64(totals[name]) / float64(sharers) * partOf(pod.Spec.Containers, i, name)
 			used[name] = *resource.NewMilliQuantity(int64(math.Round(share)), resource.DecimalSI)
 		}
 		described.Containers = append(described.Containers, metrics.ContainerMetrics{Name: pod.Spec.Containers[i].Name, Usage: used})

@@ -43,6 +43,7 @@ type Meter struct {
 	pods         map[types.UID]*pod
 	cluster      cluster
 	reading      Reading
+	err          error
 }
 
 // Reading is what a meter has seen. Times are in simulated seconds.
@@ -99,23 +100,25 @@ func (m *Meter) Begin(at time.Time) {
 	m.sample(0)
 }
 
-// End returns what was measured up to a time, which has just passed. It reads the cluster once more, as a watch lags.
-func (m *Meter) End(ctx context.Context, at time.Time) (Reading, error) {
+// Reading returns what was measured until End.
+func (m *Meter) Reading() (Reading, error) { return m.reading, m.err }
+
+// End takes the present time. It reads the cluster once more, as a watch lags.
+func (m *Meter) End(ctx context.Context, at time.Time) {
 	m.mu.Lock()
 	m.ended = at
 	m.mu.Unlock()
 	m.stop()
-	err := m.catchUp(ctx)
+	m.err = m.catchUp(ctx)
 	now := m.now()
 	m.cluster.advance(now)
 	for _, p := range m.pods {
 		if p.waiting() && p.refused {
 			m.reading.StillWaiting++
-			m.reading.Waits = append(m.reading.Waits, now-p.since)
+			m.reading.Waits = append(m.reading.Waits, max(now-p.since, 0))
 		}
 	}
 	m.reading.CPU, m.reading.Memory = m.cluster.utilization()
-	return m.reading, err
 }
 
 func (m *Meter) catchUp(ctx context.Context) error {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/tools/sandbox"
@@ -111,8 +113,35 @@ func Apply(options sandbox.Options, settings []config.Override) (sandbox.Options
 	if options.Config, err = options.Config.With(overrides...); err != nil {
 		return options, fmt.Errorf("with the settings of the command line: %w", err)
 	}
-	if options.Autoscaler == "" {
-		err = sandbox.CheckOfficial(options.Config)
+	return options, cmp.Or(sandbox.CheckWith(options.Config, options.Autoscaler), checkFlags(options, settings))
+}
+
+// checkFlags refuses those that nothing would heed.
+func checkFlags(options sandbox.Options, settings []config.Override) error {
+	for _, setting := range settings {
+		switch {
+		case !strings.HasPrefix(fullKey(setting.Key), "autoscaler."):
+		case options.Autoscaler == sandbox.NoAutoscaler:
+			return fmt.Errorf("%s would have no effect, as $%s is %s", setting.Key, sandbox.AutoscalerVariable, sandbox.NoAutoscaler)
+		case len(Overriding(options.Config, setting.Key)) == len(options.Config.NodeGroups):
+			return fmt.Errorf("%s would have no effect, as every group has its own value; change that, under nodeGroups.NAME.autoscaling", setting.Key)
+		}
 	}
-	return options, cmp.Or(sandbox.Check(options.Config), err)
+	return nil
+}
+
+// Overriding names the groups that have a setting of their own in place of a flag.
+func Overriding(cfg *config.Config, key string) (groups []string) {
+	for _, group := range cfg.NodeGroups {
+		own := ptr.Deref(group.Autoscaling, config.Autoscaling{})
+		overrides := map[string]bool{
+			"scale-down-utilization-threshold": own.ScaleDownUtilizationThreshold != nil, "scale-down-gpu-utilization-threshold": own.ScaleDownGPUUtilizationThreshold != nil,
+			"scale-down-unneeded-time": own.ScaleDownUnneededTime != nil, "scale-down-unready-time": own.ScaleDownUnreadyTime != nil,
+			"max-node-provision-time": own.MaxNodeProvisionTime != nil, "ignore-daemonsets-utilization": own.IgnoreDaemonSetsUtilization != nil,
+		}
+		if overrides[strings.TrimPrefix(fullKey(key), flagPrefix)] {
+			groups = append(groups, group.Name)
+		}
+	}
+	return groups
 }

@@ -39,6 +39,8 @@ func TestASettingThatWouldDoNothingIsRefused(t *testing.T) {
 		"scan-interval=5":                              "not a value of the kind duration",
 		"v=1 autoscaler.flags.v=2":                     "given twice",
 		"autoscaler.version=1.33 CLUSTER_AUTOSCALER=x": "give one of them",
+		"CLUSTER_AUTOSCALER=none scan-interval=1s":     "would have no effect",
+		"nodeGroups.small.autoscaling.scaleDownUnneededTime=1m scale-down-unneeded-time=5m": "every group has its own",
 		"max": "takes KEY=VALUE",
 	} {
 		settings, err := Set(strings.Fields(text))
