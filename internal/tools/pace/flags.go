@@ -25,6 +25,14 @@ func (s Speed) ControllerManager() (args []string) {
 	return args
 }
 
+// Env has Go programs spend memory to save time.
+func (s Speed) Env() []string {
+	if !s.Hurried() {
+		return nil
+	}
+	return []string{"GOGC=300"}
+}
+
 // autoscalerWaits are the flags that wait for time to pass. Its other durations limit work, which gets no faster, or
 // go with a pause that no flag sets.
 var autoscalerWaits = strings.Fields(`

@@ -32,6 +32,8 @@ type Options struct {
 	// Controllers adds the scheduler and the controller manager to etcd and the API server.
 	Controllers           bool
 	ControllerManagerArgs []string
+	// Env is as in process.Group.
+	Env []string
 }
 
 // ControlPlane is a running control plane, with admin access to it.
@@ -76,6 +78,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Env = options.Env
 	if err := c.start(ctx, options, address); err != nil {
 		c.Stop()
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 )
 
@@ -18,6 +19,9 @@ var errStopped = errors.New("stopped")
 
 // Group is a set of programs that run in one directory, and end together.
 type Group struct {
+	// Env holds variables for the programs, unless our own environment has them.
+	Env []string
+
 	dir     string
 	guard   *guard
 	ctx     context.Context
@@ -44,6 +48,7 @@ func (g *Group) Start(name, path string, args ...string) error {
 	defer log.Close()
 	cmd := exec.CommandContext(g.ctx, path, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, log, log
+	cmd.Env = slices.Concat(g.Env, os.Environ())
 	g.guard.cover(cmd)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", name, errors.Join(err, context.Cause(g.ctx)))
