@@ -42,6 +42,8 @@ func TestInstall(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	t.Run("tutorial", func(t *testing.T) { followTheTutorial(t, filepath.Join(dir, "deb")) })
+
 	t.Setenv("PATH", sandboxtest.Tools(t)+":"+os.Getenv("PATH"))
 	t.Setenv("CLUSTER_AUTOSCALER", "none")
 	for name, bin := range map[string]string{"make install": "my prefix/bin", "archive": archive, "deb": "deb/usr/bin"} {
