@@ -30,7 +30,8 @@ func Args(cfg *config.Config, cloudConfig string, extra config.Flags) []string {
 	maps.Copy(flags, extra)
 	maps.Copy(flags, cfg.Autoscaler.Flags)
 	if _, ownRule := flags["balancing-label"]; !ownRule {
-		flags["balancing-ignore-label"] = slices.Concat(labelsOfOneGroup, flags["balancing-ignore-label"])
+		others := slices.DeleteFunc(slices.Clone(flags["balancing-ignore-label"]), func(label string) bool { return slices.Contains(labelsOfOneGroup, label) })
+		flags["balancing-ignore-label"] = slices.Concat(labelsOfOneGroup, others)
 	}
 	return Render(flags)
 }

@@ -357,7 +357,7 @@ func TestAForeignPodThatToleratesEveryTaintIsKeptOff(t *testing.T) {
 	s := newStage(t)
 	run, err := s.target.begin(t.Context(), scenarioOwner(newID()), "", "", io.Discard)
 	must.Succeed(t, err)
-	nodes, err := run.startFakeNodes(t.Context())
+	nodes, err := run.startFakeNodes(t.Context(), 1)
 	must.Succeed(t, err)
 	pods := s.client.CoreV1().Pods(s.namespace)
 	t.Cleanup(func() {
