@@ -33,6 +33,9 @@ func (s Speed) Env() []string {
 	return []string{"GOGC=300"}
 }
 
+// DrainPause is the least that the autoscaler waits before it tries an eviction again. No flag shortens it.
+const DrainPause = 10 * time.Second
+
 // autoscalerWaits are the flags that wait for time to pass. Its other durations limit work, which gets no faster, or
 // go with a pause that no flag sets.
 var autoscalerWaits = strings.Fields(`

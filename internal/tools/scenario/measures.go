@@ -7,6 +7,7 @@ import (
 
 	"multipass-autoscaler/internal/service/admin"
 	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/internal/tools/scenario/meter"
 	"multipass-autoscaler/internal/tools/scenario/report"
 	"multipass-autoscaler/proto/adminpb"
@@ -82,6 +83,9 @@ func (r *runner) judgePace(result *report.Result, reading meter.Reading, describ
 		if distortion := r.speed.AgeDistortion(settings.NewPodDelay); distortion != "" {
 			p.Distortions = append(p.Distortions, "The autoscaler's new-pod-scale-up-delay "+distortion+".")
 		}
+	}
+	if drain := time.Duration(reading.LongestDrain * float64(time.Second)); r.speed.Real(drain) > pace.DrainPause {
+		p.Distortions = append(p.Distortions, "A drain was drawn out, as the autoscaler waits in real time before it tries an eviction again.")
 	}
 	p.Judge()
 	return p

@@ -31,6 +31,7 @@ func (a *amounts) add(other amounts, times int64) {
 type node struct {
 	exists, live, inGroup bool
 	own, pods             amounts
+	leavingSince          float64
 }
 
 // adds leaves out a node that is gone or not Ready, with its pods, whose phase says Running for minutes more.

@@ -18,6 +18,7 @@ import (
 
 	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/internal/tools/scenario/report"
+	"multipass-autoscaler/provider/marks"
 )
 
 // Options says what to follow.
@@ -51,6 +52,8 @@ type Reading struct {
 	Pending, Running, Nodes report.Series
 	// Gone holds when each Node was deleted.
 	Gone map[string]float64
+	// LongestDrain is the most that a Node has stayed once the autoscaler had begun to remove it.
+	LongestDrain float64
 	// Waits holds how long each pod that the scheduler turned down was Pending, and Starts the same for the others.
 	Waits, Starts []float64
 	StillWaiting  int
@@ -169,12 +172,26 @@ func (m *Meter) see(object any, exists bool) {
 	case *corev1.Pod:
 		m.seePod(object, exists, now)
 	case *corev1.Node:
-		if m.cluster.seeNode(object, exists); !exists {
-			m.reading.Gone[object.Name] = now
-		}
+		m.seeNode(object, exists, now)
 	}
 	if !m.began.IsZero() {
 		m.sample(now)
+	}
+}
+
+func (m *Meter) seeNode(object *corev1.Node, exists bool, now float64) {
+	m.cluster.seeNode(object, exists)
+	n := m.cluster.nodes[object.Name]
+	if n.leavingSince > 0 {
+		m.reading.LongestDrain = max(m.reading.LongestDrain, now-n.leavingSince)
+	}
+	switch {
+	case !exists:
+		m.reading.Gone[object.Name] = now
+	case marks.HasTaint(object, marks.LeavingTaint) && !marks.Held(object):
+		n.leavingSince = cmp.Or(n.leavingSince, now)
+	default:
+		n.leavingSince = 0
 	}
 }
 

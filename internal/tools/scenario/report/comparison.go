@@ -79,7 +79,7 @@ func (c *Comparison) finding(v *Variant) string {
 }
 
 func (c *Comparison) addNotes() {
-	var slowest *Pace
+	var paces []*Pace
 	var lengths []float64
 	for _, v := range c.Variants {
 		for i, run := range v.Runs {
@@ -88,8 +88,8 @@ func (c *Comparison) addNotes() {
 			} else {
 				lengths = append(lengths, run.Seconds)
 			}
-			if run.Pace != nil && (slowest == nil || run.Pace.lag() > slowest.lag()) {
-				slowest = run.Pace
+			if run.Pace != nil {
+				paces = append(paces, run.Pace)
 			}
 		}
 	}
@@ -97,8 +97,8 @@ func (c *Comparison) addNotes() {
 		c.Notes = append(c.Notes, fmt.Sprintf("The runs took from %s to %s, and node-hours and cost grow with that; end the scenario with `wait until`.",
 			span(slices.Min(lengths)), span(slices.Max(lengths))))
 	}
-	if slowest != nil {
-		c.Notes = append(c.Notes, slowest.String())
+	if len(paces) > 0 {
+		c.Notes = append(c.Notes, worstOf(paces).String())
 	}
 	if c.estimated() {
 		c.Notes = append(c.Notes, "The cost is estimated from CPUs and memory, where a group has no pricePerHour.")

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -25,7 +27,19 @@ type Pace struct {
 // Judge sets KeptUp.
 func (p *Pace) Judge() { p.KeptUp = p.lag() <= tolerableLag }
 
-func (p *Pace) lag() float64 { return max(p.AutoscalerLoop, p.PodStart, p.Steps) }
+// lag allows the steps a minute: they only shift the load, where the others add to every wait.
+func (p *Pace) lag() float64 { return max(p.AutoscalerLoop, p.PodStart, p.Steps*tolerableLag/60) }
+
+// worstOf is the pace that lags most, with the distortions of all.
+func worstOf(paces []*Pace) *Pace {
+	worst := *slices.MaxFunc(paces, func(a, b *Pace) int { return cmp.Compare(a.lag(), b.lag()) })
+	var all []string
+	for _, p := range paces {
+		all = append(all, p.Distortions...)
+	}
+	worst.Distortions = slices.Compact(slices.Sorted(slices.Values(all)))
+	return &worst
+}
 
 func (p *Pace) String() string {
 	text := fmt.Sprintf("Times are the scenario's, at speed %g, and the machine kept up.", p.Speed)
