@@ -94,6 +94,9 @@ func parseStatus(text string) (groups []*cloudGroup) {
 // matchNodes gives each cloud group its nodes, by the surest rule that finds any. It returns the nodes that are left.
 func (p *plan) matchNodes(groups []*cloudGroup) []*corev1.Node {
 	free := p.found.Nodes.Sorted()
+	// An empty group, or one with a longer name, must not take a pool's nodes, as nodes.spot.example.com would those of nodes.
+	groups = filter(groups, func(g *cloudGroup) bool { return g.size != 0 })
+	slices.SortStableFunc(groups, func(a, b *cloudGroup) int { return len(a.name) - len(b.name) })
 	for _, rule := range []func(*cloudGroup, []*corev1.Node) []*corev1.Node{namedAfter, ofNamedPool, ofMentionedPool, p.ofSameSize(groups)} {
 		for _, g := range groups {
 			if len(g.nodes) == 0 {

@@ -3,7 +3,6 @@ package importer
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,6 +18,10 @@ const lostWithNodes = "Pods that run on the nodes that are left out"
 
 // admits reports whether a workload has a place in the sandbox, and notes what it loses there.
 func (p *plan) admits(w *workload) bool {
+	if w.Kind == snapshot.KindDaemonSet && w.Template.Pinned {
+		p.lost.add("DaemonSets that run only on hosts that they name, as they would take room on every node", w.String())
+		return false
+	}
 	mayRunOn := nodeFilter(w.Template)
 	fits := slices.ContainsFunc(p.groups(), func(g *group) bool { return mayRunOn(g.sandboxNode()) })
 	if w.elsewhere > 0 {
@@ -63,6 +66,6 @@ func (g *group) sandboxNode() *corev1.Node {
 // ownTolerations leaves out those that the DaemonSet controller adds to each pod.
 func ownTolerations(ofPod []corev1.Toleration, template *snapshot.Template) []corev1.Toleration {
 	return filter(ofPod, func(t corev1.Toleration) bool {
-		return !strings.HasPrefix(t.Key, "node.kubernetes.io/") || slices.Contains(template.Spec.Tolerations, t)
+		return !slices.Contains(stateTaints, t.Key) || slices.Contains(template.Spec.Tolerations, t)
 	})
 }

@@ -26,7 +26,8 @@ type autoscalerSetup struct {
 
 var (
 	releaseTag = regexp.MustCompile(`^v?(1\.(\d{1,3}))(\.\d+$)?`)
-	flagWord   = regexp.MustCompile(`(?s)^--?([a-zA-Z][\w.-]*)(=(.*))?$`)
+	// flagWord needs both dashes, as a word with one may be a secret value, and names are printed.
+	flagWord = regexp.MustCompile(`(?s)^--([a-zA-Z][\w.-]*)(=(.*))?$`)
 	// decidingFlag leaves out those for a cloud, for addresses, credentials and logs, and for APIs that the sandbox lacks.
 	decidingFlag = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
 		scale- scan-interval$ expander$ estimator$ balanc frequent-loops- parallel- salvo- fastpath- enforce- force- cordon-
@@ -113,7 +114,7 @@ func parseFlags(args []string) config.Flags {
 		if match[2] == "" {
 			value = "true"
 			isSwitch := autoscalerSetup{}.accepts(name, nil)
-			if !isSwitch && i+1 < len(args) && !flagWord.MatchString(args[i+1]) {
+			if !isSwitch && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
 				value = args[i+1]
 			}
 		}

@@ -3,10 +3,12 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"multipass-autoscaler/internal/base/config"
@@ -26,6 +28,8 @@ type family struct {
 	groups  []*group
 	// zoned is set if the config can give all of the groups as one, with zones.
 	zoned bool
+	// hasZoneLabels is set if pods go by a label that differs among the zones, which one group with zones would lose.
+	hasZoneLabels bool
 }
 
 // group is a family's nodes in one zone, and a node group of the sandbox.
@@ -36,13 +40,20 @@ type group struct {
 	min, max   int
 	// cloudNames are what the real autoscaler calls it.
 	cloudNames []string
+	// cloud is nil if its limits are a guess.
+	cloud *cloudGroup
 	// node is what sandboxNode has worked out.
 	node *corev1.Node
 }
 
 func (p *plan) findGroups(workers []*corev1.Node) {
-	keys := p.tellingLabels(workers)
-	p.families = families(workers, func(node *corev1.Node) string { return likeness(node, keys) })
+	p.addMissingDevices(workers)
+	keys, keysOf := p.tellingLabels(workers), map[pool][]string{}
+	for _, nodes := range partition(workers, func(node *corev1.Node) string { return fmt.Sprint(poolOf(node)) }) {
+		own := poolOf(nodes[0]) // Our own pools are not split by zone.
+		keysOf[own] = filter(keys, func(key string) bool { return own.foundBy == byOwnLabel || !zoneFixes(key, nodes) })
+	}
+	p.families = families(workers, func(node *corev1.Node) string { return likeness(node, keysOf[poolOf(node)]) })
 	if len(p.groups()) > config.MaxGroups {
 		p.guessed.state(fmt.Sprintf("Each pool's nodes all have its median size, as the sandbox takes at most %d groups", config.MaxGroups))
 		p.families = families(workers, func(node *corev1.Node) string {
@@ -53,6 +64,9 @@ func (p *plan) findGroups(workers []*corev1.Node) {
 		})
 	}
 	p.dropSmallestGroups()
+	for _, f := range p.families {
+		f.hasZoneLabels = slices.ContainsFunc(keys, func(key string) bool { return !isShared(key, f.nodes) && zoneFixes(key, f.nodes) })
+	}
 	for _, g := range p.groups() {
 		for _, node := range g.nodes {
 			p.groupOf[node.Name] = g
@@ -61,6 +75,42 @@ func (p *plan) findGroups(workers []*corev1.Node) {
 			p.guessed.add("Karpenter's node pools are groups of the sizes that they have now, which cluster-autoscaler scales by its own rules", g.family.pool.name)
 		}
 	}
+}
+
+// addMissingDevices keeps a node whose device plugin is not up from becoming a group of its own.
+func (p *plan) addMissingDevices(workers []*corev1.Node) {
+	machine := func(node *corev1.Node) string {
+		return fmt.Sprintln(poolOf(node), instanceType(node), node.Status.Capacity.Cpu().MilliValue())
+	}
+	for _, mates := range partition(workers, machine) {
+		devices := config.Resources{}
+		for _, node := range mates {
+			maps.Copy(devices, extendedResources(node))
+		}
+		maps.DeleteFunc(devices, func(name corev1.ResourceName, _ resource.Quantity) bool { return config.PageSize(name) > 0 })
+		for _, node := range mates {
+			for name, amount := range devices {
+				// Without a pool, like machines may really differ in what is attached to them.
+				if own, listed := node.Status.Allocatable[name]; own.IsZero() && (listed || poolOf(node).foundBy != byShape) {
+					node.Status.Allocatable[name] = amount
+					p.guessed.add("These nodes lack devices that like nodes of their pool have, and get them, as a device plugin may not be up", node.Name)
+				}
+			}
+		}
+	}
+}
+
+func isShared(key string, nodes []*corev1.Node) bool {
+	first, firstHas := nodes[0].Labels[key]
+	return !slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
+		value, has := node.Labels[key]
+		return value != first || has != firstHas
+	})
+}
+
+// zoneFixes is true if a split by zone is also one by the label.
+func zoneFixes(key string, nodes []*corev1.Node) bool {
+	return !slices.ContainsFunc(partition(nodes, zoneOf), func(inZone []*corev1.Node) bool { return !isShared(key, inZone) })
 }
 
 // tellingLabels returns the keys by which some pod chooses among nodes.

@@ -80,7 +80,22 @@ func TestGroupsAndTheirLimits(t *testing.T) {
 				node("a", "karpenter.sh/nodepool: template, tier: spot, unused: x"), node("b", "karpenter.sh/nodepool: template, tier: spot, unused: z"),
 				node("c", "karpenter.sh/nodepool: template, tier: fixed"), controller("Deployment", "web", "", "nodeSelector: {tier: spot}, "+app),
 			},
-			want: []string{"template-cpu4-mem16 2 0 10", "template-cpu4-mem16-2 1 0 10"}, note: "Karpenter", noted: []string{"template"},
+			want: []string{"template-cpu4-mem16 2 0 5", "template-cpu4-mem16-2 1 0 5"}, note: "Karpenter", noted: []string{"template"},
+		},
+		"a kOps group does not take the pool of one with a shorter name": {
+			dump: []string{
+				poolNodes("k", "kops.k8s.io/instancegroup: nodes", "a", "a"),
+				autoscalerWith("cluster-autoscaler:v1.33.0", `args: ["--nodes=0:5:nodes.spot.example.com", "--nodes=2:20:nodes.example.com"]`),
+			},
+			want: []string{"nodes 2 2 20"}, note: "have no node", noted: []string{"nodes.spot.example.com"},
+		},
+		"an empty group takes no nodes": {
+			dump: []string{poolNodes("k", "kops.k8s.io/instancegroup: nodes", "a"), status("nodes.a.io 0 0 5", "nodes.example.com 1 1 20")},
+			want: []string{"nodes 1 1 20"},
+		},
+		"a node whose device plugin is not up stays in its pool": {
+			dump: []string{strings.Replace(node("up", "agentpool: gpu"), "pods:", "nvidia.com/gpu: 1, pods:", 1), node("new", "agentpool: gpu")},
+			want: []string{"gpu 2 0 10"}, note: "device plugin", noted: []string{"new"},
 		},
 		"a long name leaves room for its zones": {
 			dump: []string{eks(strings.Repeat("x", 60), "eu-1a", "eu-1b")},
@@ -104,7 +119,8 @@ func TestAGroupOffersWhatItsNodesDo(t *testing.T) {
 	r := importDump(t, `{apiVersion: v1, kind: Node,
   metadata: {name: n1, labels: {agentpool: gpu, kubernetes.io/arch: arm64, kubernetes.io/hostname: n1, k3s.io/hostname: n1, fast: "on", rev: "1.10"}},
   spec: {taints: [{key: gpu, value: "true", effect: NoSchedule}, {key: node.kubernetes.io/unschedulable, effect: NoSchedule},
-    {key: ToBeDeletedByClusterAutoscaler, value: "1", effect: NoSchedule}, {key: warming, effect: NoSchedule}]},
+    {key: ToBeDeletedByClusterAutoscaler, value: "1", effect: NoSchedule}, {key: warming, effect: NoSchedule},
+    {key: karpenter.sh/disrupted, effect: NoSchedule}, {key: karpenter.sh/controller, effect: NoSchedule}, {key: node.kubernetes.io/spot, effect: NoSchedule}]},
   status: {capacity: {cpu: 4, memory: 16Gi, ephemeral-storage: 80Gi, pods: 58, nvidia.com/gpu: 2, hugepages-2Mi: 128Mi, hugepages-1Gi: 0, attachable-volumes-aws-ebs: 25},
     allocatable: {cpu: 3920m, memory: 15Gi, ephemeral-storage: 71Gi}}}`, autoscalerWith("cluster-autoscaler:v1.34.0", "args: [--startup-taint=warming]"))
 	g := r.config.NodeGroups[0]
@@ -113,7 +129,30 @@ func TestAGroupOffersWhatItsNodesDo(t *testing.T) {
 	same(t, "reserved", g.Reserved.Texts(), map[string]string{"cpu": "80m", "memory": "896Mi", "ephemeral-storage": "9Gi"})
 	same(t, "resources", g.Resources.Texts(), map[string]string{"nvidia.com/gpu": "2", "hugepages-2Mi": "128Mi"})
 	same(t, "labels", g.Labels, map[string]string{"agentpool": "gpu", "fast": "on", "rev": "1.10"})
-	same(t, "taints", g.Taints, config.Taints{{Key: "gpu", Value: "true", Effect: corev1.TaintEffectNoSchedule}})
+	same(t, "taints", g.Taints, config.Taints{
+		{Key: "gpu", Value: "true", Effect: corev1.TaintEffectNoSchedule},
+		{Key: "karpenter.sh/controller", Effect: corev1.TaintEffectNoSchedule},
+		{Key: "node.kubernetes.io/spot", Effect: corev1.TaintEffectNoSchedule},
+	})
+}
+
+func TestASecondZoneLabelSplitsNothingAndIsKept(t *testing.T) {
+	r := importDump(t, poolNodes("a", "agentpool: web, disk-zone: x", "a"), poolNodes("b", "agentpool: web, disk-zone: z", "b"),
+		controller("Deployment", "db", "", "nodeSelector: {disk-zone: z}, "+app))
+	same(t, "groups", r.groups(), []string{"web-a 1 0 5", "web-b 1 0 5"})
+	same(t, "label", r.config.NodeGroups[1].Labels["disk-zone"], "z")
+	same(t, "divided", r.noted("are divided"), []string{"web"})
+}
+
+func TestOnlyAScriptThatStartsTheAutoscalerCounts(t *testing.T) {
+	for script, want := range map[string]string{
+		"kubectl logs -f deploy/cluster-autoscaler --tail=10": "",
+		"date > /tmp/cluster-autoscaler":                      "",
+		"cd /; A='b c' exec ./cluster-autoscaler --v=1":       "1.33.0",
+	} {
+		r := importDump(t, node("n", ""), autoscalerWith("tools:1.33.0", fmt.Sprintf("command: [sh, -c, %q]", script)))
+		same(t, script, r.config.Autoscaler.Version, want)
+	}
 }
 
 func TestMoreGroupsThanTheSandboxTakes(t *testing.T) {
@@ -128,7 +167,7 @@ func TestMoreGroupsThanTheSandboxTakes(t *testing.T) {
 func TestTheAutoscalersFlags(t *testing.T) {
 	const flags = `--cloud-provider aws --scale-down-utilization-threshold 0.6 --skip_nodes_with_system_pods=false --balance-similar-node-groups ` +
 		`--expander=grpc,least-waste --max-nodes-total=$(LIMIT) --scan-interval=5s --scan-interval=20s --startup-taint=a --startup-taint b ` +
-		`--expendable-pods-priority-cutoff -5 --max-empty-bulk-delete=3 --token=canary --grpc-expander-url=canary`
+		`--expendable-pods-priority-cutoff -5 --max-empty-bulk-delete=3 --token=canary --api-token -canary --grpc-expander-url=canary`
 	for name, command := range map[string]string{
 		"arguments": fmt.Sprintf(`command: [./cluster-autoscaler], args: ["%s"]`, strings.ReplaceAll(flags, " ", `", "`)),
 		"a script":  fmt.Sprintf(`command: [/bin/sh, -ec, %q]`, "# cluster-autoscaler --v=1\nexec /cluster-autoscaler \\\n "+strings.Replace(flags, "0.6", "'0.6'", 1)+" | tee --max-nodes-per-scaleup=1"),

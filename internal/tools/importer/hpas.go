@@ -61,9 +61,9 @@ func (p *plan) attachHPAs() {
 		w.hpa.Spec.Metrics, w.hpa.Spec.MinReplicas = served, new(max(ptr.Deref(original.Spec.MinReplicas, 1), 1))
 		w.hpa.Spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: w.Kind, Name: w.Name}
 
-		w.load = w.holdingLoad()
+		w.load, w.lostMetrics = w.holdingLoad(w.Replicas), len(served) < len(metrics)
 		measured := w.measuredLoad(original.Status)
-		if len(served) < len(metrics) { // One of the others may be what holds it at its size.
+		if w.lostMetrics { // One of the others may be what holds it at its size.
 			p.lost.add("The custom, external or container metrics of HPAs that also have others", name)
 			measured = nil
 		}
@@ -77,13 +77,24 @@ func (w *workload) isScalable() bool {
 	return w.Kind == snapshot.KindDeployment || w.Kind == snapshot.KindStatefulSet
 }
 
-func (w *workload) holdingLoad() load {
+func (w *workload) holdingLoad(replicas int32) load {
 	each := load{}
 	for _, metric := range w.hpa.Spec.Metrics {
 		target := metric.Resource.Target
 		each[metric.Resource.Name] = w.usage(metric.Resource.Name, target.AverageValue, target.AverageUtilization)
 	}
-	return each.times(float64(w.Replicas))
+	return each.times(float64(replicas))
+}
+
+// recordedLoad follows the real HPA's decision if a lost metric may have made it, as the measured load could then be far lower.
+func (w *workload) recordedLoad(status autoscalingv2.HorizontalPodAutoscalerStatus) load {
+	switch {
+	case !w.lostMetrics:
+		return w.measuredLoad(status)
+	case status.DesiredReplicas == 0:
+		return nil
+	}
+	return w.holdingLoad(max(status.DesiredReplicas-w.elsewhere, 0))
 }
 
 // measuredLoad has only what the sandbox's HPA goes by. A status has the mean over the pods that are Ready.

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"fmt"
 	"path"
 	"slices"
 
@@ -31,21 +32,34 @@ func (p *plan) setLimits() {
 				p.guessed.add("These groups are outside their limits now, so the limits are widened", path.Base(cloud.name))
 			}
 			p.shareLimits(cloud.nodes, cloud.min, cloud.max, cloud.name)
+			for _, node := range p.inGroups(cloud.nodes) {
+				p.groupOf[node.Name].cloud = cloud
+			}
 		}
 	}
-	unmatched = filter(unmatched, func(node *corev1.Node) bool { return p.groupOf[node.Name] != nil })
-	for _, f := range p.families {
-		nodes := filter(unmatched, func(node *corev1.Node) bool { return p.groupOf[node.Name].family == f })
-		switch name := f.description(); {
-		case len(nodes) == 0:
-		case restIsFixed && f.pool.foundBy != byKarpenter:
-			p.guessed.add("These pools keep their size, as the autoscaler's status does not name them", name)
+	for _, nodes := range partition(p.inGroups(unmatched), p.limitsKey) {
+		f := p.groupOf[nodes[0].Name].family
+		if restIsFixed && f.pool.foundBy != byKarpenter {
+			p.guessed.add("These pools keep their size, as the autoscaler's status does not name them", f.description())
 			p.shareLimits(nodes, len(nodes), len(nodes), f.pool.name)
-		default:
-			p.guessed.add("These pools get a min of 0, and a max of three times their size but at least 10", name)
+		} else {
+			p.guessed.add("These pools get a min of 0, and a max of three times their size but at least 10", f.description())
 			p.shareLimits(nodes, 0, max(guessedGrowth*len(nodes), leastGuessedMax), f.pool.name)
 		}
 	}
+}
+
+func (p *plan) inGroups(nodes []*corev1.Node) []*corev1.Node {
+	return filter(nodes, func(node *corev1.Node) bool { return p.groupOf[node.Name] != nil })
+}
+
+// limitsKey is equal for nodes that share one guess: those of a pool, or of a family if they have no pool.
+func (p *plan) limitsKey(node *corev1.Node) string {
+	f := p.groupOf[node.Name].family
+	if f.pool.foundBy == byShape {
+		return fmt.Sprint(slices.Index(p.families, f))
+	}
+	return fmt.Sprint(f.pool)
 }
 
 func (f *family) description() string {
@@ -62,6 +76,9 @@ func (p *plan) shareLimits(nodes []*corev1.Node, least, most int, cloudName stri
 		sizeOf[p.groupOf[node.Name]]++
 	}
 	groups := filter(p.groups(), func(g *group) bool { return sizeOf[g] > 0 })
+	if len(groups) > 1 && least < most {
+		p.guessed.add("The limits of these pools are divided among their groups, so one group can be full while its pool is not", groups[0].family.description())
+	}
 	sizes := make([]int, len(groups))
 	for i, g := range groups {
 		sizes[i] = sizeOf[g]

@@ -46,7 +46,7 @@ func (p *plan) nameGroups() {
 		if wish == "" || families[f.pool] > 1 && f.pool.foundBy != byOwnLabel {
 			wish += "-" + f.size()
 		}
-		f.zoned = f.dividesEvenly()
+		f.zoned = f.dividesEvenly() && !f.hasZoneLabels
 		suffixes, longest := f.zoneSuffixes()
 		f.name = freeName(wish, maxGroupName-longest, func(name string) bool {
 			return taken[name] || slices.ContainsFunc(suffixes, func(suffix string) bool { return taken[name+suffix] })

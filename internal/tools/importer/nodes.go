@@ -96,19 +96,27 @@ func unlikeAWorker(node *corev1.Node) string {
 	return ""
 }
 
-// passingTaints start the keys of the taints that say what state a node is in.
-var passingTaints = []string{
-	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/", ownPrefix,
-	"ToBeDeletedByClusterAutoscaler", marks.UnneededTaint, "karpenter.sh/", "aws-node-termination-handler/",
-	"cloud.google.com/impending-node-termination", "startup-taint.cluster-autoscaler.kubernetes.io/",
+// stateTaints say what state a node is in. Other keys in their domains, such as node.kubernetes.io/spot, are there to stay.
+var stateTaints = []string{
+	corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure,
+	corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeNetworkUnavailable, corev1.TaintNodeOutOfService,
+	"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
+	"node.cluster.x-k8s.io/uninitialized", "node.cluster.x-k8s.io/outdated-revision",
+	"karpenter.sh/disrupted", "karpenter.sh/disruption", "karpenter.sh/unregistered",
+	marks.LeavingTaint, marks.UnneededTaint, "cloud.google.com/impending-node-termination",
+}
+
+// statePrefixes are the domains that have only such taints.
+var statePrefixes = []string{
+	ownPrefix, "aws-node-termination-handler/", "startup-taint.cluster-autoscaler.kubernetes.io/",
 	"status-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/",
 }
 
 func (p *plan) isPassing(taint corev1.Taint) bool {
 	given := p.autoscaler.given
 	return strings.HasSuffix(taint.Key, "/agent-not-ready") ||
-		slices.Contains(slices.Concat(given["startup-taint"], given["status-taint"], given["ignore-taint"]), taint.Key) ||
-		slices.ContainsFunc(slices.Concat(passingTaints, given["startup-taint-prefix"]), func(start string) bool { return strings.HasPrefix(taint.Key, start) })
+		slices.Contains(slices.Concat(stateTaints, given["startup-taint"], given["status-taint"], given["ignore-taint"]), taint.Key) ||
+		slices.ContainsFunc(slices.Concat(statePrefixes, given["startup-taint-prefix"]), func(start string) bool { return strings.HasPrefix(taint.Key, start) })
 }
 
 func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }

@@ -41,6 +41,7 @@ func newPlan(found *snapshot.Snapshot) (*plan, error) {
 	p.findGroups(workers)
 	p.setLimits()
 	p.nameGroups()
+	p.setBalancing()
 	p.findWorkloads()
 	p.attachHPAs()
 	p.lost.add("Objects of other kinds", slices.Sorted(maps.Keys(found.OtherKinds))...)

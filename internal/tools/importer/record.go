@@ -168,7 +168,7 @@ func (p *plan) observeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler, deleted bo
 	if deleted || hpa.Spec.String() != original.Spec.String() {
 		p.lost.add("Changes to HPAs during the recording, other than in their load", hpa.Namespace+"/"+hpa.Name)
 	}
-	latest, measured := p.recording.latest[w], w.measuredLoad(hpa.Status)
+	latest, measured := p.recording.latest[w], w.recordedLoad(hpa.Status)
 	hasMoved := func(name corev1.ResourceName) bool {
 		return math.Abs(measured[name]-latest.load[name]) > loadNoise*latest.load[name]
 	}

@@ -90,6 +90,15 @@ func TestChangesBecomeSteps(t *testing.T) {
 	}
 }
 
+func TestAnHPAThatLostAMetricFollowsTheRealOnesSize(t *testing.T) {
+	const metrics = "{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}, " +
+		"{type: External, external: {metric: {name: queue}, target: {type: Value, value: 5}}}"
+	r := newRecorder(t, deployment("web", 4), hpa("web", metrics, cpuUse("4", "5m")))
+	r.at(10, hpa("web", metrics, "desiredReplicas: 4, "+cpuUse("4", "6m")))
+	r.at(20, hpa("web", metrics, "desiredReplicas: 8, "+cpuUse("4", "6m")))
+	same(t, "steps", r.result().steps, []string{"wait until 20s", "set load of deployment web in shop to 400m cpu"})
+}
+
 func TestJobsEndAsTheRealOnesDid(t *testing.T) {
 	job := func(name, end string) string {
 		return strings.Replace(controller("Job", name, "", app), "spec: {", `status: {conditions: [{type: `+end+`, status: "True"}]}, spec: {`, 1)

@@ -19,6 +19,8 @@ type workload struct {
 	elsewhere int32
 	hpa       *autoscalingv2.HorizontalPodAutoscaler
 	load      load
+	// lostMetrics is set if the real HPA also goes by a metric that the sandbox lacks.
+	lostMetrics bool
 	// script holds the labels that end a Job's pods.
 	script map[string]string
 }
@@ -117,6 +119,7 @@ func (p *plan) learnFrom(pods []*snapshot.Pod, w *workload) {
 	if w.Kind == snapshot.KindDaemonSet { // Its controller has written over these two in each pod.
 		template.Spec.Affinity, template.Spec.Tolerations = w.Template.Spec.Affinity, ownTolerations(template.Spec.Tolerations, w.Template)
 	}
+	template.Pinned = template.Pinned || w.Template.Pinned
 	template.Lost = slices.Concat(template.Lost, w.Template.Lost)
 	w.Template, w.Labels = &template, labels.Merge(sharedLabels(commonest), w.Labels)
 }

@@ -148,3 +148,14 @@ func TestAManifestThatIsTooLargeForAScenarioIsSplit(t *testing.T) {
 	same(t, "steps", r.setup[len(r.setup)-3:], []string{"apply manifests/workloads.yaml", "apply manifests/workloads-2.yaml", settle})
 	same(t, "objects", len(r.objects), 6)
 }
+
+func TestADaemonSetThatNamesItsHostsIsLeftOut(t *testing.T) {
+	rule := func(operator string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: " +
+			"[{key: kubernetes.io/hostname, operator: " + operator + ", values: [n0]}]}]}}}, " + app
+	}
+	r := importDump(t, node("n0", ""), controller("DaemonSet", "only", "", rule("In")), controller("DaemonSet", "except", "", rule("NotIn")),
+		controller("DaemonSet", "selects", "", "nodeSelector: {kubernetes.io/hostname: n0}, "+app), pod("only-1", "apps/v1 DaemonSet only", "", "nodeName: n0, "+app))
+	same(t, "left out", r.noted("hosts that they name"), []string{"shop/only", "shop/selects"})
+	same(t, "written", []bool{r.objects["DaemonSet only"] != nil, r.objects["DaemonSet except"] != nil}, []bool{false, true})
+}

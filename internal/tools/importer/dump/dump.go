@@ -3,13 +3,13 @@ package dump
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"runtime"
 
 	"golang.org/x/text/encoding/unicode"
@@ -32,6 +32,9 @@ var (
 	errEmpty          = errors.New("it is empty, or has only comments; check that kubectl succeeded, and that lines end in line feeds")
 	errOnePage        = errors.New("the list is only one page of a longer one; make the dump with kubectl get, which reads all pages")
 )
+
+// jsonStart looks past the brace, as YAML in flow style starts with one too.
+var jsonStart = regexp.MustCompile(`^\s*\{\s*(?:["}]|$)`)
 
 // item is the text of one object, which has not been parsed yet.
 type item struct {
@@ -141,7 +144,7 @@ func split(input io.Reader, emit func(item) error) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+	if jsonStart.Match(start) {
 		return splitJSON(text, emit)
 	}
 	return splitYAML(text, emit)

@@ -90,6 +90,13 @@ func TestItemsOfATypedListNeedNoKind(t *testing.T) {
 	}
 }
 
+func TestYAMLInFlowStyleIsNotTakenForJSON(t *testing.T) {
+	found, err := read(t, "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {capacity: {cpu: 4, memory: 16Gi}}}\n")
+	if err != nil || len(found.Nodes) != 1 {
+		t.Fatalf("got %d nodes and %v", len(found.Nodes), err)
+	}
+}
+
 func TestACustomKindIsNotTakenForABuiltInOne(t *testing.T) {
 	found, err := read(t, "apiVersion: longhorn.io/v1beta2\nkind: Node\nmetadata:\n  name: a\nspec:\n  replicas: many\n")
 	if err != nil || len(found.Nodes) != 0 || found.OtherKinds["Node"] != 1 {
@@ -112,6 +119,7 @@ func TestErrorsGiveThePlaceAndQuoteNoSecret(t *testing.T) {
 	const list = "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Namespace\n  metadata:\n    name: shop\n- apiVersion: v1\n"
 	for _, c := range []struct{ text, want string }{
 		{" \n", "it is empty"},
+		{"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}\nspec: {template: {spec: {containers: [{name: c}]}}}\n", `line 1: Deployment "d": it has no selector`},
 		{"# dump\rapiVersion: v1\r", "line feeds"},
 		{"```\n" + list + "  kind: Secret\nkind: List\n```\n", "text that kubectl did not print"},
 		{"NAME   STATUS\nhunter2   Ready\n", "the object at line 1: expected a Kubernetes object"},

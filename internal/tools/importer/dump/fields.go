@@ -54,7 +54,7 @@ var objectFields = func() fields {
 		"metadata": metadata,
 		"spec":     spec,
 		"data":     keep(snapshot.StatusKey+" "+snapshot.PrioritiesKey, nil),
-		"status": keep("phase capacity allocatable active readyReplicas currentReplicas currentMetrics currentCPUUtilizationPercentage",
+		"status": keep("phase capacity allocatable active readyReplicas currentReplicas desiredReplicas currentMetrics currentCPUUtilizationPercentage",
 			fields{"conditions": keep("type status", nil)}),
 	})
 	object["items"] = object

@@ -28,7 +28,7 @@ func TestTheClientCannotWrite(t *testing.T) {
 
 func TestAWatchGoesOnAfterItsVersionHasExpired(t *testing.T) {
 	const deployment = `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "resourceVersion": "9"},
-		"spec": {"replicas": %d, "template": {"spec": {"containers": [{"name": "app"}]}}}}`
+		"spec": {"replicas": %d, "selector": {"matchLabels": {"app": "web"}}, "template": {"spec": {"containers": [{"name": "app"}]}}}}`
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch r.URL.Query().Get("resourceVersion") {

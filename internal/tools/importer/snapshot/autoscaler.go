@@ -33,7 +33,9 @@ var (
 	autoscalerImage = regexp.MustCompile(`(?:^|[/-])` + program + `(?:-(?:amd64|arm64|s390x))?(?::[\w.-]+)?(?:@.*)?$`)
 	// shellWord matches a comment, an operator, or a word with its quotes.
 	shellWord = regexp.MustCompile(`#.*|[;&|>\n]|(?:[^\s;&|>"']|"[^"]*"|'[^']*')+`)
-	unquote   = strings.NewReplacer(`"`, "", `'`, "")
+	// beforeCommand matches what may come before a command's name.
+	beforeCommand = regexp.MustCompile(`^(?:exec|env|do|then|else|\w+=(?s:.*))$`)
+	unquote       = strings.NewReplacer(`"`, "", `'`, "")
 )
 
 func findAutoscaler(ref Ref, spec *corev1.PodSpec) *Autoscaler {
@@ -58,14 +60,17 @@ func findAutoscaler(ref Ref, spec *corev1.PodSpec) *Autoscaler {
 
 // commandInScript returns the words of the command that starts the autoscaler.
 func commandInScript(script string) (words []string) {
+	isFirst := true
 	for _, word := range shellWord.FindAllString(strings.ReplaceAll(script, "\\\n", " "), -1) {
 		switch ends := strings.ContainsAny(word[:1], "#;&|>\n"); {
 		case ends && len(words) > 1:
 			return words
 		case ends:
-			words = nil
-		case len(words) > 0 || path.Base(unquote.Replace(word)) == program:
+			words, isFirst = nil, word != ">"
+		case len(words) > 0 || isFirst && path.Base(unquote.Replace(word)) == program:
 			words = append(words, unquote.Replace(word))
+		case !beforeCommand.MatchString(word):
+			isFirst = false
 		}
 	}
 	return words

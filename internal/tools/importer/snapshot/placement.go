@@ -10,7 +10,8 @@ import (
 // keepPlacement takes the rules for where a pod runs, less those that name a host.
 func (t *Template) keepPlacement(from *corev1.PodSpec) {
 	t.Spec.NodeSelector = Only(from.NodeSelector, func(key string) bool { return key != corev1.LabelHostname })
-	t.lose(LostHostName, from.NodeName != "" || len(t.Spec.NodeSelector) < len(from.NodeSelector))
+	t.Pinned = from.NodeName != "" || len(t.Spec.NodeSelector) < len(from.NodeSelector)
+	t.lose(LostHostName, t.Pinned)
 
 	t.Spec.TopologySpreadConstraints = from.TopologySpreadConstraints
 	for _, spread := range t.Spec.TopologySpreadConstraints {
@@ -39,6 +40,7 @@ func unmerge(selector *metav1.LabelSelector, keys []string) {
 
 func (t *Template) dropHostNames(affinity *corev1.NodeAffinity) {
 	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		t.Pinned = t.Pinned || slices.ContainsFunc(required.NodeSelectorTerms, picksHosts)
 		for i := range required.NodeSelectorTerms {
 			if t.emptiesWithoutHosts(&required.NodeSelectorTerms[i]) { // Terms are alternatives, so any node will now do.
 				affinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
@@ -52,6 +54,12 @@ func (t *Template) dropHostNames(affinity *corev1.NodeAffinity) {
 		}
 	}
 	affinity.PreferredDuringSchedulingIgnoredDuringExecution = preferred
+}
+
+func picksHosts(term corev1.NodeSelectorTerm) bool {
+	return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
+		return r.Operator == corev1.NodeSelectorOpIn && (r.Key == corev1.LabelHostname || r.Key == metav1.ObjectNameField)
+	})
 }
 
 func (t *Template) emptiesWithoutHosts(term *corev1.NodeSelectorTerm) bool {

@@ -33,6 +33,8 @@ type Template struct {
 	Annotations map[string]string
 	Spec        corev1.PodSpec
 	Lost        []string
+	// Pinned is set if a rule that was lost kept the pod to some hosts.
+	Pinned bool
 }
 
 // newTemplate copies field by field, so that nothing gets through that is not named here.
@@ -58,7 +60,7 @@ func newTemplate(pod *corev1.Pod) *Template {
 	t.lose(LostGates, len(from.SchedulingGates) > 0)
 
 	encoded, _ := t.Spec.Marshal() // It fails only for a buffer that is too small, and it makes its own.
-	t.ID = sha256.Sum256(fmt.Append(encoded, t.Annotations, t.Lost))
+	t.ID = sha256.Sum256(fmt.Append(encoded, t.Annotations, t.Lost, t.Pinned))
 	return t
 }
 

@@ -17,7 +17,10 @@ import (
 	"multipass-autoscaler/provider/marks"
 )
 
-var errNoContainers = errors.New("it has no containers; the dump may have been cut short")
+var (
+	errNoContainers = errors.New("it has no containers; the dump may have been cut short")
+	errNoSelector   = errors.New("it has no selector; make the dump with kubectl get")
+)
 
 // Pod is a pod that runs, waits or has ended.
 type Pod struct {
@@ -132,6 +135,9 @@ func (e *Entry) setController(object metav1.Object) error {
 	}
 	if len(template.Spec.Containers) == 0 {
 		return errNoContainers
+	}
+	if c.Kind != KindJob && (c.Selector == nil || len(c.Selector.MatchLabels)+len(c.Selector.MatchExpressions) == 0) {
+		return errNoSelector
 	}
 	c.Replicas, c.Labels = ptr.Deref(replicas, 1), template.Labels
 	if c.Replicas > 0 && c.Kind != KindReplicaSet && c.Kind != KindJob {
