@@ -13,9 +13,9 @@ func TestZonesDivideAGroup(t *testing.T) {
 		got = append(got, fmt.Sprintln(g.Name, g.Min, g.Max, g.Standby.Stopped, g.Labels["topology.kubernetes.io/zone"], g.Labels["tier"], g.Key("max")))
 	}
 	expect(t, []string{"web-a 1 3 1 a web nodeGroups[1].max\n", "web-b 0 3 1 b web nodeGroups[1].max\n", "web-c 0 2 0 c web nodeGroups[1].max\n"}, got)
-	expect(t, "true", cfg.Autoscaler.Flags.Last(balanceFlag))
+	expect(t, "true", cfg.Autoscaler.Flags.Last(BalanceFlag))
 	cfg = mustParse(t, "nodeGroups: [{name: web, zones: [a, b]}]\nautoscaler: {flags: {balance-similar-node-groups: false}}")
-	expect(t, "false", cfg.Autoscaler.Flags.Last(balanceFlag))
+	expect(t, "false", cfg.Autoscaler.Flags.Last(BalanceFlag))
 }
 
 func TestWhatAGroupCannotBeIsRefused(t *testing.T) {

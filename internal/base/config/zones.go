@@ -6,7 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-const balanceFlag = "balance-similar-node-groups"
+// BalanceFlag is the autoscaler's flag that zones turn on.
+const BalanceFlag = "balance-similar-node-groups"
 
 func (p *problems) checkZones(key string, g NodeGroup, nameLimit int, taken map[string]string) {
 	for i, zone := range g.Zones {
@@ -31,8 +32,8 @@ func (c *Config) splitZones() {
 		for i := range group.Zones {
 			groups = append(groups, group.inZone(i))
 		}
-		if _, chosen := c.Autoscaler.Flags[balanceFlag]; len(group.Zones) > 1 && !chosen {
-			flags := Flags{balanceFlag: {"true"}}
+		if _, chosen := c.Autoscaler.Flags[BalanceFlag]; len(group.Zones) > 1 && !chosen {
+			flags := Flags{BalanceFlag: {"true"}}
 			maps.Copy(flags, c.Autoscaler.Flags)
 			c.Autoscaler.Flags = flags
 		}
@@ -40,10 +41,12 @@ func (c *Config) splitZones() {
 	c.NodeGroups = groups
 }
 
+// ZoneShare divides a number among zones, of which the first get the remainder.
+func ZoneShare(total, index, zones int) int { return (total + zones - 1 - index) / zones }
+
 func (g NodeGroup) inZone(index int) NodeGroup {
 	zone, zones := g.Zones[index], len(g.Zones)
-	// The first zones get the remainder.
-	share := func(total int) int { return (total + zones - 1 - index) / zones }
+	share := func(total int) int { return ZoneShare(total, index, zones) }
 	labels := map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelInstanceTypeStable: g.Name}
 	maps.Copy(labels, g.Labels)
 	g.Name, g.Labels, g.Zones = g.Name+"-"+zone, labels, nil

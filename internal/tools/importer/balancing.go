@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"multipass-autoscaler/internal/base/config"
 )
 
 const (
@@ -52,7 +54,7 @@ func (pr pair) areSiblings() bool {
 // setBalancing makes the sandbox balance the groups that the real autoscaler does, and the zones that a cloud would.
 func (p *plan) setBalancing() {
 	flags, pairs := p.autoscaler.flags, p.pairs()
-	isOn, _ := strconv.ParseBool(lastOf(flags[balanceFlag]))
+	isOn, _ := strconv.ParseBool(lastOf(flags[config.BalanceFlag]))
 	siblings := filter(pairs, pair.areSiblings)
 	if flags["balancing-label"] != nil {
 		if !isOn {
@@ -75,7 +77,7 @@ func (p *plan) setBalancing() {
 	if slices.ContainsFunc(pairs, wouldJoin) {
 		p.noteUnspread(filter(siblings, func(pr pair) bool { return !isOn || !ignored.IsSuperset(pr.differ) }))
 	} else if ignored = wider; !isOn && siblings != nil {
-		flags[balanceFlag], isOn = []string{"true"}, true
+		flags[config.BalanceFlag], isOn = []string{"true"}, true
 		p.guessed.state("Balancing is turned on, to spread a scale-up over the zones of one cloud group as the cloud would")
 	}
 	if added := sets.List(ignored.Difference(known)); isOn && len(added) > 0 {

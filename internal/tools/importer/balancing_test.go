@@ -20,22 +20,22 @@ func TestBalancing(t *testing.T) {
 	}{
 		"the cloud's labels are ignored": {
 			dump: []string{two, scaler("--balancing-ignore-label=mine")},
-			want: config.Flags{balanceFlag: {"true"}, ignoreLabelFlag: {"mine", eks}}, note: "only in instance type", noted: []string{"one", "two"},
+			want: config.Flags{config.BalanceFlag: {"true"}, ignoreLabelFlag: {"mine", eks}}, note: "only in instance type", noted: []string{"one", "two"},
 		},
 		"a rule of the user's own stays": {
 			dump: []string{two, scaler("--balancing-label=mine")},
-			want: config.Flags{balanceFlag: {"true"}, "balancing-label": {"mine"}}, note: "only in instance type",
+			want: config.Flags{config.BalanceFlag: {"true"}, "balancing-label": {"mine"}}, note: "only in instance type",
 		},
 		"the zones of one cloud group are balanced": {
 			dump: []string{
 				poolNodes("a", eks+": web, zone-id: x", "a"), poolNodes("b", eks+": web, zone-id: z", "b", "b", "b"), poolNodes("c", eks+": db", "a"),
 				status("web 4 4 4", "db 1 1 3"),
 			},
-			want: config.Flags{balanceFlag: {"true"}, ignoreLabelFlag: {"zone-id"}}, note: "go to one zone",
+			want: config.Flags{config.BalanceFlag: {"true"}, ignoreLabelFlag: {"zone-id"}}, note: "go to one zone",
 		},
 		"but not if other groups would be too": {
 			dump: []string{poolNodes("a", kops+": web", "a", "b"), poolNodes("c", kops+": db", "a"), status("web 2 1 9", "db 1 1 3")},
-			want: config.Flags{balanceFlag: {"false"}}, note: "go to one zone", noted: []string{"web"},
+			want: config.Flags{config.BalanceFlag: {"false"}}, note: "go to one zone", noted: []string{"web"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

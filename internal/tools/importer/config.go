@@ -49,7 +49,7 @@ func (p *plan) renderConfig() ([]byte, error) {
 	}
 	file.Autoscaler.Defaults, file.Autoscaler.Version = "upstream", p.autoscaler.version
 	// Zones would turn it on.
-	file.Autoscaler.Flags = config.Flags{balanceFlag: {"false"}}
+	file.Autoscaler.Flags = config.Flags{config.BalanceFlag: {"false"}}
 	maps.Copy(file.Autoscaler.Flags, p.autoscaler.flags)
 	p.guessed.state("A node takes " + guessedBootTime + " from its request until it is Ready; set bootTime if you know better")
 	p.guessed.state("Prices are estimated from CPU and memory; set pricePerHour if you know them")

@@ -11,10 +11,7 @@ import (
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
-const (
-	oldestMinor = 31
-	balanceFlag = "balance-similar-node-groups"
-)
+const oldestMinor = 31
 
 // autoscalerSetup is how the sandbox is to run the autoscaler.
 type autoscalerSetup struct {

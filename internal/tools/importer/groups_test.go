@@ -176,7 +176,7 @@ func TestTheAutoscalersFlags(t *testing.T) {
 			r := importDump(t, node("n", ""), autoscalerWith("canary.example.com:5000/scaler:v1.33.2-vendor.1", command))
 			same(t, "version", r.config.Autoscaler.Version, "1.33")
 			same(t, "flags", r.config.Autoscaler.Flags, config.Flags{
-				"scale-down-utilization-threshold": {"0.6"}, "skip-nodes-with-system-pods": {"false"}, balanceFlag: {"true"}, "expander": {"least-waste"},
+				"scale-down-utilization-threshold": {"0.6"}, "skip-nodes-with-system-pods": {"false"}, config.BalanceFlag: {"true"}, "expander": {"least-waste"},
 				"scan-interval": {"20s"}, "startup-taint": {"a", "b"}, "expendable-pods-priority-cutoff": {"-5"},
 			})
 			same(t, "in a variable", r.noted("in a variable"), []string{"max-nodes-total"})
@@ -188,7 +188,7 @@ func TestTheAutoscalersFlags(t *testing.T) {
 
 func TestZonesDoNotTurnBalancingOn(t *testing.T) {
 	r := importDump(t, poolNodes("n", "agentpool: web", "a", "b"), autoscalerWith("cluster-autoscaler:v1.29.0", ""))
-	same(t, "flags", r.config.Autoscaler.Flags, config.Flags{balanceFlag: {"false"}})
+	same(t, "flags", r.config.Autoscaler.Flags, config.Flags{config.BalanceFlag: {"false"}})
 	same(t, "release", r.noted("older than"), []string{"v1.29.0"})
 }
 

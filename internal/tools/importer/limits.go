@@ -121,7 +121,7 @@ func (f *family) dividesEvenly() bool {
 	least, most := f.limits()
 	zones := len(f.groups)
 	for i, g := range f.groups {
-		if g.zone == "" || g.zone != dnsLabel(g.zone, maxZoneName) || g.min != (least+zones-1-i)/zones || g.max != (most+zones-1-i)/zones {
+		if g.zone == "" || g.zone != dnsLabel(g.zone, maxZoneName) || g.min != config.ZoneShare(least, i, zones) || g.max != config.ZoneShare(most, i, zones) {
 			return false
 		}
 	}

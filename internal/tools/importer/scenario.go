@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"multipass-autoscaler/internal/base/terminal"
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
@@ -144,6 +145,4 @@ func scaleStep(w *workload, replicas int32) string {
 func loadStep(w *workload, l load) string { return fmt.Sprintf("set load of %s to %s", w.inStep(), l) }
 
 // shortDuration writes whole seconds, as in 1h or 2m30s.
-func shortDuration(d time.Duration) string {
-	return strings.Replace(strings.Replace(d.Round(time.Second).String(), "m0s", "m", 1), "h0m", "h", 1)
-}
+func shortDuration(d time.Duration) string { return terminal.Duration(d.Round(time.Second)) }

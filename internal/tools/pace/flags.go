@@ -25,6 +25,12 @@ func (s Speed) ControllerManager() (args []string) {
 	return args
 }
 
+// SchedulerBackoff is the longest that the scheduler is to put a pod aside, in whole seconds. If that stayed long, the
+// pods that have waited most would be the last to get a new node.
+func (s Speed) SchedulerBackoff() time.Duration {
+	return max(s.Real(10*time.Second).Round(time.Second), time.Second)
+}
+
 // Env has Go programs spend memory to save time.
 func (s Speed) Env() []string {
 	if !s.Hurried() {
@@ -76,6 +82,10 @@ func (s Speed) Autoscaler(args []string, help string) ([]string, error) {
 			args = append(args, fmt.Sprintf("--%s=%.0f", name, math.Ceil(rate*float64(s))))
 		}
 	}
-	// Unless it is to bypass some scheduler, it holds new pods back for two real seconds.
-	return append(args, "--bypassed-scheduler-names=none.multipass-autoscaler.io"), nil
+	// Unless it is to bypass some scheduler, it holds new pods back for two real seconds. That must be one that it allows.
+	const unused = "none.multipass-autoscaler.io"
+	if values["allowed-scheduler-names"] != "" {
+		args = append(args, "--allowed-scheduler-names="+unused)
+	}
+	return append(args, "--bypassed-scheduler-names="+unused), nil
 }

@@ -168,9 +168,7 @@ func (s *Sandbox) startControlPlane(finder programs.Finder, dir *directory, spee
 		return err
 	}
 	s.Kubeconfig, s.Logs = dir.path(kubeconfigFile), dir.path(controlPlaneDir)
-	s.plane, err = controlplane.Start(s.ctx, controlplane.Options{
-		Dir: s.Logs, Programs: paths, Controllers: true, ControllerManagerArgs: speed.ControllerManager(), Env: speed.Env(),
-	})
+	s.plane, err = controlplane.Start(s.ctx, controlplane.Options{Dir: s.Logs, Programs: paths, Controllers: true, Speed: speed})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/tools/pace"
 	"multipass-autoscaler/internal/tools/sandbox/process"
 )
 
@@ -30,10 +32,8 @@ type Options struct {
 	// Programs holds the absolute paths of etcd and the Kubernetes programs, by name.
 	Programs map[string]string
 	// Controllers adds the scheduler and the controller manager to etcd and the API server.
-	Controllers           bool
-	ControllerManagerArgs []string
-	// Env is as in process.Group.
-	Env []string
+	Controllers bool
+	Speed       pace.Speed
 }
 
 // ControlPlane is a running control plane, with admin access to it.
@@ -78,7 +78,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Env = options.Env
+	c.Env = options.Speed.Env()
 	if err := c.start(ctx, options, address); err != nil {
 		c.Stop()
 		return nil, err
@@ -106,10 +106,13 @@ func (c *ControlPlane) start(ctx context.Context, options Options, address *net.
 	if err := c.await(ctx, apiServer, c.publishClusterInfo); err != nil || !controllers {
 		return err
 	}
-	if err := c.Start(scheduler, programs[scheduler], controllerArgs()...); err != nil {
+	if err := statedir.WriteFile(filepath.Join(c.dir, schedulerFile), schedulerConfig(options.Speed)); err != nil {
 		return err
 	}
-	if err := c.Start(controllerManager, programs[controllerManager], append(controllerManagerArgs(), options.ControllerManagerArgs...)...); err != nil {
+	if err := c.Start(scheduler, programs[scheduler], "--config="+schedulerFile, "--secure-port=0"); err != nil {
+		return err
+	}
+	if err := c.Start(controllerManager, programs[controllerManager], append(controllerManagerArgs(), options.Speed.ControllerManager()...)...); err != nil {
 		return err
 	}
 	return c.await(ctx, controllerManager, c.probeControllers)

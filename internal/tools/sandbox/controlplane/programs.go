@@ -1,8 +1,12 @@
 package controlplane
 
 import (
+	"fmt"
 	"net"
 	"strconv"
+	"time"
+
+	"multipass-autoscaler/internal/tools/pace"
 )
 
 const (
@@ -66,22 +70,32 @@ func apiServerArgs(address *net.TCPAddr, controllers bool) []string {
 	return args
 }
 
-func controllerArgs() []string {
+const (
+	schedulerFile = "scheduler.yaml"
+	// The controllers' calls in a second, and in a burst.
+	qps, burst = 2000, 4000
+)
+
+func schedulerConfig(speed pace.Speed) []byte {
+	return fmt.Appendf(nil, `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %s, qps: %d, burst: %d}
+leaderElection: {leaderElect: false}
+podMaxBackoffSeconds: %d
+`, kubeconfigFile, qps, burst, speed.SchedulerBackoff()/time.Second)
+}
+
+func controllerManagerArgs() []string {
 	return []string{
 		"--kubeconfig=" + kubeconfigFile,
 		"--secure-port=0",
 		"--leader-elect=false",
-		"--kube-api-qps=2000", "--kube-api-burst=4000",
-	}
-}
-
-func controllerManagerArgs() []string {
-	return append(controllerArgs(),
+		"--kube-api-qps=" + strconv.Itoa(qps), "--kube-api-burst=" + strconv.Itoa(burst),
 		// The ttl controller patches every Node as the cluster grows, for the sake of real kubelets.
 		"--controllers=*,bootstrapsigner,tokencleaner,-ttl",
-		"--service-account-private-key-file="+signingKeyFile,
-		"--root-ca-file="+certificateFile,
+		"--service-account-private-key-file=" + signingKeyFile,
+		"--root-ca-file=" + certificateFile,
 		// It creates this directory, by default under /usr.
 		"--flex-volume-plugin-dir=volume-plugins",
-	)
+	}
 }

@@ -8,13 +8,15 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"multipass-autoscaler/internal/base/terminal"
 )
 
 //go:embed *.html
 var templates embed.FS
 
 func render(w io.Writer, name string, page any) error {
-	layouts := template.New("").Funcs(template.FuncMap{"join": strings.Join, "span": span, "short": shortDuration})
+	layouts := template.New("").Funcs(template.FuncMap{"join": strings.Join, "span": span, "short": terminal.Duration})
 	return template.Must(layouts.ParseFS(templates, "*.html")).ExecuteTemplate(w, name, page)
 }
 

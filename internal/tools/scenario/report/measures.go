@@ -3,10 +3,11 @@ package report
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"multipass-autoscaler/internal/base/terminal"
 )
 
 // Measures sums up the steps of a run. Times are in seconds.
@@ -96,13 +97,8 @@ func span(seconds float64) string {
 	if seconds < 10 {
 		unit /= 10
 	}
-	return shortDuration(time.Duration(seconds * float64(time.Second)).Round(unit))
+	return terminal.Duration(time.Duration(seconds * float64(time.Second)).Round(unit))
 }
-
-var idleUnits = regexp.MustCompile(`([hm])(0m)?0s$`)
-
-// shortDuration writes 1h for 1h0m0s.
-func shortDuration(d time.Duration) string { return idleUnits.ReplaceAllString(d.String(), "$1") }
 
 // Cell is a measure as it is shown.
 type Cell struct{ Title, Value string }
