@@ -109,7 +109,7 @@ steps:
 		must.Succeed(t, errors.Join(err, contains(string(content), want)))
 	}
 	refuses(t, cli, "need --sandbox", "scenario", "run", "tests", "--speed", "2")
-	refuses(t, cli, "no autoscaler would run", "scenario", "compare", "tests/load.yaml", "--vary", "expander=random,price")
+	refuses(t, cli, "no autoscaler would run", "scenario", "compare", "tests/load.yaml", "--vary", "nodeGroups.gpu.max=1,2")
 }
 
 func TestTheAutoscalerGoesByTheGroupsOwnOptions(t *testing.T) {
@@ -125,9 +125,9 @@ steps:
 - set load of deployment web to 6 cpu
 - assert 2 nodes are Ready in zone a within 2h
 - assert 2 nodes are Ready in zone b within 2h
-- assert why gives zero-or-max for at least 2 nodes in group gpu within 2h
 - delete 1 train pod
-- assert 0 gpu nodes within 2h
+- assert why gives zero-or-max for 3 nodes in group gpu within 2h
+- assert 3 gpu nodes for 15m
 `})
 	stdout := cli.Run(t, "scenario", "run", "s.yaml", "--sandbox", "--speed", "60", "--set", "nodeGroups.gpu.max=3", "--set", "max-node-provision-time=2h",
 		"--set", "nodeGroups.gpu.autoscaling={zeroOrMaxNodeScaling: true, scaleDownUnneededTime: 2m}")

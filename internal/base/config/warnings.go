@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"k8s.io/utils/ptr"
 )
 
 // Warnings lists what is allowed but will not work on this host as it is now.
@@ -24,6 +26,9 @@ func (c *Config) Warnings() []string {
 		key := item("nodeGroups", group.Item)
 		for _, host := range sortedKeys(group.Mounts) {
 			checkPath(key+".mounts", host)
+		}
+		if own := group.Autoscaling; own != nil && ptr.Deref(own.ZeroOrMaxNodeScaling, false) && group.Max > 1 {
+			warnings = append(warnings, key+".autoscaling.zeroOrMaxNodeScaling: the autoscaler grows such a group, but cannot shrink it with an external provider")
 		}
 		nodes := max(group.Min, 1)
 		if resource := c.Budget.lacks(group.Shape, nodes); resource != "" {

@@ -94,9 +94,10 @@ func (c *cluster) exemptions(n *node) (reasons []reason) {
 	if g.Target <= g.Min {
 		reasons = append(reasons, seen(AtMin, "group %s is at its min of %s", g.Name, count(g.Min, "node")).unless("lower the min of group %s in the config", g.Name))
 	}
-	if ptr.Deref(g.options().ZeroOrMaxNodeScaling, false) && g.chosen < g.Target {
-		reasons = append(reasons, inferred(ZeroOrMax, "group %s goes only as a whole, and %d of its %s are unneeded", g.Name, g.chosen, count(g.Target, "node")).
-			unless("free its other nodes, or remove the group's autoscaling.zeroOrMaxNodeScaling"))
+	// Over external gRPC it takes each node for one of another group, and so never finds all of a group unneeded.
+	if ptr.Deref(g.options().ZeroOrMaxNodeScaling, false) && g.Target > 1 {
+		reasons = append(reasons, inferred(ZeroOrMax, "group %s may go only as a whole, which the autoscaler cannot do with an external provider", g.Name).
+			unless("run `scale %s 0`, or remove the group's autoscaling.zeroOrMaxNodeScaling", g.Name))
 	}
 	after := c.total.plus(n, -1)
 	if after.cores < a.Cores.Min {
