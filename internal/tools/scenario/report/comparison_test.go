@@ -60,7 +60,7 @@ func TestAComparisonLeavesOutARunThatFailedAndKeepsTextAsText(t *testing.T) {
 	c.Conclude()
 	var text, page strings.Builder
 	must.Succeed(t, errors.Join(c.WriteText(&text), c.WriteHTML(&page)))
-	for _, want := range []string{"2 of 3", "50% less cost", `Run 3 of a failed, and is left out: "assert 1 pod": found none` + "\n", "did not keep up with speed 60", "--speed 20."} {
+	for _, want := range []string{"2 of 3", "50% less cost", `Run 3 of a failed, and is left out: "assert 1 pod": found none` + "\n", "did not keep up with speed 60", "--speed 10."} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("%q is not in:\n%s", want, &text)
 		}

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// tolerableLag is the autoscaler's default scan interval, by which two runs in real time can differ too.
-const tolerableLag = 10
+// tolerableLag is in seconds, and is about 5% of the wait for a cloud's node.
+const tolerableLag = 5
 
 // Pace says how well the machine kept up with a speed. Work gets no faster, so it takes more of the scenario's time.
 type Pace struct {
