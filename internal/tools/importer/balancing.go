@@ -54,7 +54,7 @@ func (pr pair) areSiblings() bool {
 // setBalancing makes the sandbox balance the groups that the real autoscaler does, and the zones that a cloud would.
 func (p *plan) setBalancing() {
 	flags, pairs := p.autoscaler.flags, p.pairs()
-	isOn, _ := strconv.ParseBool(lastOf(flags[config.BalanceFlag]))
+	isOn, _ := strconv.ParseBool(flags.Last(config.BalanceFlag))
 	siblings := filter(pairs, pair.areSiblings)
 	if flags["balancing-label"] != nil {
 		if !isOn {
@@ -88,13 +88,6 @@ func (p *plan) setBalancing() {
 	}
 }
 
-func lastOf(values []string) string {
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
-}
-
 func (p *plan) noteUnspread(siblings []pair) {
 	for _, pr := range siblings {
 		p.guessed.add(unspread, pr.a.family.description())
@@ -114,7 +107,7 @@ func (p *plan) noteMixedTypes(pairs []pair, ignored sets.Set[string]) {
 
 // cloudsIgnoredLabels has only those that some group has. If the cloud is not named, any of them may be it.
 func (p *plan) cloudsIgnoredLabels() []string {
-	cloud := lastOf(p.autoscaler.given["cloud-provider"])
+	cloud := p.autoscaler.given.Last("cloud-provider")
 	keys := ignoredByCloud[cloud]
 	if cloud == "" || strings.Contains(cloud, "$") {
 		keys = slices.Concat(slices.Collect(maps.Values(ignoredByCloud))...)
