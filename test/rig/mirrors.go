@@ -38,7 +38,7 @@ var (
 	emulatedSettings string
 )
 
-// Settings gives the keys that a configuration file needs on the rig. With the stand-in, the last is "kubeadm".
+// Settings gives the keys that a configuration file needs on the rig. The last is "kubeadm".
 func (r *Rig) Settings(archive Archive) string {
 	text := strings.NewReplacer("$VERSION", r.Kubernetes, "$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
 	if realPrograms() != "" {

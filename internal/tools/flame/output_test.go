@@ -49,7 +49,7 @@ type parsedSVG struct {
 }
 
 func FuzzNamesStayTextInTheSVG(f *testing.F) {
-	for _, name := range []string{"<module> (a.py:1)", `</text><script>alert("&")</script>]]>`, "\x00\xff\ufffe é"} {
+	for _, name := range []string{"<module> (a.py:1)", `</text><script>alert("&")</script>]]>`, "\x00\xff\ufffe é", strings.Repeat("<long>", 50)} {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
@@ -58,7 +58,7 @@ func FuzzNamesStayTextInTheSVG(f *testing.F) {
 		var parsed parsedSVG
 		must.Succeed(t, xml.Unmarshal(svg, &parsed))
 		plain := !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
-		if len(parsed.Scripts) != 1 || len(parsed.Labels) != 2 || plain && parsed.Labels[1] != name {
+		if len(parsed.Scripts) != 1 || len(parsed.Labels) != 2 || plain && parsed.Labels[1] != name[:min(len(name), maxNameLength)] {
 			t.Errorf("got %d scripts and the labels %q", len(parsed.Scripts), parsed.Labels)
 		}
 	})
