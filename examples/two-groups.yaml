@@ -15,7 +15,7 @@ nodeGroups:
   max: 4
   labels: {node-role.kubernetes.io/worker: ""}
   pricePerHour: 0.02
-  standby: {stopped: 1}
+  standby: {asleep: 1}
 
 - name: batch
   max: 2

@@ -79,7 +79,7 @@ func (a *admin) group(group provider.GroupStatus) *adminpb.Group {
 		Target:         int32(group.Target),
 		Ready:          int32(group.Ready),
 		Shape:          resources(group.Shape),
-		StandbyWanted:  standby(group.Standby),
+		StandbyWanted:  standby(group.Wanted),
 		StandbyReady:   standby(group.Waiting),
 		Retired:        group.Retired,
 		LastError:      ValidText(group.LastError),
@@ -171,7 +171,7 @@ func resources(shape config.Shape) *adminpb.Resources {
 }
 
 func standby(counts config.Standby) *adminpb.Standby {
-	return &adminpb.Standby{Running: int32(counts.Running), Stopped: int32(counts.Stopped)}
+	return &adminpb.Standby{Running: int32(counts.Running), Suspended: int32(counts.Suspended), Stopped: int32(counts.Stopped)}
 }
 
 func timestamp(t time.Time) *timestamppb.Timestamp {

@@ -32,6 +32,12 @@ func (v Version) CanClone(driver string) bool {
 	return v.AtLeast(1, 15) && driver != "lxd" && driver != "libvirt"
 }
 
+// CanSuspend reports whether Suspend works with a driver.
+func CanSuspend(driver string) bool { return driver != "lxd" && driver != "applevz" }
+
+// SuspendsWell reports whether a driver's guests have been seen to join a cluster after Suspend and Start.
+func SuspendsWell(driver string) bool { return driver == "qemu" }
+
 // ForgetsShutdown reports whether a driver starts a VM again at the host's next boot unless Stop or
 // ForceStop was what ended it.
 func ForgetsShutdown(driver string) bool { return driver == "hyperv" }

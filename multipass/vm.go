@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Spec describes a new VM. Sizes are in bytes.
@@ -29,7 +30,7 @@ func (c *Client) Launch(ctx context.Context, spec Spec) error {
 	}
 	launch := call{vms: []string{spec.Name}, timeout: c.options.BootTimeout, args: []string{
 		"launch", "--name", spec.Name, "--cpus", strconv.Itoa(spec.CPUs),
-		"--memory", size(spec.Memory), "--disk", size(spec.Disk), "--timeout", c.bootSeconds(),
+		"--memory", size(spec.Memory), "--disk", size(spec.Disk), "--timeout", secondsPast(c.options.BootTimeout),
 	}}
 	if len(spec.UserData) > 0 {
 		launch.args = append(launch.args, "--cloud-init", "-")
@@ -69,14 +70,23 @@ var droppedMount = regexp.MustCompile(`Removing mount "[^\n]*`)
 // Start returns once SSH answers, which can be before the guest has finished booting. After
 // ErrMountFailed the VM runs, and may have lost the mount for good.
 func (c *Client) Start(ctx context.Context, vm string) error {
+	return c.StartWithin(ctx, vm, c.options.BootTimeout)
+}
+
+// StartWithin is Start for a VM that is of no use if it takes longer. The daemon gives it up too.
+func (c *Client) StartWithin(ctx context.Context, vm string, limit time.Duration) error {
 	var warnings string
-	err := c.run(ctx, call{
-		vms: []string{vm}, args: []string{"start", "--timeout", c.bootSeconds(), vm}, warnings: &warnings, timeout: c.options.BootTimeout,
-	})
+	err := c.run(ctx, call{vms: []string{vm}, args: []string{"start", "--timeout", secondsPast(limit), vm}, warnings: &warnings, timeout: limit})
 	if dropped := droppedMount.FindAllString(warnings, -1); dropped != nil {
 		return &Error{Verb: "start", Kind: ErrMountFailed, Detail: summary("start", strings.Join(slices.Compact(dropped), "; "))}
 	}
 	return err
+}
+
+// Suspend saves a running guest's memory to its disk, and ends its mounts until the next Start. The daemon answers
+// nobody meanwhile. It does nothing to a VM in any other state, and succeeds.
+func (c *Client) Suspend(ctx context.Context, vm string) error {
+	return c.change(ctx, vm, "suspend", vm)
 }
 
 // Stop shuts a guest down. The daemon answers nobody meanwhile: for five minutes, if the guest does not react.
@@ -119,7 +129,7 @@ func (c *Client) Mount(ctx context.Context, vm, hostDir, guestDir string) error 
 // them to be still active after any end but a gentle stop, and leaves their directories empty.
 func (c *Client) ResetMounts(ctx context.Context, vm string) error {
 	// For a stopped VM this does nothing else. stop ignores one, and umount fails on a dead mount.
-	err := c.change(ctx, vm, "suspend", vm)
+	err := c.Suspend(ctx, vm)
 	if errors.Is(err, errNoSuspend) { // The daemon resets the mounts before it asks the driver.
 		return nil
 	}
@@ -145,10 +155,8 @@ func (c *Client) change(ctx context.Context, vm string, args ...string) error {
 	return c.run(ctx, call{vms: []string{vm}, args: args, timeout: c.options.Timeout})
 }
 
-// bootSeconds keeps the daemon from giving up before we do, which leaves a VM Unknown for good.
-func (c *Client) bootSeconds() string {
-	return strconv.Itoa(int(c.options.BootTimeout.Seconds()) + 1)
-}
+// secondsPast keeps the daemon from giving up before we do, which leaves a VM Unknown for good.
+func secondsPast(limit time.Duration) string { return strconv.Itoa(int(limit.Seconds()) + 1) }
 
 // size rounds up to whole MiB.
 func size(bytes int64) string {

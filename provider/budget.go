@@ -22,7 +22,7 @@ func (f *fleet) host(d demand) *capacity.Host {
 		if m.Spare() && m.Role == lifecycle.RoleTemplate {
 			templates = append(templates, spare)
 		} else if m.Spare() {
-			spare.Pool, spare.Readiness = capacity.Pool{Group: m.Group, Stopped: m.Goal == lifecycle.GoalStop}, f.readiness(m)
+			spare.Pool, spare.Readiness = capacity.Pool{Group: m.Group, Way: string(m.Goal)}, f.readiness(m)
 			host.Spares = append(host.Spares, spare)
 		}
 	}
@@ -62,11 +62,19 @@ func (f *fleet) takes(m *lifecycle.Machine) capacity.Share {
 	switch power := f.vm(m.Name).power; {
 	case m.Deleted():
 		return capacity.Share{}
-	case m.Asleep(power), m.State == lifecycle.Removing && power == lifecycle.PowerStopped:
-		return capacity.Share{Disk: m.Shape.Disk}
+	case m.Asleep(power), m.State == lifecycle.Removing && power.Startable():
+		return capacity.Share{Disk: footprint(m.Shape, m.Goal).Disk}
 	default:
-		return capacity.Share(m.Shape)
+		return footprint(m.Shape, m.Goal)
 	}
+}
+
+// footprint is what a VM takes while it runs, with the room on disk that its goal will need.
+func footprint(shape config.Shape, goal lifecycle.Goal) capacity.Share {
+	if goal == lifecycle.GoalSuspend {
+		shape.Disk += shape.Memory
+	}
+	return capacity.Share(shape)
 }
 
 // keeps is what a machine will still take once it has been deleted, or has stopped, as it is about to.
@@ -90,7 +98,11 @@ func (f *fleet) readiness(m *lifecycle.Machine) int {
 	switch {
 	case f.outdated(m), m.Exists() && !vm.doing.busy() && !running && !vm.power.Startable():
 		return capacity.Unusable
-	case m.State == lifecycle.Standby && m.Goal == lifecycle.GoalRun && running:
+	case m.State != lifecycle.Standby, m.Goal == lifecycle.GoalStop:
+		return m.State.Progress()
+	case running && vm.doing.work != lifecycle.Suspend:
+		return m.State.Progress() + 2
+	case running, vm.power == lifecycle.PowerSuspended:
 		return m.State.Progress() + 1
 	default:
 		return m.State.Progress()

@@ -34,6 +34,10 @@ type Host interface {
 	Mount(ctx context.Context, vm string, mounts map[string]string) error
 	// Start returns once the VM runs. It does so after ErrMountFailed too.
 	Start(ctx context.Context, vm string) error
+	// Suspend saves a running guest's memory to disk, and frees it. The host answers nobody meanwhile.
+	Suspend(ctx context.Context, vm string) error
+	// Resume is Start for a suspended guest, and fails soon if that does not answer.
+	Resume(ctx context.Context, vm string) error
 	// Stop shuts a guest down from outside or, with force, cuts its power.
 	Stop(ctx context.Context, vm string, force bool) error
 	// Delete removes a VM for good, in any state. It returns ErrNoSuchVM if there is none, and
@@ -49,6 +53,8 @@ type Guests interface {
 	Connected(vm string) bool
 	// ShutDown waits for the guest's boot to end and, with powerOff, begins a shutdown.
 	ShutDown(ctx context.Context, vm string, powerOff bool) error
+	// HangUp closes the connection to a guest, which would otherwise hold its forwarded ports when it wakes.
+	HangUp(vm string)
 	// Forget drops what is kept about a VM that has been deleted.
 	Forget(vm string) error
 }
@@ -67,6 +73,8 @@ type Bootstrap interface {
 	LoadImage(ctx context.Context, vm string, image Image) error
 	// Init makes the control plane or, if it exists, moves it to its guest's address. It returns that address.
 	Init(ctx context.Context, vm string, exists bool) (endpoint string, err error)
+	// Prime returns once the guest's boot has ended, and all of a join is done that needs no credential.
+	Prime(ctx context.Context, vm string) error
 	// Join makes a kubelet register. It need not wait for the Node to be Ready. The endpoint is Init's, or empty.
 	Join(ctx context.Context, vm string, node blueprint.Registration, invitation Invitation, endpoint string) error
 	// Follow tells a node that the control plane has moved.
@@ -114,6 +122,8 @@ type Backend struct {
 	Driver   string
 	Release  string
 	CanClone bool
+	// CanSuspend is true if the driver has that command, and SuspendsWell if its VMs are known to wake fit to join.
+	CanSuspend, SuspendsWell bool
 	// NeedsStop is true if a guest that shuts down by itself is started again at the host's next boot.
 	NeedsStop bool
 	// Succeeds names the driver, if any, whose VMs Multipass migrates to this one. It leaves copies behind.

@@ -19,6 +19,7 @@ const (
 	bootTime    = 10 * time.Second
 	installTime = 40 * time.Second
 	commandTime = 500 * time.Millisecond
+	suspendTime = 3 * time.Second
 	lateBy      = 10 * time.Minute
 )
 
@@ -114,7 +115,7 @@ func (f fakeDrivers) on(ctx context.Context, operation, name string, power lifec
 func (f fakeDrivers) Backend(ctx context.Context) (Backend, error) {
 	answer := make(chan Backend, 1)
 	if err := f.call(ctx, "backend", "", 0, func(trouble) error {
-		answer <- Backend{Driver: f.driver, CanClone: f.canClone, Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
+		answer <- Backend{Driver: f.driver, CanClone: f.canClone, CanSuspend: f.driver != "lxd", SuspendsWell: f.driver == "qemu", Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
 		return nil
 	}); err != nil {
 		return Backend{}, err
@@ -259,6 +260,7 @@ func (f fakeDrivers) Join(ctx context.Context, name string, node blueprint.Regis
 		}
 		vm.registration, vm.registered, vm.neverReady = &node, false, t == neverReady
 		vm.endpoint, vm.clockLags = endpoint, false
+		f.hungUp.Delete(name)
 		return nil
 	})
 }
@@ -305,6 +307,30 @@ func (f fakeDrivers) Start(ctx context.Context, name string) (err error) {
 		return err
 	}
 	return errors.Join(sleep(ctx, bootTime/2), mountError)
+}
+
+func (f fakeDrivers) Prime(ctx context.Context, name string) error {
+	return f.on(ctx, "prime", name, lifecycle.PowerRunning, commandTime, func(*fakeVM, trouble) error { return nil })
+}
+
+func (f fakeDrivers) HangUp(name string) { f.hungUp.Store(name, true) }
+
+func (f fakeDrivers) Suspend(ctx context.Context, name string) error {
+	return f.on(ctx, "suspend", name, lifecycle.PowerRunning, suspendTime, func(vm *fakeVM, _ trouble) error {
+		vm.power, vm.clockLags = lifecycle.PowerSuspended, true
+		return nil
+	})
+}
+
+func (f fakeDrivers) Resume(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, config.Timeouts{}.Answer())
+	defer cancel()
+	return f.on(ctx, "resume", name, lifecycle.PowerSuspended, commandTime, func(vm *fakeVM, _ trouble) error {
+		if vm.power = lifecycle.PowerRunning; f.storeClosed && len(vm.mounts) > 0 {
+			return ErrMountFailed
+		}
+		return nil
+	})
 }
 
 func (vm *fakeVM) boot() {

@@ -25,6 +25,8 @@ func (j *job) inGuest(ctx context.Context, work lifecycle.Work) outcome {
 		return j.loadImage(ctx)
 	case lifecycle.Tend:
 		return succeeded(j.Bootstrap.Tend(ctx, name, !j.machine.SelfJoining), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Tend = true })
+	case lifecycle.Prime:
+		return succeeded(j.Bootstrap.Prime(ctx, name), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Prime = true })
 	case lifecycle.Join:
 		return succeeded(j.join(ctx), func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Join, vm.done.Tend = true, true })
 	case lifecycle.Confirm:

@@ -26,7 +26,12 @@ func (j *job) onHost(ctx context.Context, work lifecycle.Work) outcome {
 	case lifecycle.Resize:
 		return outcome{err: j.Host.Resize(ctx, m.Name, m.ClonedShape, m.Shape)}
 	case lifecycle.Start:
-		return j.start(ctx)
+		return j.start(ctx, j.Host.Start)
+	case lifecycle.Suspend:
+		j.Guests.HangUp(m.Name)
+		return powered(j.Host.Suspend(ctx, m.Name), lifecycle.PowerSuspended)
+	case lifecycle.Resume:
+		return j.start(ctx, j.Host.Resume)
 	case lifecycle.ShutDown:
 		return j.shutDown(ctx)
 	case lifecycle.CutPower:
@@ -46,7 +51,7 @@ func powered(err error, power lifecycle.Power) outcome {
 }
 
 // start boots a VM even if its mounts fail, so that a node's user can still get at it.
-func (j *job) start(ctx context.Context) outcome {
+func (j *job) start(ctx context.Context, powerOn func(context.Context, string) error) outcome {
 	boots := j.observed.Power == lifecycle.PowerStopped
 	var mountErrors []string
 	if boots && !j.observed.Done.Mounts && len(j.machine.Mounts) > 0 {
@@ -54,13 +59,13 @@ func (j *job) start(ctx context.Context) outcome {
 			mountErrors = strings.Split(err.Error(), "\n")
 		}
 	}
-	err := j.Host.Start(ctx, j.machine.Name)
+	err := powerOn(ctx, j.machine.Name)
 	if errors.Is(err, ErrMountFailed) {
 		mountErrors, err = append(mountErrors, "mounting: "+err.Error()), nil
 	}
 	result := powered(err, lifecycle.PowerRunning)
-	if err == nil && boots {
-		result.learn = func(m *lifecycle.Machine, vm *liveVM) { m.MountErrors, vm.done.Boot = mountErrors, true }
+	if err == nil && (boots || mountErrors != nil) {
+		result.learn = func(m *lifecycle.Machine, vm *liveVM) { m.MountErrors, vm.done.Boot = mountErrors, boots }
 	}
 	return result
 }

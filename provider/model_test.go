@@ -66,7 +66,10 @@ func drawConfig(t *rapid.T) *config.Config {
 	cfg.Budget.Disk = rapid.SampledFrom([]config.Size{0, 40 * config.GiB}).Draw(t, "disk")
 	small := &cfg.NodeGroups[0]
 	small.Min, small.Max = rapid.IntRange(0, 1).Draw(t, "min"), rapid.IntRange(1, 5).Draw(t, "max")
-	small.Standby = config.Standby{Running: rapid.IntRange(0, 1).Draw(t, "running"), Stopped: rapid.IntRange(0, 2).Draw(t, "stopped")}
+	small.Standby = config.Standby{
+		Running: rapid.IntRange(0, 1).Draw(t, "running"), Suspended: rapid.IntRange(0, 1).Draw(t, "suspended"),
+		Stopped: rapid.IntRange(0, 1).Draw(t, "stopped"), Asleep: rapid.IntRange(0, 1).Draw(t, "asleep"),
+	}
 	small.Labels = map[string]string{"node-role.kubernetes.io/worker": ""}
 	small.Mounts = map[string]string{"/src": "/src"}
 	cfg.NodeGroups[1].Image = rapid.SampledFrom([]string{"24.04", "26.04"}).Draw(t, "image")
@@ -157,7 +160,7 @@ func (m model) addTrouble(t *rapid.T) {
 		trouble   trouble
 	}
 	calls := []call{{"launch", lie}, {"launch", late}, {"clone", late}, {"start", late}, {"join", lie}, {"join", neverReady}, {"poweroff", lie}}
-	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "join", "confirm", "init", "follow", "image", "tend", "poweroff", "delete", "list"} {
+	for _, operation := range []string{"launch", "clone", "install", "seal", "resize", "mount", "start", "suspend", "resume", "prime", "join", "confirm", "init", "follow", "image", "tend", "poweroff", "delete", "list"} {
 		calls = append(calls, call{operation, refuse}, call{operation, crash}, call{operation, hang})
 	}
 	calls = append(calls, call{"launch", squat}, call{"clone", squat})

@@ -79,30 +79,6 @@ func (f *fleet) placeOne(hosts capacity.Hosts, role lifecycle.Role, group *bluep
 	}
 }
 
-func (f *fleet) fillPools(hosts capacity.Hosts) {
-	for _, configured := range f.config.NodeGroups {
-		group := f.groups[configured.Name]
-		f.planTemplate(hosts, group, capacity.Share{CPUs: group.CPUs, Memory: group.Memory})
-		f.fillPool(hosts, group, lifecycle.GoalRun, group.Standby.Running)
-		f.fillPool(hosts, group, lifecycle.GoalStop, group.Standby.Stopped)
-	}
-}
-
-func (f *fleet) fillPool(hosts capacity.Hosts, group *blueprint.Group, goal lifecycle.Goal, size int) {
-	missing, surplus := hosts.Balance(capacity.Pool{Group: group.Name, Stopped: goal == lifecycle.GoalStop}, size)
-	for _, spare := range surplus {
-		f.setGoal(f.machines.get(spare.Name), lifecycle.GoalRemove)
-	}
-	if !group.Join || f.backoffs.waits(source{lifecycle.RoleStandby, group.Name}, f.clock.now) {
-		return
-	}
-	for range missing {
-		if host, fits := hosts.Reserve(capacity.Share(group.Shape)); fits {
-			f.plan(lifecycle.RoleStandby, goal, group.Spec(host))
-		}
-	}
-}
-
 // planAwaitedTemplates plans a template for machines that would otherwise each install from scratch.
 // It borrows their CPUs and memory, since they do not boot before it has stopped.
 func (f *fleet) planAwaitedTemplates(hosts capacity.Hosts) {

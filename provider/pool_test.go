@@ -54,7 +54,8 @@ func (h *harness) operationsUntilReady() (operations []string) {
 
 func TestEachPathTakesTheFewestOperations(t *testing.T) {
 	for want, standby := range map[string]config.Standby{
-		"[join confirm]": {Running: 1, Stopped: 1}, "[start join confirm]": {Stopped: 1}, "[clone resize start join confirm]": {},
+		"[join confirm]": {Running: 1, Stopped: 1}, "[resume join confirm]": {Suspended: 1, Stopped: 1},
+		"[start join confirm]": {Stopped: 1}, "[clone resize start join confirm]": {},
 	} {
 		run(t, withPool(standby), func(h *harness) {
 			h.untilPool(standby)
@@ -237,7 +238,7 @@ func TestASuspendedStandbyVMIsLeftUntilItIsNeeded(t *testing.T) {
 		h.locked(func() { setPowers(h, lifecycle.PowerSuspended) })
 		h.wait(time.Hour)
 		h.equal("starts and deletions", h.count("start")+h.count("delete"), 0)
-		h.equal("operations", h.operationsUntilReady(), "[start join confirm]")
+		h.equal("operations", h.operationsUntilReady(), "[resume join confirm]")
 	})
 }
 

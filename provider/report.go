@@ -40,7 +40,7 @@ func (p *Provider) Status() Status {
 			status.Machines = append(status.Machines, r.machine(m))
 		}
 	}
-	for _, problem := range []error{p.listing.backend.Unfit, p.listing.err, p.storeError} {
+	for _, problem := range []error{p.listing.backend.Unfit, p.checkSuspended(), p.listing.err, p.storeError} {
 		if problem != nil {
 			status.Problems = append(status.Problems, problem.Error())
 		}
@@ -60,7 +60,7 @@ func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
 		source{lifecycle.RoleStandby, group.Name},
 		source{lifecycle.RoleTemplate, r.groups[group.Name].Recipe},
 	)
-	status := GroupStatus{Group: group, LastError: failed.lastError, LastErrorTime: failed.failedOn}
+	status := GroupStatus{Group: group, Wanted: r.standbyWanted(group.NodeGroup), LastError: failed.lastError, LastErrorTime: failed.failedOn}
 	for _, in := range instances {
 		if in.Group == group.Name && in.Ready && in.Phase == Running {
 			status.Ready++
@@ -70,9 +70,13 @@ func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
 		if m.Group != group.Name || m.State != lifecycle.Standby || !m.Spare() {
 			continue
 		}
-		if vm := r.vm(m.Name); m.Asleep(vm.power) && !vm.doing.busy() {
+		switch vm := r.vm(m.Name); {
+		case vm.doing.busy():
+		case m.Asleep(vm.power) && m.Goal == lifecycle.GoalSuspend:
+			status.Waiting.Suspended++
+		case m.Asleep(vm.power):
 			status.Waiting.Stopped++
-		} else if m.Goal == lifecycle.GoalRun && vm.power == lifecycle.PowerRunning && vm.done.Tend && !vm.doing.busy() {
+		case m.Goal == lifecycle.GoalRun && vm.power == lifecycle.PowerRunning && vm.done.Tend && vm.done.Prime:
 			status.Waiting.Running++
 		}
 	}

@@ -24,6 +24,7 @@ const (
 	closedLane lane = iota
 	requestLane
 	refillLane
+	suspendLane
 	upkeepLane
 	removalLane
 	apiLane
@@ -36,6 +37,8 @@ func (l lane) limit(parallelism int) int {
 		return 0
 	case apiLane, drainLane:
 		return apiSteps
+	case suspendLane:
+		return 1 // Each holds the daemon, and a request that comes meanwhile must not find a queue of them.
 	case refillLane:
 		return max(parallelism/2, 1)
 	default:

@@ -81,8 +81,8 @@ type GroupStatus struct {
 	Group
 	// Ready counts the running instances whose Node is Ready.
 	Ready int
-	// Waiting counts the standby VMs that are prepared.
-	Waiting config.Standby
+	// Wanted is the group's Standby as it applies on this host, and Waiting counts those VMs that are prepared.
+	Wanted, Waiting config.Standby
 	// LastError outlives the failed instance, until a later request succeeds.
 	LastError     string
 	LastErrorTime time.Time

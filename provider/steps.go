@@ -80,6 +80,8 @@ func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane
 		return requestLane
 	case f.cluster == nil, m.Spare() && d.waiting:
 		return closedLane
+	case work == lifecycle.Suspend:
+		return suspendLane
 	case m.Spare():
 		return refillLane
 	default:
@@ -92,8 +94,8 @@ func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane
 func (f *fleet) holdsBackClones() bool {
 	f.listing.hurried = f.listing.hurried || slices.ContainsFunc(f.machines.all(), func(m *lifecycle.Machine) bool {
 		vm := f.vm(m.Name)
-		starting := vm.doing.work == lifecycle.Resize || vm.doing.work == lifecycle.Start
-		return starting && vm.power == lifecycle.PowerStopped && m.State.Making() && !m.Spare()
+		starting := vm.doing.work == lifecycle.Resize || vm.doing.work == lifecycle.Start || vm.doing.work == lifecycle.Resume
+		return starting && vm.power.Startable() && m.State.Making() && !m.Spare()
 	})
 	return f.listing.hurried
 }
@@ -166,6 +168,7 @@ func (f *fleet) record(s *step, result outcome) {
 	if len(m.MountErrors) > 0 && !slices.Equal(m.MountErrors, before.MountErrors) {
 		f.warn(m, "MountFailed", strings.Join(m.MountErrors, "; "))
 	}
+	f.judgeSuspension(m, s.Work, result.err)
 	if result.unconfirmed != nil {
 		f.warn(m, "NetworkUnconfirmed", result.unconfirmed.Error())
 	}

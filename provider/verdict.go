@@ -95,7 +95,7 @@ func (f *fleet) followState(m *lifecycle.Machine) {
 	switch {
 	case m.State == lifecycle.Resizing:
 		delete(f.backoffs, source{lifecycle.RoleTemplate, m.Recipe})
-	case in == nil && (m.State == lifecycle.Standby || m.State == lifecycle.Initializing):
+	case in == nil && (m.State == lifecycle.Standby && m.Goal != lifecycle.GoalSuspend || m.State == lifecycle.Initializing):
 		delete(f.backoffs, sourceOf(m))
 	case in == nil:
 	case m.State == lifecycle.Gone, m.State == lifecycle.Watching:

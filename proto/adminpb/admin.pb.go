@@ -716,6 +716,7 @@ type Standby struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Running       int32                  `protobuf:"varint,1,opt,name=running,proto3" json:"running,omitempty"`
 	Stopped       int32                  `protobuf:"varint,2,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Suspended     int32                  `protobuf:"varint,3,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -760,6 +761,13 @@ func (x *Standby) GetRunning() int32 {
 func (x *Standby) GetStopped() int32 {
 	if x != nil {
 		return x.Stopped
+	}
+	return 0
+}
+
+func (x *Standby) GetSuspended() int32 {
+	if x != nil {
+		return x.Suspended
 	}
 	return 0
 }
@@ -2952,10 +2960,11 @@ const file_admin_proto_rawDesc = "" +
 	"\x04cpus\x18\x01 \x01(\x05R\x04cpus\x12\x1d\n" +
 	"\n" +
 	"memory_mib\x18\x02 \x01(\x05R\tmemoryMiB\x12\x19\n" +
-	"\bdisk_mib\x18\x03 \x01(\x05R\adiskMiB\"=\n" +
+	"\bdisk_mib\x18\x03 \x01(\x05R\adiskMiB\"[\n" +
 	"\aStandby\x12\x18\n" +
 	"\arunning\x18\x01 \x01(\x05R\arunning\x12\x18\n" +
-	"\astopped\x18\x02 \x01(\x05R\astopped\"\x96\x05\n" +
+	"\astopped\x18\x02 \x01(\x05R\astopped\x12\x1c\n" +
+	"\tsuspended\x18\x03 \x01(\x05R\tsuspended\"\x96\x05\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03min\x18\x02 \x01(\x05R\x03min\x12\x10\n" +

@@ -60,7 +60,7 @@ func (h *Host) excess(used, need Share) Share {
 }
 
 func over[N int | config.Size](used, need, limit N) N {
-	if limit == 0 || need == 0 {
+	if limit == 0 || need <= 0 {
 		return 0
 	}
 	return max(used+need-limit, 0)

@@ -25,8 +25,8 @@ const Unusable = -1
 
 // Pool is the standby VMs of one group that wait in one way.
 type Pool struct {
-	Group   string
-	Stopped bool
+	Group string
+	Way   string
 }
 
 // Placement is what a request gets.

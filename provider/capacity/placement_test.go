@@ -54,7 +54,7 @@ func TestAPoolLosesItsLeastReadyVMs(t *testing.T) {
 	if missing, surplus := hosts.Balance(Pool{Group: "small"}, 1); missing != 0 || !cmp.Equal(surplus, []Spare{booting}) {
 		t.Errorf("%d are missing, and these too many: %v", missing, surplus)
 	}
-	if missing, _ := hosts.Balance(Pool{Group: "small", Stopped: true}, 2); missing != 2 {
+	if missing, _ := hosts.Balance(Pool{Group: "small", Way: "stop"}, 2); missing != 2 {
 		t.Errorf("%d stopped VMs are missing, want 2", missing)
 	}
 }

@@ -99,6 +99,8 @@ const (
 	GoalStart Goal = "start"
 	// GoalStop is to be powered off: a template or standby VM once it is made, and a node after `node stop`.
 	GoalStop Goal = "stop"
+	// GoalSuspend is for a standby VM that waits booted, with its memory on disk.
+	GoalSuspend Goal = "suspend"
 	// GoalRemove is to be drained and deleted. With GoalForceRemove, no disruption budget holds the drain.
 	GoalRemove      Goal = "remove"
 	GoalForceRemove Goal = "force-remove"

@@ -85,8 +85,8 @@ type Done struct {
 	// Mounts means that the stopped VM is set to bring its mounts up, and Boot that we have started it so.
 	Mounts, Boot bool
 	// Tend is also undone by the host's sleep, and Confirm by the deletion of the Node.
-	Tend, Confirm      bool
-	Join, Init, Delete bool
+	Tend, Confirm             bool
+	Prime, Join, Init, Delete bool
 }
 
 // Check is what the API server itself has said of a Node.

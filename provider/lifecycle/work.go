@@ -14,6 +14,9 @@ const (
 	Resize
 	// Start also brings up the mounts, and sets MountErrors.
 	Start
+	// Suspend saves a guest's memory to disk. Resume is Start for such a guest, and gives up within seconds.
+	Suspend
+	Resume
 	// ShutDown asks the guest, and succeeds once the VM has stopped.
 	ShutDown
 	CutPower
@@ -26,6 +29,8 @@ const (
 	LoadImage
 	// Tend connects to the guest, sets its clock, and points it at the image cache.
 	Tend
+	// Prime waits for the guest's boot to end, and does the part of a join that needs no credential.
+	Prime
 	Join
 	// Confirm waits until a pod would have its network and its mounts, and sets MountErrors.
 	Confirm
@@ -63,9 +68,9 @@ const (
 )
 
 var activities = map[Work]string{
-	Launch: "launching", Clone: "cloning", Resize: "resizing", Start: "starting",
+	Launch: "launching", Clone: "cloning", Resize: "resizing", Start: "starting", Suspend: "suspending", Resume: "resuming",
 	ShutDown: "powering off", CutPower: "cutting the power", DeleteVM: "deleting the VM",
-	Install: "installing", Seal: "sealing", LoadImage: "loading an image", Tend: "connecting",
+	Install: "installing", Seal: "sealing", LoadImage: "loading an image", Tend: "connecting", Prime: "getting ready to join",
 	Join: "joining", Confirm: "checking its network and mounts", Reregister: "registering again",
 	Init: "starting Kubernetes", Follow: "following the control plane", Lend: "in use",
 	Invite: "issuing a join token", Revoke: "revoking the join token",
@@ -88,5 +93,5 @@ func (w Work) Interruptible() bool { return w >= Install && w <= Follow }
 
 // essential work ends a machine that is being made if it fails. Other work is tried again.
 func (w Work) essential() bool {
-	return slices.Contains([]Work{Launch, Clone, Resize, Start, ShutDown, Install, Seal, Join}, w)
+	return slices.Contains([]Work{Launch, Clone, Resize, Start, Suspend, Resume, ShutDown, Install, Seal, Prime, Join}, w)
 }

@@ -20,6 +20,7 @@ func TestJourney(t *testing.T) {
 		{"autoscaler", j.autoscalerFollowsAPod},
 		{"clone", j.nodeIsCloned},
 		{"stopped standby", j.nodeIsAStoppedStandby},
+		{"suspended standby", j.nodeIsASuspendedStandby},
 		{"running standby", j.nodeIsARunningStandby},
 		{"launch", j.nodeIsLaunched},
 		{"kill in a launch", j.providerIsKilledInALaunch},

@@ -81,6 +81,10 @@ func (j *journey) nodeIsAStoppedStandby(t *testing.T) {
 	j.nodeIsAStandby(t, config.Standby{Stopped: 1})
 }
 
+func (j *journey) nodeIsASuspendedStandby(t *testing.T) {
+	j.nodeIsAStandby(t, config.Standby{Suspended: 1})
+}
+
 func (j *journey) nodeIsARunningStandby(t *testing.T) {
 	j.nodeIsAStandby(t, config.Standby{Running: 1})
 }

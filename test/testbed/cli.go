@@ -135,7 +135,8 @@ func Settled(status *adminpb.StatusResponse) bool {
 		if group.GetReady() != group.GetTarget() || !proto.Equal(group.GetStandbyReady(), group.GetStandbyWanted()) {
 			return false
 		}
-		wanted += int(group.GetTarget() + group.GetStandbyWanted().GetRunning() + group.GetStandbyWanted().GetStopped())
+		standby := group.GetStandbyWanted()
+		wanted += int(group.GetTarget() + standby.GetRunning() + standby.GetSuspended() + standby.GetStopped())
 	}
 	if slices.ContainsFunc(status.GetInstances(), func(instance *adminpb.Instance) bool { return instance.GetPhase() == "draining" }) {
 		return false

@@ -98,8 +98,11 @@ func (g NodeGroup) Key(name string) string { return item("nodeGroups", g.Item) +
 
 // Standby says how many prepared VMs wait for a group's next request.
 type Standby struct {
-	Running int `yaml:"running" json:"running"`
-	Stopped int `yaml:"stopped" json:"stopped"`
+	Running   int `yaml:"running"`
+	Suspended int `yaml:"suspended,omitempty"`
+	Stopped   int `yaml:"stopped"`
+	// Asleep are suspended where that is known to work, and stopped elsewhere.
+	Asleep int `yaml:"asleep,omitempty"`
 }
 
 // Autoscaling overrides the autoscaler's flags for one group. Nil keeps the flag's value.

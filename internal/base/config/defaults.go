@@ -9,7 +9,7 @@ func Default() *Config {
 	small := defaultGroup()
 	small.Name = "small"
 	small.Image = defaultImage
-	small.Standby.Stopped = 1
+	small.Standby.Asleep = 1
 	return &Config{
 		Cluster:           "dev",
 		KubernetesVersion: "1.36",

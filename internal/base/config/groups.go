@@ -76,7 +76,9 @@ func (p *problems) checkGroup(key string, g NodeGroup) {
 		p.addf(key+".pricePerHour", "%v is negative; use 0 or more", g.PricePerHour)
 	}
 	p.checkRange(key+".standby.running", g.Standby.Running, 0, maxStandby)
+	p.checkRange(key+".standby.suspended", g.Standby.Suspended, 0, maxStandby)
 	p.checkRange(key+".standby.stopped", g.Standby.Stopped, 0, maxStandby)
+	p.checkRange(key+".standby.asleep", g.Standby.Asleep, 0, maxStandby)
 	if !g.Join && g.Standby != (Standby{}) {
 		p.addf(key+".standby", "cannot be used with join: false, as such a VM joins when it boots; remove one of the two")
 	}

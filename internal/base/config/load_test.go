@@ -84,7 +84,7 @@ func TestValuesAreRead(t *testing.T) {
 		Labels:       map[string]string{"tier": "batch", "node-role.kubernetes.io/worker": ""},
 		Taints:       Taints{{Key: "dedicated", Value: "batch", Effect: "NoSchedule"}, {Key: "example.com/spot", Effect: "NoExecute"}},
 		PricePerHour: 0.02,
-		Standby:      Standby{Running: 1, Stopped: 2},
+		Standby:      Standby{Running: 1, Suspended: 3, Stopped: 2, Asleep: 4},
 		Mounts:       map[string]string{filepath.Join(filepath.Dir(cfg.Kubeconfig), `it's "$HOME"`): "/my src"},
 		CloudInit: CloudInit{
 			"package_update": false,

@@ -23,8 +23,8 @@ nodeGroups:
   cpus: 2
   memory: 2Gi
   disk: 10Gi
-  ## Prepared VMs that wait for the next request. A stopped one costs only disk; a running one joins fastest.
-  standby: {running: 0, stopped: 1}
+  ## Prepared VMs that wait for the next request. One that is asleep costs only disk; a running one joins fastest.
+  standby: {running: 0, asleep: 1}
   # labels: {tier: batch}
   # taints: ["dedicated=batch:NoSchedule"]
   # pricePerHour: 0.02

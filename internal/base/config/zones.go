@@ -50,6 +50,7 @@ func (g NodeGroup) inZone(index int) NodeGroup {
 	labels := map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelInstanceTypeStable: g.Name}
 	maps.Copy(labels, g.Labels)
 	g.Name, g.Labels, g.Zones = g.Name+"-"+zone, labels, nil
-	g.Min, g.Max, g.Standby = share(g.Min), share(g.Max), Standby{share(g.Standby.Running), share(g.Standby.Stopped)}
+	g.Min, g.Max = share(g.Min), share(g.Max)
+	g.Standby = Standby{share(g.Standby.Running), share(g.Standby.Suspended), share(g.Standby.Stopped), share(g.Standby.Asleep)}
 	return g
 }

@@ -95,9 +95,12 @@ func (p *Pool) Connected(vm string) bool {
 	return link != nil && link.client.Load() != link.lost.Load()
 }
 
+// HangUp implements provider.Guests.
+func (p *Pool) HangUp(vm string) { p.link(vm).hangUp() }
+
 // Forget hangs up, and drops the VM's host key.
 func (p *Pool) Forget(vm string) error {
-	p.link(vm).hangUp()
+	p.HangUp(vm)
 	p.mu.Lock()
 	delete(p.links, vm)
 	p.mu.Unlock()

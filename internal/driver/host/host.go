@@ -53,6 +53,7 @@ func (h *Host) Backend(ctx context.Context) (provider.Backend, error) {
 	}
 	return provider.Backend{
 		Driver: driver, Release: version.Daemon, CanClone: version.CanClone(driver), NeedsStop: multipass.ForgetsShutdown(driver),
+		CanSuspend: multipass.CanSuspend(driver), SuspendsWell: multipass.SuspendsWell(driver),
 		Succeeds: multipass.Predecessor(driver), Unfit: multipass.CheckBridge(driver),
 	}, nil
 }
@@ -124,6 +125,23 @@ func (h *Host) Mount(ctx context.Context, vm string, mounts map[string]string) (
 
 // Start implements provider.Host.
 func (h *Host) Start(ctx context.Context, vm string) error { return vmError(h.client.Start(ctx, vm)) }
+
+// Suspend implements provider.Host. It asks for the state, as Multipass reports no failure to save the memory.
+func (h *Host) Suspend(ctx context.Context, vm string) error {
+	if err := h.client.Suspend(ctx, vm); err != nil {
+		return vmError(err)
+	}
+	states, err := h.client.List(ctx)
+	if err == nil && states[vm] != multipass.Suspended {
+		return fmt.Errorf("after `multipass suspend`, the VM's state is %q", states[vm])
+	}
+	return err
+}
+
+// Resume implements provider.Host.
+func (h *Host) Resume(ctx context.Context, vm string) error {
+	return vmError(h.client.StartWithin(ctx, vm, h.config.Multipass.Timeouts.Answer()))
+}
 
 // Stop implements provider.Host.
 func (h *Host) Stop(ctx context.Context, vm string, force bool) error {

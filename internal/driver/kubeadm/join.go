@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,6 +19,11 @@ import (
 	"multipass-autoscaler/provider/blueprint"
 )
 
+// Prime implements provider.Bootstrap.
+func (b *Bootstrap) Prime(ctx context.Context, vm string) error {
+	return b.do(ctx, vm, script("prime"))
+}
+
 // Join implements provider.Bootstrap.
 func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registration, invitation provider.Invitation, endpoint string) error {
 	host, _, err := net.SplitHostPort(invitation.Endpoint)
@@ -31,6 +37,7 @@ func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registra
 	join := script("join")
 	join.Args, join.AwaitsSSH = b.Config.Kubeadm.JoinArgs, true
 	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint, "HUGE_PAGES": hugePages(node.Group.Resources)}
+	join.Files["entropy"] = rand.Text() + rand.Text()
 	join.Files["join.json"] = string(configuration)
 	addPatches(join, b.Config.Kubeadm)
 	addRegistries(join, b.Config)

@@ -104,6 +104,7 @@ func standby(group *adminpb.Group) string {
 		}
 	}
 	add(group.GetStandbyReady().GetRunning(), group.GetStandbyWanted().GetRunning(), lifecycle.PowerRunning)
+	add(group.GetStandbyReady().GetSuspended(), group.GetStandbyWanted().GetSuspended(), lifecycle.PowerSuspended)
 	add(group.GetStandbyReady().GetStopped(), group.GetStandbyWanted().GetStopped(), lifecycle.PowerStopped)
 	return cmp.Or(strings.Join(parts, ", "), none)
 }

@@ -37,6 +37,8 @@ func (nothingInside) Mount(context.Context, string, map[string]string) error  { 
 func (nothingInside) LoadImage(context.Context, string, provider.Image) error { return nil }
 func (nothingInside) Confirm(context.Context, string, provider.Needs) error   { return nil }
 func (nothingInside) Tend(context.Context, string, bool) error                { return nil }
+func (nothingInside) Prime(context.Context, string) error                     { return nil }
+func (nothingInside) HangUp(string)                                           {}
 func (nothingInside) Connected(string) bool                                   { return true }
 func (nothingInside) Forget(string) error                                     { return nil }
 func (nothingInside) Address(string) string                                   { return "" }
@@ -62,7 +64,7 @@ type machine struct {
 }
 
 func (*machines) Backend(context.Context) (provider.Backend, error) {
-	return provider.Backend{Driver: "sandbox"}, nil
+	return provider.Backend{Driver: "sandbox", CanSuspend: true}, nil
 }
 
 func (m *machines) List(context.Context) (map[string]lifecycle.Power, error) {
@@ -101,6 +103,17 @@ func (m *machines) Start(ctx context.Context, name string) error {
 		return err
 	}
 	return m.startKubelet(ctx, vm.node)
+}
+
+func (m *machines) Suspend(_ context.Context, name string) error {
+	_, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerSuspended })
+	return err
+}
+
+// Resume does not begin the boot time again.
+func (m *machines) Resume(_ context.Context, name string) error {
+	_, err := m.update(name, func(vm *machine) { vm.power = lifecycle.PowerRunning })
+	return err
 }
 
 func (m *machines) ShutDown(ctx context.Context, name string, _ bool) error {

@@ -18,7 +18,7 @@ nodeGroups:
   labels: {tier: batch, node-role.kubernetes.io/worker: ""}
   taints: ["dedicated=batch:NoSchedule", "example.com/spot:NoExecute"]
   pricePerHour: 0.02
-  standby: {running: 1, stopped: 2}
+  standby: {running: 1, suspended: 3, stopped: 2, asleep: 4}
   mounts:
     it's "$HOME": /my src
   cloudInit:

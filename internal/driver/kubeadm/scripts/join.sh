@@ -5,6 +5,8 @@
 exec >&2
 
 set_clock
+# A guest that was suspended has gathered no entropy since, and the kubelet is about to make its key. 0x5207 is RNDRESEEDCRNG.
+perl -e 'open my $pool, ">", "/dev/urandom" or die; syswrite $pool, <STDIN>; ioctl $pool, 0x5207, 0' <entropy
 source registries.sh
 [[ -z $ENDPOINT_ADDRESS ]] || pin_host "$ENDPOINT_HOST" "$ENDPOINT_ADDRESS"
 

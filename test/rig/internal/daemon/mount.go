@@ -94,6 +94,14 @@ func (vm *instance) activate(target string) error {
 	return nil
 }
 
+func (vm *instance) endMounts() (err error) {
+	for target := range vm.activeMounts {
+		err = errors.Join(err, vm.guest.Command(context.Background(), "sudo", "sh", "-c", `! mountpoint -q "$0" || umount --lazy "$0"`, target).Run())
+	}
+	clear(vm.activeMounts)
+	return err
+}
+
 // startMounts follows a boot. It passes over a mount that is still taken for active, which then stays empty.
 func (d *Daemon) startMounts(vm *instance, g *guest.Guest, warn func(string)) error {
 	var due []string

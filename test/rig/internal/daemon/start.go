@@ -59,8 +59,7 @@ func (d *Daemon) wakeAll(names []string, booting map[*instance]*guest.Guest) err
 		case unknown:
 			return following("Instance '" + vm.name + "' is already running, but in an unknown state.\nTry to stop it first.")
 		case suspended:
-			vm.phase = running
-			return vm.guest.Thaw()
+			booting[vm], err = vm.guest, d.resume(vm)
 		case starting:
 			booting[vm] = vm.guest
 		case stopped:
@@ -68,6 +67,16 @@ func (d *Daemon) wakeAll(names []string, booting map[*instance]*guest.Guest) err
 		}
 		return err
 	})
+}
+
+// resume has a guest whose address is of another subnet ask for a new one, as the real daemon does by resetting its link.
+func (d *Daemon) resume(vm *instance) error {
+	vm.phase = running
+	address, err := d.lease(vm)
+	if err := errors.Join(err, vm.guest.Thaw()); err != nil || address.Addr() == vm.guest.Address() {
+		return err
+	}
+	return vm.guest.Readdress(address)
 }
 
 func (d *Daemon) powerOn(vm *instance) (*guest.Guest, error) {

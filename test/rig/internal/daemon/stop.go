@@ -2,7 +2,10 @@
 
 package daemon
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 const shutdownLimit = 5 * time.Minute
 
@@ -25,7 +28,7 @@ func (d *Daemon) suspend(s *session) error {
 		switch vm.state() {
 		case running:
 			vm.phase = suspended
-			return vm.guest.Freeze()
+			return errors.Join(vm.endMounts(), vm.guest.Freeze())
 		case stopped:
 			clear(vm.activeMounts)
 			if d.driver == HCS {

@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"os/exec"
@@ -51,6 +52,14 @@ func (g *Guest) plugIn() error {
 // would answer for the address of the guest's next boot.
 func (g *Guest) unplug() {
 	_ = ip("link set " + g.link + " down") // Mostly the link has gone with the namespace.
+}
+
+// Readdress stands in for a new lease from DHCP.
+func (g *Guest) Readdress(address netip.Prefix) error {
+	g.address = address.Addr()
+	cmd := g.Command(context.Background(), "sudo", "ip", "-batch", "-")
+	cmd.Stdin = strings.NewReader(fmt.Sprintf("address flush dev eth0\naddress add %s dev eth0\nroute add default via %s\n", address, Gateway(address)))
+	return run(cmd)
 }
 
 func configureInterface(address netip.Prefix) error {
