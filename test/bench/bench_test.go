@@ -1,7 +1,7 @@
 //go:build e2e
 
-// Package bench measures on the rig how long a new node takes, by each of the provider's paths and
-// by two baselines. docs/performance.md gives the method.
+// Package bench measures how long a new node takes to serve, by each of the provider's paths and by two
+// baselines, on the rig or on real Multipass. docs/performance.md gives the method.
 package bench
 
 import (
@@ -12,7 +12,11 @@ import (
 	"slices"
 	"testing"
 
+	"gopkg.in/yaml.v2"
+
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -31,18 +35,22 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// The paths to a new node: from two kinds of image, from a template, and from two kinds of standby VM.
+// The paths to a new node.
 const (
-	stock    = "stock"
-	prepared = "prepared"
-	clone    = "clone"
-	stopped  = "stopped"
-	running  = "running"
+	// launch boots an image that has all packages and container images.
+	launch = "launch"
+	clone  = "clone"
+	// These have a standby VM for each node.
+	stopped   = "stopped"
+	suspended = "suspended"
+	running   = "running"
+	// byDefault has the standby VMs of the default config, and clones the rest.
+	byDefault = "default"
 )
 
 // Who drives a path.
 const (
-	serial   = "serial"
+	script   = "script"
 	floor    = "floor"
 	provided = "provider"
 )
@@ -55,11 +63,14 @@ type benchCase struct {
 
 func (c benchCase) String() string { return fmt.Sprintf("%s/%s/%d", c.Path, c.Driver, c.Nodes) }
 
-func cases(selected *regexp.Regexp) []benchCase {
-	all := []benchCase{{stock, serial, 1}}
-	for _, nodes := range []int{1, 3} {
-		all = append(all, benchCase{prepared, serial, nodes})
-		for _, path := range []string{clone, stopped, running} {
+func cases(selected *regexp.Regexp) (all []benchCase) {
+	batch := 3
+	if rig.Real() {
+		batch = 2 // Each emulated guest needs a core.
+	}
+	for _, nodes := range []int{1, batch} {
+		all = append(all, benchCase{launch, script, nodes}, benchCase{byDefault, provided, nodes})
+		for _, path := range []string{clone, stopped, suspended, running} {
 			all = append(all, benchCase{path, floor, nodes}, benchCase{path, provided, nodes})
 		}
 	}
@@ -72,21 +83,36 @@ func BenchmarkNewNodes(b *testing.B) {
 	must.Succeed(b, err)
 	host.Use(b)
 	cluster := host.ExistingCluster(b)
-	baselines, serve := newBaselines(b, cluster), newProvider(b, cluster)
-	drivers := map[string]driver{serial: baselines, floor: baselines, provided: serve}
+	host.AddDNS(b)
+	clock := newStopwatch(b, cluster)
+	cfg := nodeConfig(b, cluster)
+	byHand, serve := &baselines{cluster: cluster, config: cfg}, &served{config: cfg, cli: host.NewCLI(b, "")}
+	drivers := map[string]driver{script: byHand, floor: byHand, provided: serve}
 
 	samples := map[benchCase][]sample{}
 	for repetition := range *repetitions {
 		for _, c := range cases(selected) {
-			s := measure(b, cluster, drivers[c.Driver], c)
+			s := clock.measure(b, drivers[c.Driver], c)
 			samples[c] = append(samples[c], s)
-			fmt.Fprintf(os.Stderr, "%d/%d %-20s Ready %.2f s, pod %.2f s\n", repetition+1, *repetitions, c, s.ready.Seconds(), s.pod.Seconds())
+			fmt.Fprintf(os.Stderr, "%d/%d %-22s Ready %.2f s, serving %.2f s\n", repetition+1, *repetitions, c, s.ready.Seconds(), s.serving.Seconds())
 		}
 	}
 	report := summarize(cases(selected), samples)
-	if selected.MatchString("idle") {
+	if selected.MatchString("idle") && !rig.Real() {
 		report.Idle = serve.idle(b)
 	}
 	report.print(os.Stdout)
 	testbed.SaveFigures(b, *figuresPath, report)
+}
+
+// nodeConfig has one group, from which every driver makes its nodes.
+func nodeConfig(b *testing.B, cluster *testbed.Cluster) *config.Config {
+	cfg, err := config.Parse([]byte(testbed.Preload+host.Settings(rig.Containerd2)), b.TempDir())
+	must.Succeed(b, err)
+	cfg.Kubeconfig, cfg.Budget = cluster.Kubeconfig, config.Budget{Memory: 64 * config.GiB, Disk: config.TiB}
+	cfg.Kubeadm = config.Kubeadm{JoinArgs: cfg.Kubeadm.JoinArgs}
+	group := &cfg.NodeGroups[0]
+	group.Max, group.Labels = idleNodes, map[string]string{poolLabel: "yes"}
+	must.Succeed(b, yaml.Unmarshal([]byte("write_files: ["+testbed.PodNetwork+"]"), &group.CloudInit))
+	return cfg
 }

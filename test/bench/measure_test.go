@@ -3,9 +3,12 @@
 package bench
 
 import (
+	"bufio"
 	"context"
+	_ "embed"
 	"fmt"
-	"strconv"
+	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,13 +18,19 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	watchtools "k8s.io/client-go/tools/watch"
 
+	"multipass-autoscaler/internal/base/manifest"
+	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
-// poolLabel is what the pending pods select. A node counts once it is Ready and has this label.
+// poolLabel is what the pending pods select.
 const poolLabel = "bench.test/pool"
+
+//go:embed called.yaml
+var called []byte
 
 // driver makes nodes.
 type driver interface {
@@ -29,63 +38,115 @@ type driver interface {
 	arrange(b *testing.B, c benchCase) (request func(context.Context) error, undo func())
 }
 
-// sample runs from the request to the last node, and to the last pod.
-type sample struct {
-	ready, pod time.Duration
-	// commands counts the runs of multipass that began before ready, apart from listings.
-	commands int
+// sample runs from the request until the last Node is Ready, and until the last pod has called the Service.
+type sample struct{ ready, serving time.Duration }
+
+// stopwatch times requests by the log of a Service on the control plane.
+type stopwatch struct {
+	cluster *testbed.Cluster
+	rounds  int
 }
 
-func measure(b *testing.B, cluster *testbed.Cluster, d driver, c benchCase) (s sample) {
+func newStopwatch(b *testing.B, cluster *testbed.Cluster) *stopwatch {
+	must.Succeed(b, manifest.Apply(b.Context(), cluster.Config, called))
+	s := &stopwatch{cluster: cluster}
+	sandboxtest.Eventually(b, func() error {
+		log, err := s.followCalls(b.Context())
+		if err != nil {
+			return err
+		}
+		return log.Close()
+	})
+	return s
+}
+
+func (s *stopwatch) followCalls(ctx context.Context) (io.ReadCloser, error) {
+	return s.cluster.Client.CoreV1().Pods("bench").GetLogs("called", &corev1.PodLogOptions{Follow: true, TailLines: new(int64(0))}).Stream(ctx)
+}
+
+func (s *stopwatch) measure(b *testing.B, d driver, c benchCase) (took sample) {
 	request, undo := d.arrange(b, c)
+	s.rounds++
+	prefix := fmt.Sprintf("caller-%d-", s.rounds)
 	for i := range c.Nodes {
-		cluster.CreatePod(b, testbed.WebPod("pod-"+strconv.Itoa(i), map[string]string{poolLabel: "yes"}))
+		s.cluster.CreatePod(b, caller(fmt.Sprint(prefix, i)))
 	}
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	nodes, err := cluster.Client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: poolLabel})
+	nodes, err := s.cluster.Client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: poolLabel})
 	must.Succeed(b, err)
-	pods, err := cluster.Client.CoreV1().Pods(metav1.NamespaceDefault).Watch(ctx, metav1.ListOptions{})
+	calls, err := s.followCalls(ctx)
 	must.Succeed(b, err)
+	defer calls.Close()
 
 	start := time.Now()
 	group.Go(func() error { return request(ctx) })
 	group.Go(func() error {
-		err := await(ctx, nodes, c.Nodes, marks.Ready)
-		s.ready = time.Since(start)
-		return err
+		defer func() { took.ready = time.Since(start) }()
+		return awaitReady(ctx, nodes, c.Nodes)
 	})
 	group.Go(func() error {
-		err := await(ctx, pods, c.Nodes, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
-		s.pod = time.Since(start)
-		return err
+		defer func() { took.serving = time.Since(start) }()
+		return awaitCalls(calls, prefix, c.Nodes)
 	})
 	if err := group.Wait(); err != nil {
 		b.Fatalf("%s: %v", c, err)
 	}
-	for _, command := range host.Commands() {
-		if began := command.Start.Sub(start); began >= 0 && began < s.ready && command.Args[0] != "list" {
-			s.commands++
-		}
-	}
-	cluster.DeletePods(b)
+	s.cluster.DeletePods(b)
 	undo()
-	return s
+	return took
 }
 
-// await returns once a number of objects have each been seen in the wanted state.
-func await[T metav1.Object](ctx context.Context, changes watch.Interface, count int, wanted func(T) bool) error {
-	seen := map[string]bool{}
-	_, err := watchtools.UntilWithoutRetry(ctx, changes, func(event watch.Event) (bool, error) {
-		object, ok := event.Object.(T)
+// caller needs a new node to itself. Its tries overlap, so that a packet which is lost before the node's network
+// works costs no timeout of the resolver's.
+func caller(name string) *corev1.Pod {
+	interval := "0.1"
+	if rig.Real() {
+		interval = "0.5" // To start a program takes an emulated guest much of that.
+	}
+	callers := map[string]string{"app": "caller"}
+	return &corev1.Pod{
+		Name: name, Labels: callers,
+		Spec: corev1.PodSpec{
+			NodeSelector: map[string]string{poolLabel: "yes"},
+			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+				{LabelSelector: &metav1.LabelSelector{MatchLabels: callers}, TopologyKey: corev1.LabelHostname},
+			}}},
+			Containers: []corev1.Container{{Name: "caller", Image: testbed.Busybox, Command: []string{"sh", "-c", `
+				until [ -e /done ]; do
+					wget -O - "http://called.bench.svc.cluster.local./$0" 2>&1 | grep -q HTTP/1 && touch /done &
+					sleep "$1"
+				done
+				sleep 1d`, name, interval}}},
+		},
+	}
+}
+
+func awaitReady(ctx context.Context, nodes watch.Interface, count int) error {
+	ready := map[string]bool{}
+	_, err := watchtools.UntilWithoutRetry(ctx, nodes, func(event watch.Event) (bool, error) {
+		node, ok := event.Object.(*corev1.Node)
 		if !ok {
 			return false, fmt.Errorf("the watch failed: %v", event.Object)
 		}
-		if wanted(object) {
-			seen[object.GetName()] = true
+		if marks.Ready(node) {
+			ready[node.Name] = true
 		}
-		return len(seen) == count, nil
+		return len(ready) == count, nil
 	})
 	return err
+}
+
+func awaitCalls(log io.Reader, prefix string, count int) error {
+	callers := map[string]bool{}
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		if _, caller, found := strings.Cut(lines.Text(), prefix); found {
+			callers[caller] = true
+		}
+		if len(callers) == count {
+			return nil
+		}
+	}
+	return fmt.Errorf("only %d of %d pods have called", len(callers), count)
 }

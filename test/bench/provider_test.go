@@ -4,18 +4,20 @@ package bench
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+	"gopkg.in/yaml.v2"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/proto/adminpb"
 	"multipass-autoscaler/proto/externalgrpc"
-	"multipass-autoscaler/provider/lifecycle"
 	"multipass-autoscaler/test/must"
-	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -26,20 +28,25 @@ const (
 	scanInterval = 2 * time.Second
 )
 
-// served is the real program's serve command, with a group for each of its paths.
+// served is the real program's serve command.
 type served struct {
+	config  *config.Config
 	cli     *testbed.CLI
 	process *testbed.Process
 	client  externalgrpc.CloudProviderClient
 }
 
-func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
-	group := func(path, standby string) string {
-		return fmt.Sprintf("- {name: %s, max: %d, labels: {%s: 'yes'}, standby: {%s}, cloudInit: {write_files: [%s]}}\n",
-			path, idleNodes, poolLabel, standby, testbed.PodNetwork)
+func (s *served) group() string { return s.config.NodeGroups[0].Name }
+
+// serve replaces the provider by one with these standby VMs, so that those of other cases take nothing of the host.
+func (s *served) serve(b *testing.B, standby config.Standby) {
+	if s.process != nil {
+		s.process.Kill()
 	}
-	s := &served{cli: host.NewCLI(b, "kubeconfig: "+cluster.Kubeconfig+"\nbudget: {memory: 64Gi, disk: 1Ti}\nnodeGroups:\n"+
-		group(clone, "")+group(stopped, "stopped: 3")+group(running, "running: 3")+testbed.Preload+host.Settings(rig.Containerd2))}
+	s.config.NodeGroups[0].Standby = standby
+	text, err := yaml.Marshal(s.config)
+	must.Succeed(b, err)
+	s.cli.Configure(b, string(text))
 	s.process = s.cli.Serve(b)
 
 	conn, err := server.DialAutoscaler(s.cli.StateDir)
@@ -47,26 +54,29 @@ func newProvider(b *testing.B, cluster *testbed.Cluster) *served {
 	b.Cleanup(func() { conn.Close() })
 	s.client = externalgrpc.NewCloudProviderClient(conn)
 	s.scan(b)
-	s.settle(b)
-	return s
 }
 
-// settle keeps the refill of a standby pool out of the next measurement.
+// settle waits for the template too, which an emulated guest takes minutes to become.
 func (s *served) settle(b *testing.B) {
-	for _, machine := range s.cli.Settle(b).GetMachines() {
-		if machine.GetPower() == string(lifecycle.PowerRunning) {
-			awaitBoot(b, machine.GetName())
-		}
-	}
+	must.Succeed(b, wait.PollUntilContextTimeout(b.Context(), 200*time.Millisecond, s.config.Multipass.Timeouts.Launch, true, func(context.Context) (bool, error) {
+		status := s.cli.Status(b)
+		return testbed.Settled(status) && slices.ContainsFunc(status.GetMachines(), func(m *adminpb.Machine) bool { return m.GetRole() == "template" }), nil
+	}))
 }
 
 func (s *served) arrange(b *testing.B, c benchCase) (func(context.Context) error, func()) {
+	s.serve(b, map[string]config.Standby{
+		stopped: {Stopped: c.Nodes}, suspended: {Suspended: c.Nodes}, running: {Running: c.Nodes}, byDefault: config.Default().NodeGroups[0].Standby,
+	}[c.Path])
+	s.settle(b)
 	request := func(ctx context.Context) error {
-		_, err := s.client.NodeGroupIncreaseSize(ctx, &externalgrpc.NodeGroupIncreaseSizeRequest{Id: c.Path, Delta: int32(c.Nodes)})
+		_, err := s.client.NodeGroupIncreaseSize(ctx, &externalgrpc.NodeGroupIncreaseSizeRequest{Id: s.group(), Delta: int32(c.Nodes)})
 		return err
 	}
 	return request, func() {
-		s.cli.Run(b, "scale", c.Path, "0")
+		s.settle(b) // A kill in a clone would leave a VM to watch for.
+		s.serve(b, config.Standby{})
+		s.cli.Run(b, "scale", s.group(), "0", "--wait")
 		s.settle(b)
 	}
 }
@@ -104,8 +114,9 @@ type idleCost struct {
 
 // idle measures the process that made the nodes.
 func (s *served) idle(b *testing.B) *idleCost {
-	s.cli.Run(b, "scale", clone, strconv.Itoa(idleNodes), "--wait")
-	s.cli.Settle(b)
+	s.serve(b, config.Standby{Running: 3, Stopped: 3})
+	s.cli.Run(b, "scale", s.group(), strconv.Itoa(idleNodes), "--wait")
+	s.settle(b)
 	serve, err := process.NewProcess(int32(s.process.PID()))
 	must.Succeed(b, err)
 	cpuSeconds := func() float64 {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"text/tabwriter"
 
+	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
@@ -22,16 +23,16 @@ func spreadOf(samples []sample, value func(sample) float64) testbed.Spread {
 // row holds seconds.
 type row struct {
 	benchCase
-	Ready           testbed.Spread `json:"ready"`
-	Pod             testbed.Spread `json:"pod"`
-	ReadyToPod      testbed.Spread `json:"readyToPod"`
-	CommandsPerNode float64        `json:"commandsPerNode"`
-	// These compare medians of Ready, and are absent where there is nothing to compare with.
-	TimesSerial *float64 `json:"timesFasterThanSerial,omitempty"`
-	OverFloor   *float64 `json:"overFloor,omitempty"`
+	Ready   testbed.Spread `json:"ready"`
+	Serving testbed.Spread `json:"serving"`
+	// These compare with the median of a baseline's Serving, and are absent where there is none.
+	TimesScript      *float64 `json:"timesFasterThanScript,omitempty"`
+	WorstTimesScript *float64 `json:"worstRunTimesFasterThanScript,omitempty"`
+	OverFloor        *float64 `json:"overFloor,omitempty"`
 }
 
 type report struct {
+	Multipass   string    `json:"multipass"`
 	Cores       int       `json:"cores"`
 	Repetitions int       `json:"repetitions"`
 	Rows        []row     `json:"rows"`
@@ -39,23 +40,20 @@ type report struct {
 }
 
 func summarize(cases []benchCase, samples map[benchCase][]sample) report {
-	ready := func(c benchCase) testbed.Spread {
-		return spreadOf(samples[c], func(s sample) float64 { return s.ready.Seconds() })
+	serving := func(c benchCase) testbed.Spread {
+		return spreadOf(samples[c], func(s sample) float64 { return s.serving.Seconds() })
 	}
-	r := report{Cores: runtime.NumCPU(), Repetitions: *repetitions}
+	r := report{Multipass: "the rig's stand-in", Cores: runtime.NumCPU(), Repetitions: *repetitions}
+	if rig.Real() {
+		r.Multipass = "real Multipass with emulated guests"
+	}
 	for _, c := range cases {
-		result := row{
-			benchCase:       c,
-			Ready:           ready(c),
-			Pod:             spreadOf(samples[c], func(s sample) float64 { return s.pod.Seconds() }),
-			ReadyToPod:      spreadOf(samples[c], func(s sample) float64 { return (s.pod - s.ready).Seconds() }),
-			CommandsPerNode: spreadOf(samples[c], func(s sample) float64 { return float64(s.commands) }).Median / float64(c.Nodes),
-		}
-		if baseline := (benchCase{prepared, serial, c.Nodes}); c.Driver != serial && samples[baseline] != nil {
-			result.TimesSerial = new(ready(baseline).Median / result.Ready.Median)
+		result := row{benchCase: c, Ready: spreadOf(samples[c], func(s sample) float64 { return s.ready.Seconds() }), Serving: serving(c)}
+		if baseline := (benchCase{launch, script, c.Nodes}); c.Driver != script && samples[baseline] != nil {
+			result.TimesScript, result.WorstTimesScript = new(serving(baseline).Median/result.Serving.Median), new(serving(baseline).Median/result.Serving.Max)
 		}
 		if baseline := (benchCase{c.Path, floor, c.Nodes}); c.Driver == provided && samples[baseline] != nil {
-			result.OverFloor = new(result.Ready.Median - ready(baseline).Median)
+			result.OverFloor = new(result.Serving.Median - serving(baseline).Median)
 		}
 		r.Rows = append(r.Rows, result)
 	}
@@ -63,12 +61,12 @@ func summarize(cases []benchCase, samples map[benchCase][]sample) report {
 }
 
 func (r report) print(w io.Writer) {
-	fmt.Fprintf(w, "\nSeconds from the request, as median (least-most) of %d, on %d cores\n", r.Repetitions, r.Cores)
+	fmt.Fprintf(w, "\nSeconds from the request, as median (least-most) of %d, on %s and %d cores\n", r.Repetitions, r.Multipass, r.Cores)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NODES\tPATH\tBY\tREADY\tPOD RUNNING\tREADY TO POD\tCOMMANDS A NODE\tFASTER THAN SERIAL\tOVER FLOOR")
+	fmt.Fprintln(table, "NODES\tPATH\tBY\tREADY\tSERVING\tFASTER THAN THE SCRIPT\tIN THE WORST RUN\tOVER THE FLOOR")
 	for _, row := range r.Rows {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%.3g\t%s\t%s\n", row.Nodes, row.Path, row.Driver,
-			row.Ready, row.Pod, row.ReadyToPod, row.CommandsPerNode, optional("%.1fx", row.TimesSerial), optional("%+.2f", row.OverFloor))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", row.Nodes, row.Path, row.Driver, row.Ready, row.Serving,
+			optional("%.1fx", row.TimesScript), optional("%.1fx", row.WorstTimesScript), optional("%+.2f", row.OverFloor))
 	}
 	table.Flush()
 	if idle := r.Idle; idle != nil {

@@ -34,7 +34,8 @@ func TestCopiesKeepTheDiskAndGetANewName(t *testing.T) {
 		t.Errorf("the clone says %q, want %q", got, want)
 	}
 
-	must.Succeed(t, theRig.SaveImage("source", "prepared"))
+	_, err := theRig.SaveImage("source", "prepared")
+	must.Succeed(t, err)
 	succeed(t, "", "launch", "--name", "launched", "prepared")
 	if got := asRoot(t, "launched", "echo $(hostname; cat /root/ran)"); got != "launched source" {
 		t.Errorf("the guest from the saved image says %q", got)

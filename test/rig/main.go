@@ -74,7 +74,7 @@ func build() (cache.Results, error) {
 	if err != nil {
 		return cache.Results{}, fmt.Errorf("finding the rig's recipes; run inside the checkout: %w", err)
 	}
-	options := cache.Options{Kubernetes: os.Getenv(programs.KubernetesVariable), VM: realPrograms() != ""}
+	options := cache.Options{Kubernetes: os.Getenv(programs.KubernetesVariable), VM: Real()}
 	if options.Kubernetes != "" && !filepath.IsAbs(options.Kubernetes) {
 		return cache.Results{}, fmt.Errorf("$%s must be an absolute path", programs.KubernetesVariable)
 	}

@@ -40,11 +40,23 @@ var (
 
 // Settings gives the keys that a configuration file needs on the rig. The last is "kubeadm".
 func (r *Rig) Settings(archive Archive) string {
-	text := strings.NewReplacer("$VERSION", r.Kubernetes, "$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
-	if realPrograms() != "" {
-		return text + emulatedSettings
+	if Real() {
+		return r.mirrorSettings(archive) + emulatedSettings
 	}
-	return text + namespaceSettings
+	return r.StandInSettings(archive)
+}
+
+// StandInSettings is Settings for the stand-in, whose guests run at the host's own speed, also beside real Multipass.
+func (r *Rig) StandInSettings(archive Archive) string {
+	text := r.mirrorSettings(archive) + namespaceSettings
+	if Real() {
+		return "multipass: {command: " + standInBesideReal + "}\n" + text
+	}
+	return text
+}
+
+func (r *Rig) mirrorSettings(archive Archive) string {
+	return strings.NewReplacer("$VERSION", r.Kubernetes, "$ARCHIVE", string(archive), "$MIRROR", Mirror).Replace(settings)
 }
 
 // WriteImage writes an archive of an image that no registry has: busybox, with a static program at /ITS-NAME as its entry point.

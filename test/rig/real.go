@@ -3,22 +3,34 @@
 package rig
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
+	"multipass-autoscaler/test/rig/internal/daemon"
 	"multipass-autoscaler/test/rig/internal/emulated"
 )
 
-// RealVariable names a directory with multipass, multipassd and sshfs_server. A rig then runs those in place of the
-// stand-in, over emulated guests. Of Rig's methods, only those that need no daemon work.
+// RealVariable names a directory with multipass, multipassd and sshfs_server. A rig then runs those, over emulated
+// guests. The stand-in is there too, on the same bridge, and Rig's methods that need a daemon mean that one.
 const RealVariable = "MULTIPASS_PROGRAMS"
 
-func realPrograms() string { return os.Getenv(RealVariable) }
+const (
+	realDir = home + "/multipassd"
+	// standInBesideReal is where the stand-in's client goes when the real one takes its place.
+	standInBesideReal = home + "/bin/stand-in"
+)
 
-func startReal() error {
-	programs, err := filepath.Abs(realPrograms())
-	if err != nil {
+// Real reports whether Multipass is the real program.
+func Real() bool { return os.Getenv(RealVariable) != "" }
+
+func (r *Rig) startReal() error {
+	programs, err := filepath.Abs(os.Getenv(RealVariable))
+	if err := errors.Join(err, os.Rename(Multipass, standInBesideReal)); err != nil {
 		return err
 	}
-	return emulated.Start(programs, filepath.Join(home, "disk"), filepath.Join(home, "multipassd"), Multipass)
+	if err := emulated.Start(programs, filepath.Join(home, "vm"), realDir, Multipass); err != nil {
+		return err
+	}
+	return r.startStandIn(daemon.SharedBridge(emulated.Subnet))
 }

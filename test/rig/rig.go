@@ -16,12 +16,13 @@ import (
 	"sync/atomic"
 
 	"multipass-autoscaler/test/rig/internal/daemon"
+	"multipass-autoscaler/test/rig/internal/emulated"
 	"multipass-autoscaler/test/rig/internal/guest"
 	"multipass-autoscaler/test/rig/internal/registry"
 	"multipass-autoscaler/test/rig/internal/wire"
 )
 
-// Multipass is the path of the stand-in. Its directory is also first on PATH.
+// Multipass is the path of the stand-in or, with RealVariable, of the real client. Its directory is also first on PATH.
 const Multipass = home + "/bin/multipass"
 
 // Command is one run of the multipass program: its Args, Start, End and Exit, and whether it Spun.
@@ -55,19 +56,19 @@ func open() (*Rig, error) {
 	if err := errors.Join(guest.CreateLoopback(), raiseFirewall(), r.serveMirrors()); err != nil {
 		return nil, err
 	}
-	if realPrograms() != "" {
-		return r, startReal()
+	if Real() {
+		return r, r.startReal()
 	}
-	return r, r.startStandIn()
+	return r, r.startStandIn(daemon.OwnBridge)
 }
 
-func (r *Rig) startStandIn() error {
+func (r *Rig) startStandIn(network daemon.Network) error {
 	group, err := readCgroup(home)
 	if err != nil {
 		return err
 	}
 	r.host = &guest.Host{Firmware: filepath.Join(home, "bin", "firmware"), Cgroup: group}
-	if r.daemon, err = daemon.New(home, r.host, filepath.Join(home, "disk", "stock.img")); err != nil {
+	if r.daemon, err = daemon.New(home, r.host, filepath.Join(home, "disk", "stock.img"), network); err != nil {
 		return err
 	}
 	listener, err := net.Listen("unix", wire.Socket)
@@ -105,8 +106,13 @@ func (r *Rig) GuestCommand(ctx context.Context, vm string, argv ...string) (*exe
 	return g.Command(ctx, argv...), nil
 }
 
-// SaveImage makes a stopped VM's disk an image that launch accepts by the name, and copies just as clone does.
-func (r *Rig) SaveImage(vm, name string) error { return r.daemon.SaveImage(vm, name) }
+// SaveImage makes a stopped VM's disk an image, and returns what launch accepts for it.
+func (r *Rig) SaveImage(vm, name string) (image string, err error) {
+	if Real() {
+		return emulated.SaveImage(realDir, vm, name)
+	}
+	return name, r.daemon.SaveImage(vm, name)
+}
 
 // MoveSubnet moves the bridge to a new subnet, as Hyper-V does when its host restarts. VMs follow at their next boot.
 func (r *Rig) MoveSubnet() error { return r.daemon.MoveSubnet() }

@@ -59,6 +59,11 @@ func (d runDir) fill(results cache.Results) error {
 	if output, err := compile.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", compile, err, output)
 	}
+	if results.VM != "" {
+		if err := os.Symlink(results.VM, filepath.Join(d.path, "vm")); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		os.Symlink(results.Disk, filepath.Join(d.path, "disk")),
 		os.Symlink(results.Archive, filepath.Join(d.path, "archive")),

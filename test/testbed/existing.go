@@ -95,13 +95,14 @@ func parse(t testing.TB, configuration string) *config.Config {
 	return cfg
 }
 
-// ExistingCluster makes a one-node kubeadm cluster with flannel, of which no provider knows.
+// ExistingCluster makes a one-node kubeadm cluster with flannel, of which no provider knows. It is a guest of the
+// stand-in, also beside real Multipass.
 func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 	t.Helper()
-	machines, group := h.Machines(t, h.Settings(rig.Containerd2))
+	machines, group := h.Machines(t, h.StandInSettings(rig.Containerd2))
 	must.Succeed(t, machines.Launch(t.Context(), ControlPlane, group))
 	must.Succeed(t, machines.Install(t.Context(), ControlPlane, group))
-	settings := parse(t, h.Settings(rig.Containerd2)).Kubeadm
+	settings := parse(t, h.StandInSettings(rig.Containerd2)).Kubeadm
 	admin, err := machines.Run(t.Context(), ControlPlane, guest.Script{
 		Name: "init", Body: initScript, Args: settings.InitArgs,
 		Files: map[string]string{"init.yaml": strings.Replace(initConfig, "$VERSION", h.Kubernetes, 1) + settings.Config},
@@ -117,6 +118,14 @@ func (h *Host) ExistingCluster(t testing.TB) *Cluster {
 		return err
 	})
 	return cluster
+}
+
+// AddDNS gives an ExistingCluster the CoreDNS that it lacks.
+func (h *Host) AddDNS(t testing.TB) {
+	t.Helper()
+	h.Shell(t, ControlPlane, `kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' >/run/cluster.yaml
+		kubeadm init phase addon coredns --config /run/cluster.yaml
+		kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system rollout status deployment coredns --timeout 2m`)
 }
 
 func (c *Cluster) installFlannel(t testing.TB) {

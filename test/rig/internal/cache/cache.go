@@ -22,7 +22,9 @@ import (
 
 // Results holds the directories that a rig needs.
 type Results struct {
-	Disk    string
+	Disk string
+	// VM holds the image for a hypervisor, and is empty unless that was asked for.
+	VM      string
 	Archive string
 	Layers  string
 	// Kubernetes holds a directory of programs for each release.
@@ -33,7 +35,7 @@ type Results struct {
 type Options struct {
 	// Kubernetes is a directory of programs to take in place of conda-forge's.
 	Kubernetes string
-	// VM makes Disk an image for a hypervisor.
+	// VM asks for an image for a hypervisor too.
 	VM bool
 }
 
@@ -51,18 +53,18 @@ func Build(recipes string, options Options) (Results, error) {
 	}
 	key, debian, conda, programs := c.step("key"), c.step("debian"), c.step("conda"), c.step("programs")
 	kubernetes := c.step("kubernetes", given("kubernetes_programs", options.Kubernetes), given("changed", lastChange(options.Kubernetes)))
-	diskRecipe := "disk"
+	ubuntu := c.step("ubuntu", key)
+	disk, vm := c.step("disk", debian, ubuntu), given("vm", "")
 	if options.VM {
-		diskRecipe = "vm"
+		vm = c.step("vm", debian, ubuntu)
 	}
-	disk := c.step(diskRecipe, debian, c.step("ubuntu", key))
 	archive := c.step("archive", key, debian, conda, programs, kubernetes)
 	layers := c.step("layers", debian, conda, programs, kubernetes)
-	dirs, err := results(disk, archive, layers, kubernetes)
+	dirs, err := results(disk, archive, layers, kubernetes, vm)
 	if err != nil {
 		return Results{}, err
 	}
-	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2], Kubernetes: dirs[3]}, nil
+	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2], Kubernetes: dirs[3], VM: dirs[4]}, nil
 }
 
 type cache struct {

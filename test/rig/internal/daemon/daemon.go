@@ -41,8 +41,8 @@ type Daemon struct {
 	log     commandLog
 }
 
-// New sets up the bridge, and returns a daemon that keeps its instances in the directory.
-func New(dir string, host *guest.Host, stockDisk string) (*Daemon, error) {
+// New returns a daemon that keeps its instances in the directory.
+func New(dir string, host *guest.Host, stockDisk string, network Network) (*Daemon, error) {
 	d := &Daemon{
 		dir:       dir,
 		host:      host,
@@ -57,10 +57,7 @@ func New(dir string, host *guest.Host, stockDisk string) (*Daemon, error) {
 		},
 	}
 	d.stopped.Store(new(make(chan struct{})))
-	if err := guest.CreateBridge(); err != nil {
-		return nil, err
-	}
-	return d, d.useSubnet(0)
+	return d, network(d)
 }
 
 // request runs a function on the event loop.

@@ -11,6 +11,25 @@ import (
 	"multipass-autoscaler/test/rig/internal/guest"
 )
 
+// Network gives a new daemon the bridge that its guests are plugged into.
+type Network func(*Daemon) error
+
+// OwnBridge makes the bridge.
+func OwnBridge(d *Daemon) error {
+	if err := guest.CreateBridge(); err != nil {
+		return err
+	}
+	return d.useSubnet(0)
+}
+
+// SharedBridge takes that of real Multipass, whose DHCP server offers no address that answers a ping.
+func SharedBridge(subnet netip.Prefix) Network {
+	return func(d *Daemon) error {
+		d.leaseFrom(subnet)
+		return nil
+	}
+}
+
 // Gateway is the host's address on the bridge.
 func (d *Daemon) Gateway() netip.Addr {
 	return guest.Gateway(*d.subnet.Load())
@@ -23,9 +42,13 @@ func (d *Daemon) MoveSubnet() error {
 
 func (d *Daemon) useSubnet(number byte) error {
 	subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 77, number, 0}), 24)
+	d.leaseFrom(subnet)
+	return guest.AddressBridge(subnet)
+}
+
+func (d *Daemon) leaseFrom(subnet netip.Prefix) {
 	d.subnet.Store(&subnet)
 	d.lastLease = d.Gateway()
-	return guest.AddressBridge(subnet)
 }
 
 // lease keeps an instance's address if it can, and otherwise hands out the subnet's in rotation.

@@ -9,7 +9,7 @@ done
 mount -t tmpfs tmpfs /usr/local/etc
 mkdir -p bin home storage/data/network
 # Without a subnet, the daemon would ping for a free one.
-echo 10.78.0 >storage/data/network/multipass_subnet
+echo "${SUBNET%.*}" >storage/data/network/multipass_subnet
 install scripts/qemu.sh bin/qemu-system-x86_64
 printf '#!/bin/bash\nHOME=%q XDG_DATA_HOME= XDG_CONFIG_HOME= exec %q "$@"\n' "$PWD/home" "$PROGRAMS/multipass" >"$CLIENT"
 chmod +x "$CLIENT"
