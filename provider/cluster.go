@@ -49,6 +49,8 @@ type Invitation struct {
 	Endpoint     string
 	CACertHashes []string
 	Token        Secret
+	// Certificate is the kubelet's, with its key, or empty if the kubelet is to ask for one.
+	Certificate Secret
 }
 
 // Secret is text that must be converted on purpose to be seen.

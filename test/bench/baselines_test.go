@@ -75,7 +75,7 @@ func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) er
 	if s.nodes == nil {
 		s.prepare(b)
 	}
-	invitation, err := s.nodes.Invite(b.Context(), "baselines")
+	invitation, err := s.nodes.InviteByToken(b.Context(), "baselines")
 	must.Succeed(b, err)
 	vms := make([]string, c.Nodes)
 	for i := range vms {

@@ -17,6 +17,7 @@ import (
 // Cluster implements provider.Cluster on a cluster that kubeadm has made.
 type Cluster struct {
 	*nodes.Cluster
+	api             *rest.Config
 	settings        config.Kubeadm
 	timeouts        config.Timeouts
 	reserved        blueprint.Reserved
@@ -31,7 +32,7 @@ func Connect(ctx context.Context, api *rest.Config, settings config.Kubeadm, tim
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Cluster: cluster, settings: settings, timeouts: timeouts}
+	c := &Cluster{Cluster: cluster, api: api, settings: settings, timeouts: timeouts}
 	if err := c.readSettings(ctx); err != nil {
 		cluster.Close()
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/golang/glog"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,8 +29,20 @@ import (
 // joinGroup is the one that kubeadm's RBAC lets join.
 const joinGroup = "system:bootstrappers:kubeadm:default-node-token"
 
-// Invite returns once the token works: kubeadm would wait 5 s before it looked again.
+// Invite implements provider.Cluster.
 func (c *Cluster) Invite(ctx context.Context, vm string) (provider.Invitation, error) {
+	invitation, err := c.InviteByToken(ctx, vm)
+	if err != nil {
+		return invitation, err
+	}
+	if invitation.Certificate, err = c.certify(ctx, vm, invitation.Token); err != nil {
+		glog.Warningf("%s: its kubelet will have to ask for a certificate by itself, which is slower: %v", vm, err)
+	}
+	return invitation, ctx.Err()
+}
+
+// InviteByToken is Invite with no Certificate. It returns once the token works: kubeadm would wait 5 s before it looked again.
+func (c *Cluster) InviteByToken(ctx context.Context, vm string) (provider.Invitation, error) {
 	token, err := c.token(ctx, vm)
 	if err != nil {
 		return provider.Invitation{}, err
@@ -117,8 +130,7 @@ func (c *Cluster) issueToken(ctx context.Context, vm string) (string, error) {
 }
 
 func (c *Cluster) signedClusterInfo(ctx context.Context, id string) (info *corev1.ConfigMap, err error) {
-	pace := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.3, Cap: time.Second, Steps: math.MaxInt32}
-	err = pace.DelayFunc().Until(ctx, true, false, func(ctx context.Context) (bool, error) {
+	err = awaitController(ctx, func(ctx context.Context) (bool, error) {
 		info, err = c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
 		return err == nil && info.Data[bootstrapapi.JWSSignatureKeyPrefix+id] != "", err
 	})
@@ -130,6 +142,12 @@ func (c *Cluster) signedClusterInfo(ctx context.Context, id string) (info *corev
 			"check that the token has not expired, and that kube-controller-manager runs")
 	}
 	return info, err
+}
+
+// awaitController polls for what a controller does, which usually takes milliseconds.
+func awaitController(ctx context.Context, done wait.ConditionWithContextFunc) error {
+	pace := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.3, Cap: time.Second, Steps: math.MaxInt32}
+	return pace.DelayFunc().Until(ctx, true, false, done)
 }
 
 // discover reads the endpoint and the CA's fingerprints from the cluster's public kubeconfig.

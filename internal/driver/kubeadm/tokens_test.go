@@ -37,11 +37,11 @@ func connect(t *testing.T, settings config.Kubeadm) *Cluster {
 
 func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 	cluster := connect(t, config.Kubeadm{})
-	invitation, err := cluster.Invite(t.Context(), "vm-1")
+	invitation, err := cluster.InviteByToken(t.Context(), "vm-1")
 	must.Succeed(t, err)
-	again, err := cluster.Invite(t.Context(), "vm-1")
+	again, err := cluster.InviteByToken(t.Context(), "vm-1")
 	must.Succeed(t, err)
-	other, err := cluster.Invite(t.Context(), "vm-2")
+	other, err := cluster.InviteByToken(t.Context(), "vm-2")
 	must.Succeed(t, err)
 	if again.Token != invitation.Token || other.Token == invitation.Token {
 		t.Error("a VM must keep its own token")
@@ -69,13 +69,21 @@ func TestATokenWorksUntilItIsRevoked(t *testing.T) {
 	tokenFile := filepath.Join(t.TempDir(), "token")
 	must.Succeed(t, os.WriteFile(tokenFile, []byte("\ufeff"+string(other.Token)+"\r\n"), 0o600))
 	explicit := connect(t, config.Kubeadm{TokenFile: tokenFile, Endpoint: "api.test:443", CACertHash: "sha256:00"})
-	got, err := explicit.Invite(t.Context(), "vm-3")
+	got, err := explicit.InviteByToken(t.Context(), "vm-3")
 	must.Succeed(t, err)
 	if diff := cmp.Diff(provider.Invitation{Endpoint: "api.test:443", CACertHashes: []string{"sha256:00"}, Token: other.Token}, got); diff != "" {
 		t.Error(diff)
 	}
 	must.Succeed(t, os.WriteFile(tokenFile, []byte("hunter2"), 0o600))
-	if _, err := explicit.Invite(t.Context(), "vm-3"); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err := explicit.InviteByToken(t.Context(), "vm-3"); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKubeletIsLeftToAskForItsCertificateIfTheClusterGivesUsNone(t *testing.T) {
+	// This control plane grants join tokens no rights.
+	invitation, err := connect(t, config.Kubeadm{}).Invite(t.Context(), "vm-4")
+	if err != nil || invitation.Token == "" || invitation.Certificate != "" {
+		t.Errorf("got a token: %t, a certificate: %t, and %v", invitation.Token != "", invitation.Certificate != "", err)
 	}
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"multipass-autoscaler/internal/tools/endpoints"
 	"multipass-autoscaler/internal/tools/fakenode"
 	"multipass-autoscaler/internal/tools/sandbox/load"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/provider/blueprint"
 )
 
@@ -98,10 +100,14 @@ func checkBootTimes(cfg *config.Config, report config.Report) {
 	}
 }
 
-// wholeVMs is a cluster whose guests lose nothing of their VM's size.
-type wholeVMs struct{ *kubeadm.Cluster }
+// simulatedCluster has guests that lose nothing of their VM's size, and kubelets that need no certificate.
+type simulatedCluster struct{ *kubeadm.Cluster }
 
-func (c wholeVMs) Reserved() blueprint.Reserved {
+func (c simulatedCluster) Invite(ctx context.Context, vm string) (provider.Invitation, error) {
+	return c.InviteByToken(ctx, vm)
+}
+
+func (c simulatedCluster) Reserved() blueprint.Reserved {
 	reserved := c.Cluster.Reserved()
 	reserved.Simulated = true
 	return reserved
@@ -121,5 +127,5 @@ func (s *Sandbox) simulate(access *rest.Config, options Options) (server.Cluster
 	}
 	s.onStop(fleet.Stop)
 	s.machines = &machines{client: cluster.Client, fleet: fleet, version: cluster.Version(), reserved: cluster.Reserved(), vms: map[string]*machine{}}
-	return wholeVMs{cluster}, load.Serve(s.ctx, load.Cluster{Access: access, Identity: s.plane.Identity, Pods: fleet.Pods(), NodeIsUp: fleet.IsUp})
+	return simulatedCluster{cluster}, load.Serve(s.ctx, load.Cluster{Access: access, Identity: s.plane.Identity, Pods: fleet.Pods(), NodeIsUp: fleet.IsUp})
 }

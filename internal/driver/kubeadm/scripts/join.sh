@@ -5,7 +5,7 @@
 exec >&2
 
 set_clock
-# A guest that was suspended has gathered no entropy since, and the kubelet is about to make its key. 0x5207 is RNDRESEEDCRNG.
+# A guest that was suspended has gathered no entropy since, and is about to make keys. 0x5207 is RNDRESEEDCRNG.
 perl -e 'open my $pool, ">", "/dev/urandom" or die; syswrite $pool, <STDIN>; ioctl $pool, 0x5207, 0' <entropy
 source registries.sh
 [[ -z $ENDPOINT_ADDRESS ]] || pin_host "$ENDPOINT_HOST" "$ENDPOINT_ADDRESS"
@@ -29,6 +29,12 @@ fi
 if [[ -e /etc/kubernetes/pki/ca.crt || -e /etc/kubernetes/bootstrap-kubelet.conf ]]; then
   systemctl start containerd
   kubeadm reset --force
+fi
+
+# The kubelet renews its certificate by moving this link.
+if [[ -s kubelet.pem ]]; then
+  install -D -m 600 kubelet.pem /var/lib/kubelet/pki/kubelet-client-first.pem
+  ln -sf /var/lib/kubelet/pki/kubelet-client-{first,current}.pem
 fi
 
 # SSH can answer before containerd does. Only the kubelet needs it, and systemd makes that wait.
