@@ -37,8 +37,9 @@ type GroupStatus struct {
 
 // Health is that of the cluster or of a group.
 type Health struct {
-	Status     string
-	NodeCounts struct {
+	Status           string
+	MinSize, MaxSize int
+	NodeCounts       struct {
 		Registered struct {
 			Total   int
 			Unready struct{ Total int }

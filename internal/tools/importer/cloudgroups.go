@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
+	"multipass-autoscaler/internal/service/autoscaler"
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
@@ -39,7 +39,7 @@ var (
 func (p *plan) cloudGroups() (groups []*cloudGroup, hasStatus bool) {
 	status, _ := p.found.Autoscaler().ConfigMaps()
 	if configMap := p.found.ConfigMaps[status]; configMap != nil {
-		groups = parseStatus(configMap.Data[snapshot.StatusKey])
+		groups = groupsInStatus(configMap.Data)
 	}
 	hasStatus = len(groups) > 0
 	for _, value := range p.autoscaler.given["nodes"] {
@@ -68,24 +68,12 @@ func number(digits string) int {
 	return n
 }
 
-// parseStatus reads the YAML of release 1.30 and later, or the prose of those before.
-func parseStatus(text string) (groups []*cloudGroup) {
-	for _, match := range proseGroup.FindAllStringSubmatch(text, -1) {
+// groupsInStatus reads the YAML of release 1.30 and later, or the prose of those before.
+func groupsInStatus(configMap map[string]string) (groups []*cloudGroup) {
+	for _, match := range proseGroup.FindAllStringSubmatch(configMap[snapshot.StatusKey], -1) {
 		groups = append(groups, &cloudGroup{name: match[1], size: number(match[2]), min: number(match[3]), max: number(match[4])})
 	}
-	var status struct {
-		NodeGroups []struct {
-			Name   string
-			Health struct {
-				MinSize, MaxSize int
-				NodeCounts       struct{ Registered struct{ Total int } }
-			}
-		}
-	}
-	if len(groups) > 0 || yaml.Unmarshal([]byte(text), &status) != nil {
-		return groups
-	}
-	for _, g := range status.NodeGroups {
+	for _, g := range autoscaler.ParseStatus(configMap).NodeGroups {
 		groups = append(groups, &cloudGroup{name: g.Name, min: g.Health.MinSize, max: g.Health.MaxSize, size: g.Health.NodeCounts.Registered.Total})
 	}
 	return groups
