@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// oldestMinor is the first Kubernetes release whose kubeadm takes the v1beta4 configuration.
-const oldestMinor = 31
+// OldestMinor is the first Kubernetes release whose kubeadm takes the v1beta4 configuration.
+const OldestMinor = 31
 
 // kubeadm passes over a patch for kubeProxyTarget, without a word, before kubeProxyTargetMinor.
 const (
@@ -43,8 +43,8 @@ func (p *problems) checkRelease(key, release string) (minor int) {
 	if match := versionPattern.FindStringSubmatch(release); match != nil {
 		minor, _ = strconv.Atoi(match[1])
 	}
-	if minor < oldestMinor {
-		p.addf(key, "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(release), oldestMinor)
+	if minor < OldestMinor {
+		p.addf(key, "%s is not supported; use 1.%d or newer, such as 1.36 or 1.36.8", quote(release), OldestMinor)
 	}
 	return minor
 }

@@ -58,10 +58,9 @@ var formats = map[string]format{
 		"is not a name that kubeadm reads; write TARGET[SUFFIX][+strategic|+merge|+json].yaml, where TARGET is "+oneOf(patchTargets)),
 	"yaml": checkEmbeddedYAML,
 
-	"labelKey":   checkLabelKey,
-	"labelValue": require(passes(content.IsLabelValue), "%s is not a valid value; use "+labelSyntax),
-	"nodeLabel": refuse(isOneOf(corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"),
-		"is set by the kubelet; remove it"),
+	"labelKey":      checkLabelKey,
+	"labelValue":    require(passes(content.IsLabelValue), "%s is not a valid value; use "+labelSyntax),
+	"nodeLabel":     refuse(IsKubeletLabel, "is set by the kubelet; remove it"),
 	"endpointLabel": refuse(isOneOf(CalicoOwnerLabel), "makes Calico delete the endpoint; remove it"),
 	"selector":      require(isSelector, `%s is not a selector; write it as for kubectl --selector, such as "tier=batch,!gpu"`),
 	"interface":     require(matches(`^(\*|[\w.-]{1,15})$`), `%s is not an interface; use "*" or a name of at most 15 letters, digits, "_", "." and "-"`),
@@ -71,8 +70,8 @@ var formats = map[string]format{
 const (
 	notURL      = "is not a URL; write http://HOST[:PORT][/PATH] or the same with https, without spaces"
 	labelSyntax = `at most 63 letters, digits, "-", "_" and ".", with a letter or digit first and last`
-	// reservedPrefix starts the labels and taints that this program sets itself.
-	reservedPrefix = "multipass-autoscaler.io/"
+	// ReservedPrefix starts the labels and taints that this program sets itself.
+	ReservedPrefix = "multipass-autoscaler.io/"
 )
 
 var (
@@ -117,12 +116,17 @@ func isSelector(text string) bool {
 	return err == nil
 }
 
+// IsKubeletLabel reports whether every kubelet sets a label itself.
+func IsKubeletLabel(key string) bool {
+	return slices.Contains([]string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}, key)
+}
+
 func checkLabelKey(name string) error {
 	switch {
 	case len(content.IsLabelKey(name)) > 0:
 		return fmt.Errorf("%s is not a valid key; use %s, after an optional prefix such as example.com/", quote(name), labelSyntax)
-	case strings.HasPrefix(name, reservedPrefix):
-		return fmt.Errorf("keys under %s are reserved; use another prefix", reservedPrefix)
+	case strings.HasPrefix(name, ReservedPrefix):
+		return fmt.Errorf("keys under %s are reserved; use another prefix", ReservedPrefix)
 	}
 	return nil
 }

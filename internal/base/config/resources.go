@@ -34,6 +34,12 @@ func PageSize(name corev1.ResourceName) Size {
 	return Size(max(size.Value(), 0))
 }
 
+// IsExtended reports whether a resource is one that Kubernetes leaves to others, such as nvidia.com/gpu.
+func IsExtended(name corev1.ResourceName) bool {
+	domain, _, qualified := strings.Cut(string(name), "/")
+	return qualified && !strings.HasSuffix("."+domain, ".kubernetes.io") && !strings.HasPrefix(domain, "requests.")
+}
+
 // HugePages is the memory that they take together.
 func (r Resources) HugePages() (total Size) {
 	for name, amount := range r {
@@ -57,14 +63,13 @@ func (r Resources) GPU() corev1.ResourceName {
 func (p *problems) checkResources(key string, g NodeGroup) {
 	for name, amount := range g.Resources {
 		key := child(key+".resources", string(name))
-		domain, _, qualified := strings.Cut(string(name), "/")
 		switch page := PageSize(name); {
 		case amount.Sign() < 0 || amount.CmpInt64(int64(maxSize)) > 0 || amount.CmpInt64(amount.Value()) != 0:
 			p.addf(key, "%s is out of range; use a whole amount, from 0 to %s", &amount, maxSize)
 		case page > 0 && amount.Value()%int64(page) != 0:
 			p.addf(key, "%s is not a whole number of pages; give the memory that they take together, such as %s", &amount, 64*page)
 		case page > 0:
-		case !qualified || strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasPrefix(domain, "requests."):
+		case !IsExtended(name):
 			p.addf(key, "is neither an extended resource, such as nvidia.com/gpu, nor huge pages, such as hugepages-2Mi; "+
 				"the group's cpus, memory, disk and maxPods set the others")
 		default:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -47,7 +46,7 @@ func (p *plan) renderConfig() ([]byte, error) {
 	for _, f := range p.families {
 		file.NodeGroups = append(file.NodeGroups, f.configGroups()...)
 	}
-	file.Autoscaler.Defaults, file.Autoscaler.Version = "upstream", p.autoscaler.version
+	file.Autoscaler.Defaults, file.Autoscaler.Version = config.DefaultsUpstream, p.autoscaler.version
 	// Zones would turn it on.
 	file.Autoscaler.Flags = config.Flags{config.BalanceFlag: {"false"}}
 	maps.Copy(file.Autoscaler.Flags, p.autoscaler.flags)
@@ -106,9 +105,7 @@ func reserved(node *corev1.Node) config.Resources {
 func extendedResources(node *corev1.Node) config.Resources {
 	resources := config.Resources{}
 	for name, amount := range node.Status.Allocatable {
-		domain, _, qualified := strings.Cut(string(name), "/")
-		isExtended := qualified && !strings.HasSuffix("."+domain, ".kubernetes.io")
-		if amount.Sign() > 0 && (isExtended || config.PageSize(name) > 0) {
+		if amount.Sign() > 0 && (config.IsExtended(name) || config.PageSize(name) > 0) {
 			resources[name] = amount
 		}
 	}

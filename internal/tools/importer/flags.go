@@ -11,8 +11,6 @@ import (
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
-const oldestMinor = 31
-
 // autoscalerSetup is how the sandbox is to run the autoscaler.
 type autoscalerSetup struct {
 	version string
@@ -57,8 +55,8 @@ func (p *plan) readRelease(running *snapshot.Autoscaler) {
 	case running.Name == "":
 	case match == nil:
 		p.lost.state("The autoscaler's release, which the tag of its image does not tell")
-	case number(match[2]) < oldestMinor:
-		p.lost.add(fmt.Sprintf("The autoscaler's release, which is older than 1.%d", oldestMinor), match[0])
+	case number(match[2]) < config.OldestMinor:
+		p.lost.add(fmt.Sprintf("The autoscaler's release, which is older than 1.%d", config.OldestMinor), match[0])
 	default:
 		p.autoscaler.version = match[1] + match[3]
 	}

@@ -8,12 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 	"multipass-autoscaler/provider/marks"
 )
 
 const (
-	ownPrefix    = "multipass-autoscaler.io/"
 	byShape      = "shape"
 	byOwnLabel   = "multipass-autoscaler"
 	byKarpenter  = "Karpenter"
@@ -108,7 +108,7 @@ var stateTaints = []string{
 
 // statePrefixes are the domains that have only such taints.
 var statePrefixes = []string{
-	ownPrefix, "aws-node-termination-handler/", "startup-taint.cluster-autoscaler.kubernetes.io/",
+	config.ReservedPrefix, "aws-node-termination-handler/", "startup-taint.cluster-autoscaler.kubernetes.io/",
 	"status-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/",
 }
 
@@ -127,8 +127,7 @@ func instanceType(node *corev1.Node) string {
 
 // isSetBySandbox is true for the labels that a config may not have.
 func isSetBySandbox(key string) bool {
-	return strings.HasPrefix(key, ownPrefix) ||
-		slices.Contains([]string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}, key)
+	return strings.HasPrefix(key, config.ReservedPrefix) || config.IsKubeletLabel(key)
 }
 
 // commonLabels leaves out those that name one machine, which in a group of one are common too.

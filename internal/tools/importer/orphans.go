@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 	"multipass-autoscaler/provider/marks"
 )
@@ -18,7 +19,7 @@ const (
 	// kindOwningPod tells the pods that a pod has made from that pod itself.
 	kindOwningPod = "owning pod"
 	// standInLabel selects the pods of a controller that the real cluster does not have.
-	standInLabel = ownPrefix + "stand-in"
+	standInLabel = config.ReservedPrefix + "stand-in"
 )
 
 // addOrphans is for pods whose controller was not found, or that have none.
