@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 	yamlv2 "gopkg.in/yaml.v2"
+
+	"multipass-autoscaler/internal/base/yamlfile"
 )
 
 //go:embed starter.yaml
@@ -43,10 +44,5 @@ func (c *Config) YAML() ([]byte, error) {
 		return nil, err
 	}
 	maskSecrets(&document)
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	err = errors.Join(encoder.Encode(&document), encoder.Close())
-	return text.Bytes(), err
+	return yamlfile.Marshal(&document)
 }

@@ -1,4 +1,4 @@
-// Package yamlfile reads the YAML that users write into node trees, within limits.
+// Package yamlfile reads the YAML that users write into node trees, within limits, and writes YAML for them.
 package yamlfile
 
 import (
@@ -41,6 +41,16 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 			documents = append(documents, root)
 		}
 	}
+}
+
+// Marshal indents as Kubernetes' manifests are.
+func Marshal(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err := errors.Join(encoder.Encode(value), encoder.Close())
+	return text.Bytes(), err
 }
 
 var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")

@@ -1,17 +1,15 @@
 package importer
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	yaml "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/base/yamlfile"
 )
 
 const guessedBootTime = "90s"
@@ -53,17 +51,15 @@ func (p *plan) renderConfig() ([]byte, error) {
 	p.guessed.state("A node takes " + guessedBootTime + " from its request until it is Ready; set bootTime if you know better")
 	p.guessed.state("Prices are estimated from CPU and memory; set pricePerHour if you know them")
 
-	text := bytes.NewBufferString("# The node groups and the autoscaler of an imported cluster. " + scenarioFile + " lists what was guessed.\n")
-	encoder := yaml.NewEncoder(text)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	if err := errors.Join(encoder.Encode(file), encoder.Close()); err != nil {
+	text, err := yamlfile.Marshal(file)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := config.Parse(text.Bytes(), "."); err != nil {
+	text = append([]byte("# The node groups and the autoscaler of an imported cluster. "+scenarioFile+" lists what was guessed.\n"), text...)
+	if _, err := config.Parse(text, "."); err != nil {
 		return nil, fmt.Errorf("the cluster's nodes do not make a valid config: %w", err)
 	}
-	return text.Bytes(), nil
+	return text, nil
 }
 
 func (f *family) configGroups() (groups []configGroup) {
