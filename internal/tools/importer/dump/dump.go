@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"multipass-autoscaler/internal/base/bounded"
 	"multipass-autoscaler/internal/tools/importer/snapshot"
 )
 
@@ -138,7 +139,7 @@ func readBatch(items []item, last error) (b batch) {
 }
 
 func split(input io.Reader, emit func(item) error) error {
-	limited := &limitedReader{Reader: input, left: maxFileGiB << 30}
+	limited := bounded.Reader(input, maxFileGiB<<30, errFileTooLarge)
 	text := bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(limited, batchBytes), unicode.BOMOverride(transform.Nop)), batchBytes)
 	start, err := text.Peek(4096)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -148,17 +149,4 @@ func split(input io.Reader, emit func(item) error) error {
 		return splitJSON(text, emit)
 	}
 	return splitYAML(text, emit)
-}
-
-type limitedReader struct {
-	io.Reader
-	left int64
-}
-
-func (r *limitedReader) Read(buffer []byte) (int, error) {
-	n, err := r.Reader.Read(buffer)
-	if r.left -= int64(n); r.left < 0 {
-		return 0, errFileTooLarge
-	}
-	return n, err
 }
