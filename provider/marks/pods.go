@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -30,6 +31,23 @@ func Finished(pod *corev1.Pod) bool {
 func OfDaemonSet(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && owner.Kind == "DaemonSet"
+}
+
+// DeploymentOf names the Deployment behind a pod's ReplicaSet, if the pod's labels show that there is one.
+func DeploymentOf(replicaSet string, podLabels map[string]string) (name string, found bool) {
+	return strings.CutSuffix(replicaSet, "-"+podLabels[appsv1.DefaultDeploymentUniqueLabelKey])
+}
+
+// Workload returns a pod's controller, or the Deployment behind that. Both are empty for a bare pod.
+func Workload(pod *corev1.Pod) (kind, name string) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return "", ""
+	}
+	if name, found := DeploymentOf(owner.Name, pod.Labels); found && owner.Kind == "ReplicaSet" {
+		return "Deployment", name
+	}
+	return owner.Kind, owner.Name
 }
 
 // Mirror reports whether a pod only shows one that a kubelet runs from a file.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"multipass-autoscaler/internal/tools/importer/snapshot"
+	"multipass-autoscaler/provider/marks"
 )
 
 // workload is a controller or a bare pod of the sandbox.
@@ -65,7 +65,7 @@ func (p *plan) ownerOf(pod *snapshot.Pod) snapshot.Ref {
 	case set != nil && set.Owner.Kind != "":
 		return set.Owner
 	case set == nil:
-		if name, hashed := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); hashed {
+		if name, hashed := marks.DeploymentOf(owner.Name, pod.Labels); hashed {
 			owner.Kind, owner.Name = snapshot.KindDeployment, name
 		}
 	}

@@ -7,11 +7,12 @@ import (
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"multipass-autoscaler/provider/marks"
 )
 
 // some is the bounds of an assert that one find satisfies.
@@ -78,8 +79,8 @@ func (a assertReplicas) run(ctx context.Context, r *runner) error {
 	found := r.newTally(selection{kind: podKind})
 	// Its selector may be another's too, as copies of a manifest differ only in name.
 	found.narrow = func(pod *corev1.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		return owner != nil && owner.Name == a.name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		kind, name := marks.Workload(pod)
+		return kind == "Deployment" && name == a.name
 	}
 	return a.expect(ctx, found, func() bool { return a.admit(found.count(ready)) })
 }

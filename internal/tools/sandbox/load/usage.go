@@ -2,11 +2,9 @@ package load
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"github.com/golang/glog"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubectl/pkg/util/podutils"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"multipass-autoscaler/provider/marks"
 )
 
 const byWorkload = "workload"
@@ -30,14 +30,8 @@ func workloadKey(kind, namespace, name string) string { return kind + "/" + name
 
 func workloadOf(object any) ([]string, error) {
 	pod := object.(*corev1.Pod)
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
-		return nil, nil
-	}
-	if name, is := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); is && owner.Kind == "ReplicaSet" {
-		return []string{workloadKey("Deployment", pod.Namespace, name)}, nil
-	}
-	return []string{workloadKey(owner.Kind, pod.Namespace, owner.Name)}, nil
+	kind, name := marks.Workload(pod)
+	return []string{workloadKey(kind, pod.Namespace, name)}, nil
 }
 
 // list leaves out the pods of a workload that has no load, so that its HPA changes nothing.
