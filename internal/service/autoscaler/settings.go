@@ -110,8 +110,17 @@ func ReadSettings(args []string, minor uint) Settings {
 	return s
 }
 
-// ContainerIn returns the one that runs an autoscaler for this provider, if the pod has one.
-func ContainerIn(pod *corev1.Pod) *corev1.Container {
+// Find returns the first pod that runs an autoscaler for this provider, and its container. Both are nil if none does.
+func Find(pods []corev1.Pod) (*corev1.Pod, *corev1.Container) {
+	for i := range pods {
+		if container := containerIn(&pods[i]); container != nil {
+			return &pods[i], container
+		}
+	}
+	return nil, nil
+}
+
+func containerIn(pod *corev1.Pod) *corev1.Container {
 	if pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
 		return nil
 	}

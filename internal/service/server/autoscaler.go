@@ -23,11 +23,10 @@ func (s *Server) DescribeAutoscaler(ctx context.Context) (release string, flags 
 	if err != nil {
 		return "", nil
 	}
-	for i := range pods.Items {
-		if container := autoscaler.ContainerIn(&pods.Items[i]); container != nil {
-			args := slices.DeleteFunc(slices.Concat(container.Command, container.Args), func(arg string) bool { return strings.HasSuffix(arg, "/cluster-autoscaler") })
-			return container.Image, autoscaler.Shown(s.options.Config, args)
-		}
+	_, container := autoscaler.Find(pods.Items)
+	if container == nil {
+		return "", nil
 	}
-	return "", nil
+	args := slices.DeleteFunc(slices.Concat(container.Command, container.Args), func(arg string) bool { return strings.HasSuffix(arg, "/cluster-autoscaler") })
+	return container.Image, autoscaler.Shown(s.options.Config, args)
 }

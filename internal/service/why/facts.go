@@ -90,10 +90,8 @@ func ReadEvents(ctx context.Context, client kubernetes.Interface, namespace stri
 
 // AutoscalerArgs returns the command line of the autoscaler, if it runs in a pod.
 func (o *Objects) AutoscalerArgs() ([]string, bool) {
-	for i := range o.Pods.Items {
-		if container := autoscaler.ContainerIn(&o.Pods.Items[i]); container != nil {
-			return slices.Concat(container.Command, container.Args), true
-		}
+	if _, container := autoscaler.Find(o.Pods.Items); container != nil {
+		return slices.Concat(container.Command, container.Args), true
 	}
 	return nil, false
 }

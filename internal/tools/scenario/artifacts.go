@@ -78,14 +78,13 @@ func (r *runner) autoscalerLog(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for i := range pods.Items {
-		if pod, container := &pods.Items[i], autoscaler.ContainerIn(&pods.Items[i]); container != nil {
-			options := &corev1.PodLogOptions{Container: container.Name, SinceTime: new(metav1.NewTime(r.prepared))}
-			log, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
-			return string(log), err
-		}
+	pod, container := autoscaler.Find(pods.Items)
+	if pod == nil {
+		return "", errors.New("no pod of the cluster runs an autoscaler for this provider")
 	}
-	return "", errors.New("no pod of the cluster runs an autoscaler for this provider")
+	options := &corev1.PodLogOptions{Container: container.Name, SinceTime: new(metav1.NewTime(r.prepared))}
+	log, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
+	return string(log), err
 }
 
 // copyLogs takes those of the provider and of a sandbox's programs, and none of the keys beside them.
