@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -57,20 +56,16 @@ func (r *runner) saveEvidence(ctx context.Context) error {
 }
 
 func (r *runner) eventLog(ctx context.Context) (string, error) {
-	list, err := r.client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return "", err
-	}
-	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
-	var text strings.Builder
-	for _, event := range list.Items {
+	events, err := r.eventsWhere(ctx, func(event corev1.Event) bool {
 		// Another cluster may have other people's namespaces.
 		ofRun := r.isSandbox || r.isAboutRun(event) || r.otherNamespaces[event.InvolvedObject.Namespace]
-		if ofRun && !lastSeen(event).Before(r.prepared.Truncate(time.Second)) {
-			fmt.Fprintln(&text, lastSeen(event).Format(time.TimeOnly), event.Type, event.Namespace, describeEvent(event))
-		}
+		return ofRun && !lastSeen(event).Before(r.prepared.Truncate(time.Second))
+	})
+	var text strings.Builder
+	for _, event := range events {
+		fmt.Fprintln(&text, lastSeen(event).Format(time.TimeOnly), event.Type, event.Namespace, describeEvent(event))
 	}
-	return text.String(), nil
+	return text.String(), err
 }
 
 func (r *runner) autoscalerLog(ctx context.Context) (string, error) {

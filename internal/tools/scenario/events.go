@@ -49,11 +49,16 @@ func versionOf(event corev1.Event) string { return string(event.UID) + event.Res
 
 // events returns those of this run about the namespace's objects, the nodes and the autoscaler, oldest first.
 func (r *runner) events(ctx context.Context) ([]corev1.Event, error) {
+	return r.eventsWhere(ctx, func(event corev1.Event) bool { return !r.earlierEvents[versionOf(event)] && r.isAboutRun(event) })
+}
+
+// eventsWhere returns the oldest first.
+func (r *runner) eventsWhere(ctx context.Context, wanted func(corev1.Event) bool) ([]corev1.Event, error) {
 	list, err := r.client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	events := slices.DeleteFunc(list.Items, func(event corev1.Event) bool { return r.earlierEvents[versionOf(event)] || !r.isAboutRun(event) })
+	events := slices.DeleteFunc(list.Items, func(event corev1.Event) bool { return !wanted(event) })
 	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	return events, nil
 }
