@@ -56,10 +56,16 @@ func Mirror(pod *corev1.Pod) bool {
 }
 
 // Refused reports whether the scheduler has turned a pod down.
-func Refused(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
-	})
+func Refused(pod *corev1.Pod) bool { return Refusal(pod) != nil }
+
+// Refusal is nil until a scheduler has failed to place the pod.
+func Refusal(pod *corev1.Pod) *corev1.PodCondition {
+	for i, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
 }
 
 // Eviction says what has evicted a pod. One that is only cleared away after its node has gone was not evicted.

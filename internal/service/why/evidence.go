@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"multipass-autoscaler/provider/marks"
 )
 
 func (c *cluster) newestEvents() map[types.UID]*corev1.Event {
@@ -23,18 +25,8 @@ func (a *podAnswers) evidence(p *pod) (quotes []string) {
 	if event := a.events[p.UID]; event != nil {
 		quotes = append(quotes, fmt.Sprintf("The autoscaler said, %s ago: %s", span(a.Now.Sub(event.LastTimestamp.Time)), event.Message))
 	}
-	if verdict := p.verdict(); verdict != nil && verdict.Message != "" {
-		quotes = append(quotes, "The scheduler said: "+verdict.Message)
+	if refusal := marks.Refusal(p.Pod); refusal != nil && refusal.Message != "" {
+		quotes = append(quotes, "The scheduler said: "+refusal.Message)
 	}
 	return quotes
-}
-
-// verdict is nil until a scheduler has failed to place the pod.
-func (p *pod) verdict() *corev1.PodCondition {
-	for i, condition := range p.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return &p.Status.Conditions[i]
-		}
-	}
-	return nil
 }

@@ -141,9 +141,9 @@ func (c *cluster) passedOver(p *pod) (reasons []reason) {
 			unless("make room on that node, or give the DaemonSet a higher priority class"))
 	case p.Status.NominatedNodeName != "":
 		reasons = append(reasons, seen(Preempting, "the scheduler is making room for it on %s", p.Status.NominatedNodeName).unless("wait for the preempted pods to end"))
-	case p.verdict() != nil && p.verdict().Reason == corev1.PodReasonSchedulerError:
+	case marks.Refused(p.Pod) && marks.Refusal(p.Pod).Reason == corev1.PodReasonSchedulerError:
 		reasons = append(reasons, seen(Unscheduled, "the scheduler has failed on it, and the autoscaler waits for its verdict").unless("mend what the scheduler's message names"))
-	case p.verdict() == nil && !slices.Contains(a.BypassedSchedulers, p.Spec.SchedulerName):
+	case !marks.Refused(p.Pod) && !slices.Contains(a.BypassedSchedulers, p.Spec.SchedulerName):
 		reasons = append(reasons, inferred(Unscheduled, "the scheduler %s has not looked at it, and the autoscaler waits for that", p.Spec.SchedulerName).
 			unless("run that scheduler, or correct the pod's schedulerName"))
 	}
