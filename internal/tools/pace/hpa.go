@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// HPA shortens the durations in the behavior of an HPA, or of a patch for one. They are whole seconds, so it
-// returns the worst that rounding has done to one, or "".
-func (s Speed) HPA(object map[string]any, whole bool) (distortion string) {
+// HPA shortens the durations in the behavior of an HPA, or of a patch for one, and leaves other kinds alone.
+// They are whole seconds, so it returns the worst that rounding has done to one, or "".
+func (s Speed) HPA(kind string, object map[string]any, whole bool) (distortion string, shortened bool) {
 	found, _, _ := unstructured.NestedFieldNoCopy(object, "spec", "behavior")
 	behavior, has := found.(map[string]any)
-	if !has || !s.Hurried() {
-		return ""
+	if kind != "HorizontalPodAutoscaler" || !has || !s.Hurried() {
+		return "", false
 	}
 	if whole {
 		addDefaultPolicies(behavior)
@@ -41,7 +41,7 @@ func (s Speed) HPA(object map[string]any, whole bool) (distortion string) {
 			shorten(policy, "periodSeconds")
 		}
 	}
-	return distortion
+	return distortion, true
 }
 
 // addDefaultPolicies does so before the API server can, whose periods would be in real time.

@@ -34,8 +34,11 @@ func TestAnHPAsWindowsShrinkAndRoundingIsReported(t *testing.T) {
 	}
 	const written = "spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 600, policies: [{type: Pods, value: 1, periodSeconds: 60}]}}}"
 	hpa := parse(written)
-	if distortion := Speed(5).HPA(hpa, true); distortion != "" {
-		t.Error(distortion)
+	if _, shortened := Speed(5).HPA("ScaledObject", hpa, true); shortened {
+		t.Error("another kind is shortened")
+	}
+	if distortion, shortened := Speed(5).HPA("HorizontalPodAutoscaler", hpa, true); distortion != "" || !shortened {
+		t.Errorf("got %q, %t", distortion, shortened)
 	}
 	text, err := yaml.Marshal(hpa)
 	must.Succeed(t, err)
@@ -45,7 +48,7 @@ func TestAnHPAsWindowsShrinkAndRoundingIsReported(t *testing.T) {
 	if diff := cmp.Diff(want, parse(string(text))); diff != "" {
 		t.Error(diff)
 	}
-	if got := Speed(60).HPA(parse(written), true); got != "its periodSeconds of 15s acts as 1m0s" {
+	if got, _ := Speed(60).HPA("HorizontalPodAutoscaler", parse(written), true); got != "its periodSeconds of 15s acts as 1m0s" {
 		t.Errorf("got %q", got)
 	}
 }

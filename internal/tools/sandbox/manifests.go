@@ -14,10 +14,7 @@ import (
 // applyManifests leaves out what would have the API server call a pod, as none runs here and the calls would all fail.
 func applyManifests(ctx context.Context, access *rest.Config, objects []manifest.Object, options Options) error {
 	for _, object := range objects {
-		if object.GetKind() != "HorizontalPodAutoscaler" {
-			continue
-		}
-		if distortion := options.Speed.HPA(object.Object, true); distortion != "" {
+		if distortion, _ := options.Speed.HPA(object.GetKind(), object.Object, true); distortion != "" {
 			fmt.Fprintf(options.Progress, "Warning: for the HPA %q, %s at this speed\n", object.GetName(), distortion)
 		}
 	}

@@ -48,13 +48,11 @@ func (s setLoad) run(ctx context.Context, r *runner) error {
 	return patchObject{kind: s.kind, name: s.name, namespace: s.namespace, patch: string(patch)}.run(ctx, r)
 }
 
-// hurry scales the durations of an HPA, or of a patch for one, and reports whether it was that.
+// hurry scales the durations of an HPA, or of a patch for one, and reports whether it did.
 func (r *runner) hurry(kind, name string, content map[string]any, whole bool) bool {
-	if kind != "HorizontalPodAutoscaler" {
-		return false
-	}
-	if distortion := r.scenario.speed.HPA(content, whole); distortion != "" {
+	distortion, shortened := r.scenario.speed.HPA(kind, content, whole)
+	if distortion != "" {
 		r.distortions = append(r.distortions, fmt.Sprintf("For the HPA %s, %s.", name, distortion))
 	}
-	return true
+	return shortened
 }
