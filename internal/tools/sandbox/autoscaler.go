@@ -61,7 +61,7 @@ func findAutoscaler(ctx context.Context, options Options, finder programs.Finder
 	case options.Demand == Unwanted || !cfg.Autoscaler.Deploy:
 		return "", nil
 	}
-	if err := CheckWith(options.Config, ""); err != nil {
+	if err := options.Config.Verify(checkRelease); err != nil {
 		return "", err
 	}
 	path, err := fetchAutoscaler(ctx, options.Config, finder)

@@ -66,9 +66,11 @@ func CheckWith(cfg *config.Config, program string) error {
 	if err := Check(cfg); err != nil || program != "" || !cfg.Autoscaler.Deploy {
 		return err
 	}
-	return cfg.Verify(func(cfg *config.Config, report config.Report) {
-		autoscaler.CheckRelease(cfg, KubernetesVersion, report)
-	})
+	return cfg.Verify(checkRelease)
+}
+
+func checkRelease(cfg *config.Config, report config.Report) {
+	autoscaler.CheckRelease(cfg, KubernetesVersion, report)
 }
 
 // Start returns once the provider serves, and the autoscaler, if there is one, has called it.
