@@ -54,11 +54,11 @@ type Services struct {
 
 // NewServices passes the options on to every server that it makes.
 func NewServices(p Provider, host Host, options ...grpc.ServerOption) *Services {
-	activity := newActivity()
+	activity, prices := newActivity(), newPriceList(p.Groups())
 	return &Services{
 		Activity: activity,
-		cloud:    &cloudProvider{provider: p, activity: activity, prices: newPriceList(p.Groups())},
-		admin:    &admin{provider: p, host: host, activity: activity, prices: newPriceList(p.Groups())},
+		cloud:    &cloudProvider{provider: p, activity: activity, prices: prices},
+		admin:    &admin{provider: p, host: host, activity: activity, prices: prices},
 		options:  options,
 	}
 }
