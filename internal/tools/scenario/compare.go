@@ -35,6 +35,9 @@ type Variant struct {
 // Compare runs the variants in turn, round after round, so that a busy spell of the machine hits them alike.
 // It returns what it has if ctx ends or a sandbox does not start, unless that is nothing.
 func (s *Scenario) Compare(ctx context.Context, plan Plan) (*report.Comparison, error) {
+	if s.onlyFakeNodes() {
+		return nil, fmt.Errorf("%s runs its pods only on fake nodes, so no setting would make a difference", s.file)
+	}
 	comparison := &report.Comparison{Name: s.name, File: s.file}
 	for i, variant := range plan.Variants {
 		hide := variant.Sandbox.Config.Source.Secrets.Hide
@@ -49,9 +52,6 @@ func (s *Scenario) Compare(ctx context.Context, plan Plan) (*report.Comparison, 
 			settings[setting.Key] = hide(setting.Value)
 		}
 		comparison.Variants = append(comparison.Variants, &report.Variant{Name: hide(variant.Name), Settings: settings, Runs: []*report.Result{}})
-	}
-	if s.onlyFakeNodes() {
-		return nil, fmt.Errorf("%s runs its pods only on fake nodes, so no setting would make a difference", s.file)
 	}
 	err := s.runRounds(ctx, plan, comparison)
 	if len(comparison.Variants[0].Runs) == 0 {
