@@ -29,7 +29,7 @@ func (c *Config) With(overrides ...Override) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(c.Source.Text) == 0 || !c.Source.Sets("nodeGroups") {
+	if !c.Source.Sets("nodeGroups") {
 		root, _ = replace(root, []string{"nodeGroups"}, defaultGroups()) // A key at the top can always be set.
 	}
 	for _, override := range overrides {
