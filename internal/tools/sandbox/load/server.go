@@ -45,7 +45,7 @@ type Cluster struct {
 // Serve returns once the API server passes requests for metrics on. It serves until ctx ends.
 func Serve(ctx context.Context, cluster Cluster) error {
 	client, err := metadata.NewForConfig(cluster.Access)
-	if err := cmp.Or(err, cluster.Pods.AddIndexers(cache.Indexers{byWorkload: workloadOf})); err != nil {
+	if err := cmp.Or(err, cluster.Pods.AddIndexers(podIndexers())); err != nil {
 		return err
 	}
 	informers := metadatainformer.NewSharedInformerFactory(client, 0)

@@ -26,45 +26,59 @@ type usage struct {
 	nodeIsUp  func(name string) bool
 }
 
-func workloadKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+type workload struct{ kind, namespace, name string }
 
-func workloadOf(object any) ([]string, error) {
-	pod := object.(*corev1.Pod)
+func workloadOf(pod *corev1.Pod) workload {
 	kind, name := marks.Workload(pod)
-	return []string{workloadKey(kind, pod.Namespace, name)}, nil
+	return workload{kind, pod.Namespace, name}
+}
+
+func (w workload) key() string { return w.kind + "/" + w.namespace + "/" + w.name }
+
+func podIndexers() cache.Indexers {
+	return cache.Indexers{
+		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
+		byWorkload:           func(pod any) ([]string, error) { return []string{workloadOf(pod.(*corev1.Pod)).key()}, nil },
+	}
 }
 
 // list leaves out the pods of a workload that has no load, so that its HPA changes nothing.
 func (u usage) list(namespace string, wanted func(*corev1.Pod) bool) []metrics.PodMetrics {
+	asked := map[workload]bool{}
+	_ = cache.ListAllByNamespace(u.pods, namespace, labels.Everything(), func(object any) { // A cache does not fail.
+		if pod := object.(*corev1.Pod); wanted(pod) {
+			asked[workloadOf(pod)] = true
+		}
+	})
 	items, now := []metrics.PodMetrics{}, time.Now()
-	for kind, lister := range u.workloads {
-		objects, _ := lister.ByNamespace(namespace).List(labels.Everything()) // A cache does not fail.
-		for _, object := range objects {
-			workload := object.(*metav1.PartialObjectMetadata)
-			totals := totalsOf(workload, now)
-			if len(totals) == 0 {
-				continue
-			}
-			ready := u.readyPods(workloadKey(kind, workload.Namespace, workload.Name))
-			for _, pod := range ready {
-				if wanted(pod) {
-					items = append(items, describe(pod, totals, len(ready), now))
-				}
+	for w := range asked {
+		totals, ready := u.totalsOf(w, now), u.readyPods(w)
+		for _, pod := range ready {
+			if len(totals) > 0 && wanted(pod) {
+				items = append(items, describe(pod, totals, len(ready), now))
 			}
 		}
 	}
 	return items
 }
 
-func totalsOf(workload *metav1.PartialObjectMetadata, now time.Time) map[corev1.ResourceName]int64 {
+func (u usage) totalsOf(w workload, now time.Time) map[corev1.ResourceName]int64 {
+	lister, takesLoad := u.workloads[w.kind]
+	if !takesLoad {
+		return nil
+	}
+	object, err := lister.ByNamespace(w.namespace).Get(w.name)
+	if err != nil { // Its pods have outlived it.
+		return nil
+	}
 	totals := map[corev1.ResourceName]int64{}
 	for _, name := range Resources() {
-		text, has := workload.Annotations[Annotation(name)]
+		text, has := object.(*metav1.PartialObjectMetadata).Annotations[Annotation(name)]
 		if !has {
 			continue
 		}
 		if load, err := Parse(text); err != nil {
-			glog.Warningf("%s/%s has no metrics, as its annotation %s is wrong: %v", workload.Namespace, workload.Name, Annotation(name), err)
+			glog.Warningf("%s/%s has no metrics, as its annotation %s is wrong: %v", w.namespace, w.name, Annotation(name), err)
 		} else {
 			totals[name] = load.MilliAt(now)
 		}
@@ -72,8 +86,8 @@ func totalsOf(workload *metav1.PartialObjectMetadata, now time.Time) map[corev1.
 	return totals
 }
 
-func (u usage) readyPods(workload string) (ready []*corev1.Pod) {
-	objects, _ := u.pods.ByIndex(byWorkload, workload) // The index exists.
+func (u usage) readyPods(w workload) (ready []*corev1.Pod) {
+	objects, _ := u.pods.ByIndex(byWorkload, w.key()) // The index exists.
 	for _, object := range objects {
 		if pod := object.(*corev1.Pod); podutils.IsPodReady(pod) && pod.DeletionTimestamp == nil && u.nodeIsUp(pod.Spec.NodeName) {
 			ready = append(ready, pod)
