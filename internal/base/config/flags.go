@@ -56,10 +56,12 @@ func (p *problems) decodeFlags(key string, n *yaml.Node) Flags {
 	return flags
 }
 
-var underscoreInName = regexp.MustCompile(`_(\D)`)
+var underscoreInName = regexp.MustCompile(`_+\D`)
 
 // hyphenated gives a flag its one name, as the autoscaler takes underscores too. Helm's _1 stays, to be refused.
-func hyphenated(name string) string { return underscoreInName.ReplaceAllString(name, "-$1") }
+func hyphenated(name string) string {
+	return underscoreInName.ReplaceAllStringFunc(name, func(match string) string { return strings.ReplaceAll(match, "_", "-") })
+}
 
 func (p *problems) decodeArguments(key string, n *yaml.Node) Flags {
 	flags := Flags{}
