@@ -243,6 +243,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(mustRead(f, "testdata/every-key.yaml"))
 	f.Add(mustRead(f, "testdata/many-problems.yaml"))
 	f.Add("autoscaler: {flags: {a__b: c}}")
+	f.Add("nodeGroups: [{name: a, cloudInit: {'<<': b}}]")
 	f.Add("nodeGroups:\n- &a {name: a, cloudInit: {a: [~, 'null', {b: !!binary aGk=}]}}\n- {<<: *a, name: b}")
 	f.Fuzz(func(t *testing.T, text string) {
 		cfg, err := Parse([]byte(text), ".")

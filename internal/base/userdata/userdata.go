@@ -48,7 +48,7 @@ func Encode(cloudConfig map[string]any) ([]byte, error) {
 func Retyped(cloudConfig map[string]any) []RetypedError {
 	var found []RetypedError
 	for key, value := range protect(cloudConfig) {
-		found = append(found, findRetyped(key, value)...)
+		found = slices.Concat(found, findRetyped(key, key), findRetyped(key, value))
 	}
 	slices.SortFunc(found, func(a, b RetypedError) int { return strings.Compare(a.Error(), b.Error()) })
 	return found
