@@ -67,7 +67,7 @@ func FuzzFlags(f *testing.F) {
 	f.Add("scan_interval", "10s")
 	f.Add("startup-taint", "a=b: [c]")
 	f.Fuzz(func(t *testing.T, name, value string) {
-		if !flagPattern.MatchString(name) || strings.ToValidUTF8(value, "") != value {
+		if !flagPattern.MatchString(name) || strings.ToValidUTF8(value, "") != value || Size(len(name+value)) > 64*KiB {
 			return
 		}
 		read := func(flags any) Flags {

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"multipass-autoscaler/internal/base/secret"
+	"multipass-autoscaler/internal/base/yamlfile"
 )
 
 func mustParse(t *testing.T, text string) *Config {
@@ -244,6 +248,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(mustRead(f, "testdata/many-problems.yaml"))
 	f.Add("autoscaler: {flags: {a__b: c}}")
 	f.Add("nodeGroups: [{name: a, cloudInit: {'<<': b}}]")
+	f.Add("nodeGroups: [{name: a, taints: ['a:NoSchedule'], cloudInit: {password: NoSchedule}}]")
 	f.Add("nodeGroups:\n- &a {name: a, cloudInit: {a: [~, 'null', {b: !!binary aGk=}]}}\n- {<<: *a, name: b}")
 	f.Fuzz(func(t *testing.T, text string) {
 		cfg, err := Parse([]byte(text), ".")
@@ -253,6 +258,10 @@ func FuzzParse(f *testing.F) {
 		printed, err := cfg.YAML()
 		if err != nil {
 			t.Fatal(err)
+		}
+		// A secret is masked wherever it shows, and defaults and aliases are written out.
+		if _, err := parseDocument(printed); strings.Contains(string(printed), secret.Mask) || errors.Is(err, errFileTooLarge) || errors.Is(err, yamlfile.ErrTooLarge) {
+			return
 		}
 		again, err := mustParse(t, string(printed)).YAML()
 		if err != nil {

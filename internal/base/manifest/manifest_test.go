@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -84,6 +85,10 @@ func FuzzParse(f *testing.F) {
 		objects, err := Parse([]byte(text))
 		var written bytes.Buffer
 		if err != nil || Write(&written, objects) != nil {
+			return
+		}
+		// Kubernetes' YAML library writes the key << as a merge, and U+0085 as a space.
+		if asJSON, _ := json.Marshal(objects); strings.Contains(written.String(), "<<:") || bytes.ContainsRune(asJSON, '\u0085') {
 			return
 		}
 		again := mustParse(t, written.String())

@@ -33,7 +33,8 @@ func FuzzHide(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, start, after string) {
 		link := url.URL{Scheme: "http", User: url.UserPassword("me", start+password), Host: "proxy:3128"}
 		got := Set{}.Hide(before + " " + link.String() + " abcdef." + token + " " + after)
-		if strings.Contains(got, password+"@proxy") || strings.Contains(got, token) {
+		// Outside a URL, nothing says that it is a password.
+		if strings.Contains(got, password+"@proxy") && !strings.Contains(before+" "+after, password) || strings.Contains(got, token) {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -114,7 +114,7 @@ func FuzzCheckFlag(f *testing.F) {
 func FuzzStalls(f *testing.F) {
 	f.Add("{autoscalerStatus: Initializing, message: a, clusterWide: {health: {status: Healthy}}}")
 	f.Add("nodeGroups: [{name: a, scaleUp: {status: Backoff}}, {name: b, health: {status: Unhealthy}}]")
-	states := regexp.MustCompile(`Initializing|Unhealthy|Backoff|\\|!!binary`) // Escapes can spell any word.
+	states := regexp.MustCompile(`Initializing|Unhealthy|Backoff|[\\!\x00]`) // Escapes, tags and UTF-16 can spell any word.
 	f.Fuzz(func(t *testing.T, status string) {
 		if stalls := ParseStatus(map[string]string{"status": status}).Stalls(); len(stalls) > 0 && !states.MatchString(status) {
 			t.Errorf("got %q", stalls)
