@@ -64,7 +64,7 @@ func FuzzFailure(f *testing.F) {
 	f.Add(multipasstest.Recorded(f, "launch/default-image-offline").Stderr)
 	f.Add(multipasstest.Recorded(f, "launch/ok-minimal").Stdout)
 	f.Fuzz(func(t *testing.T, stderr string) {
-		message := failure("launch", 2, stderr, nil).Error()
+		message := failure("launch", 2, stderr, nil).Cause()
 		if !utf8.ValidString(message) || strings.ContainsAny(message, "\x1b\b\r\n") || utf8.RuneCountInString(message) > 1200 {
 			t.Errorf("%q is not one short line of text", message)
 		}

@@ -70,8 +70,8 @@ func caveats(all []Variant) (notes []string) {
 				notes = append(notes, fmt.Sprintf("These groups have their own value in place of %s: %s.", setting.Key, strings.Join(groups, ", ")))
 			}
 		}
-		if slices.ContainsFunc(variant.Sandbox.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Running > 0 }) {
-			notes = append(notes, "Running standby VMs shorten the waits, and are not in the node-hours or the cost.")
+		if slices.ContainsFunc(variant.Sandbox.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Running+g.Standby.Suspended > 0 }) {
+			notes = append(notes, "Running and suspended standby VMs shorten the waits, and are not in the node-hours or the cost.")
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(notes)))
