@@ -32,7 +32,11 @@ await() {
 masquerades() { [[ $(iptables -w -t nat -S) == *FLANNEL-POSTRTG*MASQUERADE* ]]; }
 
 # This takes kube-proxy's rules, the way to another node's pods, and that node's way back.
-reaches_dns() { timeout 0.3 bash -c ': </dev/tcp/$0/53' "$DNS"; }
+# The first tries are short, as a packet that came too early is lost. Later ones leave time for a slow host.
+reaches_dns() {
+  local tenths=$((SECONDS + 1))
+  timeout "$((tenths / 10)).$((tenths % 10))" bash -c ': </dev/tcp/$0/53' "$DNS"
+}
 
 [[ $MASQUERADES != true ]] || await "flannel has not set up the way out of the cluster" masquerades
 [[ -z $DNS ]] || await "the cluster's DNS at $DNS does not answer" reaches_dns
