@@ -105,8 +105,13 @@ func (j *journey) wantMount(t *testing.T, vm string) {
 	}
 	word := rand.Text()
 	must.Succeed(t, os.WriteFile(j.path("shared/"+word), []byte(word), 0o644))
-	if got, err := j.multipass.Exec(j.ctx, vm, "cat", guestShared+"/"+word); got != word {
-		t.Errorf("%s does not see the shared directory: %v\n%s", vm, err, j.command(t, "status"))
+	var got string
+	j.eventually(t, func() (err error) { // On a busy host, Multipass gives up on its login.
+		got, err = j.multipass.Exec(j.ctx, vm, "sh", "-c", `cat "$0" 2>&1 || true`, guestShared+"/"+word)
+		return err
+	})
+	if got != word {
+		t.Errorf("%s does not see the shared directory: %s\n%s", vm, got, j.command(t, "status"))
 	}
 }
 
