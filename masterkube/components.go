@@ -111,7 +111,7 @@ func (s *setup) defineGateways(ctx context.Context) (err error) {
 	})
 	if len(definitions) == 0 {
 		origin := strings.TrimRight(cmp.Or(s.Config.Mirrors.GitHub, "https://github.com"), "/")
-		if definitions, err = manifest.ReadSource(ctx, origin+gatewayDefinitions); err != nil {
+		if definitions, err = s.download(ctx, origin+gatewayDefinitions); err != nil {
 			return fmt.Errorf("%w; check the network and mirrors.github, or list them in manifests", err)
 		}
 	}

@@ -92,6 +92,14 @@ func (s *setup) take(ctx context.Context, step step) error {
 
 // bringUp returns the failures that it has gone past as unapplied.
 func (s *setup) bringUp(ctx context.Context) (unapplied, err error) {
+	if s.server.Cache() != nil {
+		meanwhile, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go s.reportDownloads(meanwhile)
+		if !s.record.Complete {
+			go s.prefetch(meanwhile)
+		}
+	}
 	for _, step := range s.essentials() {
 		if err := s.take(ctx, step); err != nil {
 			return nil, err

@@ -16,8 +16,8 @@ import (
 func newCacheCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "See and clear the images and programs that your clusters and sandboxes share"}
 	cmd.AddCommand(
-		withCache(&cobra.Command{Use: "list", Short: "List the public images kept for nodes, and the programs kept for sandboxes"}, listCache),
-		withCache(&cobra.Command{Use: "clear", Short: "Delete those images and programs; nodes keep the images that they have"}, clearCache),
+		withCache(&cobra.Command{Use: "list", Short: "List the public images and packages kept for nodes, and the programs kept for sandboxes"}, listCache),
+		withCache(&cobra.Command{Use: "clear", Short: "Delete those images, packages and programs; nodes keep the images that they have"}, clearCache),
 	)
 	return cmd
 }

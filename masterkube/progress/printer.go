@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +12,11 @@ import (
 	"golang.org/x/term"
 )
 
-const frameInterval = 100 * time.Millisecond
+const (
+	frameInterval = 100 * time.Millisecond
+	// logInterval is how often output that is no terminal gets a line about the downloads of a step.
+	logInterval = 15 * time.Second
+)
 
 // Printer prints a line for each step, with its time. On a terminal it animates the step under way.
 type Printer struct {
@@ -19,10 +24,12 @@ type Printer struct {
 	// width is 0 unless out is a terminal.
 	width int
 
-	mu       sync.Mutex
-	title    string
-	activity string
-	started  time.Time
+	mu        sync.Mutex
+	title     string
+	activity  string
+	downloads string
+	// logged is when the step began, or a line about its downloads was last printed.
+	started, logged time.Time
 	// drawn is the length of the frame on the screen.
 	drawn int
 }
@@ -43,11 +50,18 @@ func (p *Printer) Report(event Event) {
 	switch event.Kind {
 	case Started:
 		p.title, p.activity, p.started = event.Text, "", time.Now()
+		p.logged = p.started
 		if p.width > 0 {
 			go p.animate(p.started)
 		}
 	case Working:
 		p.activity = event.Text
+	case Downloading:
+		p.downloads = event.Text
+		if p.width == 0 && p.downloads != "" && !p.started.IsZero() && time.Since(p.logged) >= logInterval {
+			p.printLine(p.describe(' ', p.downloads))
+			p.logged = time.Now()
+		}
 	case Succeeded:
 		p.finish('✓', event.Text)
 	case Failed:
@@ -102,6 +116,6 @@ func (p *Printer) draw(started time.Time, frame rune) bool {
 		return false
 	}
 	// A line that wraps cannot be erased.
-	p.overwrite(fmt.Sprintf("%.*s", p.width-1, p.describe(frame, p.activity)))
+	p.overwrite(fmt.Sprintf("%.*s", p.width-1, p.describe(frame, cmp.Or(p.downloads, p.activity))))
 	return true
 }

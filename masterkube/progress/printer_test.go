@@ -2,6 +2,7 @@ package progress
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -50,4 +51,19 @@ func TestATerminalGetsFramesThatFitItsWidth(t *testing.T) {
 	if !strings.HasSuffix(got, " ✗ Joining (0.0s)\n") {
 		t.Errorf("the animation outlived its step: %q", got)
 	}
+}
+
+func TestALogGetsALineNowAndThenAboutALongDownload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		report := Reporter(NewPrinter(&out).Report)
+		report(Event{Started, "Preparing"})
+		for second := 1; second < 40; second++ {
+			time.Sleep(time.Second)
+			report.Downloading(fmt.Sprint(second, " MiB"))
+		}
+		if want := "   Preparing (15.0s): 15 MiB\n   Preparing (30.0s): 30 MiB\n"; out.String() != want {
+			t.Errorf("got %q, want %q", &out, want)
+		}
+	})
 }

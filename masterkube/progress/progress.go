@@ -10,6 +10,8 @@ const (
 	Started Kind = "started"
 	// Working says what the step is doing now.
 	Working Kind = "working"
+	// Downloading says how the downloads go, whatever the step. Its text is empty once they have ended.
+	Downloading Kind = "downloading"
 	// Succeeded may have a remark as its text.
 	Succeeded Kind = "succeeded"
 	Failed    Kind = "failed"
@@ -39,6 +41,9 @@ func (r Reporter) Step(title string, work func() (remark string, err error)) err
 
 // Working says what the current step is doing.
 func (r Reporter) Working(activity string) { r(Event{Working, activity}) }
+
+// Downloading says how the downloads go, or with "" that they have ended.
+func (r Reporter) Downloading(text string) { r(Event{Downloading, text}) }
 
 // Warn reports something that does not stop the command.
 func (r Reporter) Warn(text string) { r(Event{Warning, text}) }

@@ -79,6 +79,14 @@ func (c *upCluster) downLeavesBelongings(t *testing.T) {
 	must.Succeed(t, wantText(c.cli.Run(t, "down"), "There is no cluster"))
 }
 
+// upAgainOffline has only what the first cluster left in the cache.
+func (c *upCluster) upAgainOffline(t *testing.T) {
+	defer host.CutLink()()
+	c.bringUp(t, "up", "-d")
+	must.Succeed(t, wantText(c.cli.Run(t, "cache", "list"), "(packages)"))
+	c.cli.Run(t, "down")
+}
+
 // downRemovesOnlyOurs needs a running provider, and ends it.
 func (c *servedCluster) downRemovesOnlyOurs(t *testing.T) {
 	c.cli.Run(t, "scale", c.cli.Status(t).GetGroups()[0].GetName(), "1", "--wait")

@@ -5,23 +5,14 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
 	"testing"
 
-	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
 var host *testbed.Host
 
 func TestMain(m *testing.M) {
-	if !rig.Inside() {
-		if err := downloadReleaseModules(); err != nil {
-			fmt.Fprintln(os.Stderr, "downloading the last release's modules:", err)
-			os.Exit(1)
-		}
-	}
 	testbed.Main(func(h *testbed.Host) int {
 		host = h
 		return m.Run()

@@ -155,9 +155,9 @@ func (c *servedCluster) launchFails(t *testing.T) {
 }
 
 func (c *servedCluster) standbyCommandCounts(t *testing.T) {
-	c.serve(t, plainGroup("warm", "standby: {running: 1}")+plainGroup("cold", "standby: {stopped: 1}"))
+	c.serve(t, plainGroup("warm", "standby: {running: 1}")+plainGroup("napping", "standby: {suspended: 1}")+plainGroup("cold", "standby: {stopped: 1}"))
 	// Scripts go over SSH. Only a VM that has booted may have to be asked for its address.
-	for group, allowed := range map[string][]string{"warm": {""}, "cold": {"start", "start transfer exec"}} {
+	for group, allowed := range map[string][]string{"warm": {""}, "napping": {"start"}, "cold": {"start", "start transfer exec"}} {
 		c.cli.Settle(t)
 		before := len(host.Commands())
 		c.cli.Run(t, "scale", group, "1", "--wait")
@@ -169,10 +169,15 @@ func (c *servedCluster) standbyCommandCounts(t *testing.T) {
 		if got := strings.Join(verbs, " "); !slices.Contains(allowed, got) {
 			t.Errorf("a node of %s took %q, want one of %q", group, got, allowed)
 		}
+		// A kubelet that starts without its certificate can hold its first pods up for 15 s.
+		if log := host.Shell(t, c.onlyNode(t, group).Name, "journalctl --no-pager --unit kubelet"); !strings.Contains(log, "Successfully registered node") || strings.Contains(log, "system:anonymous") {
+			t.Errorf("want the kubelet of %s to register, and never to call anonymously:\n%s", group, log)
+		}
 	}
 	// The stopped one skipped cloud-init for the boot that was waited for, and for that boot only.
 	host.Shell(t, c.onlyNode(t, "cold").Name, "[[ ! -e /run/cloud-init/status.json && ! -e /etc/cloud/cloud-init.disabled ]]")
 	c.cli.Run(t, "scale", "warm", "0")
+	c.cli.Run(t, "scale", "napping", "0")
 	c.cli.Run(t, "scale", "cold", "0")
 	c.agree(t)
 }

@@ -27,15 +27,12 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
-	"multipass-autoscaler/test/rig"
 	"multipass-autoscaler/test/testbed"
 )
 
 const (
 	// lateGroup has a launch in flight at the takeover.
 	lateGroup = "late"
-	// releasePort is where the release listens on the bridge.
-	releasePort = 8086
 )
 
 // takeover is a cluster that the release has made. Its cli is the release's until this build's first run.
@@ -58,19 +55,17 @@ type survivors struct {
 }
 
 func TestTakeover(t *testing.T) {
-	released := buildRelease(t)
+	released := testbed.BuildRelease(t)
 	host.Use(t)
 	c := &takeover{current: host.NewCLI(t, "")}
 	c.cli, c.autoscaled = c.current.WithProgram(released), os.Getenv(sandbox.AutoscalerVariable) != ""
-	// The release refuses a repository whose key has expired.
-	settings := strings.Replace(host.Settings(rig.Containerd2), "/kubernetes", "/unexpired", 1)
 	c.cli.Configure(t, fmt.Sprintf(`budget: {memory: 32Gi, disk: 1Ti}
 preloadImages: [%s]
 nodeGroups:
 - {name: %s, max: 6, standby: {running: 1, stopped: 1}, mounts: {%[3]q: /shared}}
 - {name: %[4]s, mounts: {%[3]q: /shared}}
 autoscaler: {deploy: %[5]t, flags: {scale-down-unneeded-time: 24h, scale-down-unready-time: 24h}}
-%[6]s`, testbed.Busybox, upGroup, awkwardDir(t), lateGroup, c.autoscaled, settings))
+%[6]s`, testbed.Busybox, upGroup, awkwardDir(t), lateGroup, c.autoscaled, host.ReleaseSettings()))
 	c.before = c.giveUserBelongings(t)
 	t.Cleanup(func() { c.endProvider(t) })
 
@@ -85,8 +80,8 @@ autoscaler: {deploy: %[5]t, flags: {scale-down-unneeded-time: 24h, scale-down-un
 }
 
 func (c *takeover) makeCluster(t *testing.T) {
-	must.Succeed(t, host.OpenPort(releasePort))
-	defer func() { must.Succeed(t, host.ClosePort(releasePort)) }()
+	must.Succeed(t, host.OpenPort(testbed.ReleasePort))
+	defer func() { must.Succeed(t, host.ClosePort(testbed.ReleasePort)) }()
 	c.bringUp(t, "up", "-d")
 	c.loadImage(t, earlyImage)
 	c.scale(t, 3)

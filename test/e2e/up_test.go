@@ -71,6 +71,7 @@ func TestUp(t *testing.T) {
 		{"host endpoints follow the nodes", c.endpointsFollowNodes},
 		{"operations and flame graphs look inside a node", func(t *testing.T) { checkInspection(t, c.cli, c.Cluster, upGroup) }},
 		{"down leaves what is the user's", c.downLeavesBelongings},
+		{"up after down needs no network", c.upAgainOffline},
 	})
 }
 

@@ -110,7 +110,8 @@ func (r *Rig) serveMirrors() error {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	go func() { _ = http.Serve(listener, mux) }() // It serves until the process ends.
+	r.link.Listener = listener
+	go func() { _ = http.Serve(&r.link, mux) }() // It serves until the process ends.
 	return nil
 }
 

@@ -44,6 +44,7 @@ type Rig struct {
 	host        *guest.Host
 	registry    *registry.Registry
 	storeClosed atomic.Bool
+	link        link
 }
 
 // open starts the mirrors and the daemon, in the namespaces that launch made.

@@ -27,6 +27,12 @@ type Host struct {
 
 // Main is rig.Main with the program built once.
 func Main(run func(*Host) int) {
+	if !rig.Inside() {
+		if err := downloadReleaseModules(); err != nil {
+			fmt.Fprintln(os.Stderr, "downloading the last release's modules:", err)
+			os.Exit(1)
+		}
+	}
 	rig.Main(func(r *rig.Rig) int {
 		// The rig has a /run of its own, which ends with it.
 		binary := filepath.Join("/run/rig/testbed", "multipass-autoscaler")

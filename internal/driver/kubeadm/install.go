@@ -79,11 +79,12 @@ func newInstall(options Options) (guest.Script, error) {
 	addRegistries(install, cfg)
 
 	minor := fmt.Sprintf("%d.%d", release.Major(), release.Minor())
-	packages := strings.TrimRight(cmp.Or(cfg.Mirrors.Kubernetes, "https://pkgs.k8s.io"), "/")
 	env := map[string]string{
 		"VERSION":        release.String(),
 		"MINOR":          minor,
-		"REPOSITORY":     packages + "/core:/stable:/v" + minor + "/deb/",
+		"REPOSITORY":     cfg.Mirrors.Packages() + "/core:/stable:/v" + minor + "/deb/",
+		"ARCHIVES":       strings.Join(cfg.Mirrors.Archives(), " "),
+		"HOST_CACHE":     registryURL,
 		"IMAGES_FROM":    cmp.Or(options.ImageRepository, "registry.k8s.io"),
 		"SYSTEMD_CGROUP": strconv.FormatBool(cfg.Kubeadm.KubeletArgs["cgroup-driver"] != "cgroupfs"),
 		"CNI_DIR":        "/etc/cni/net.d",

@@ -21,7 +21,7 @@ type CacheOptions struct {
 	Proxy func(*http.Request) (*url.URL, error)
 }
 
-// Cache keeps public images in a directory that several processes may use at once.
+// Cache keeps public images and packages in a directory that several processes may use at once.
 type Cache struct {
 	dir      cacheDir
 	upstream *upstream
@@ -32,20 +32,24 @@ func NewCache(options CacheOptions) *Cache {
 	return &Cache{cacheDir{options.Dir, options.Limit}, newUpstream(options.Mirrors, options.Proxy)}
 }
 
-// resolveTag always asks upstream, so that a moved tag is seen. Its last answer serves when it gives none.
+// resolveTag always asks upstream, so that a moved tag is seen.
 func (c *Cache) resolveTag(ctx context.Context, origin repository, tag string) (descriptor, error) {
-	name := origin.withTag(tag)
 	root, err := c.upstream.resolve(ctx, wanted{origin: origin, manifest: true}, tag)
+	if root.Size > maxManifestBytes {
+		return descriptor{}, errManifestLarge
+	}
+	return c.orLastKnown(origin.withTag(tag), root, err)
+}
+
+// orLastKnown remembers what upstream has said that a name stands for, and recalls that when it says nothing.
+func (c *Cache) orLastKnown(name string, root descriptor, err error) (descriptor, error) {
 	if err != nil {
 		known, unknown := c.dir.readName(nameFile(name))
 		if unknown != nil || isRefusal(err) {
 			return descriptor{}, err
 		}
-		glog.Infof("Answering for %q with the image that it last had: %v", name, err)
+		glog.Infof("Answering for %q with what it last was: %v", name, err)
 		root = known.Root
-	}
-	if root.Size > maxManifestBytes {
-		return descriptor{}, errManifestLarge
 	}
 	c.remember(name, root)
 	return root, nil

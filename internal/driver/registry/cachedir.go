@@ -28,8 +28,8 @@ var errNoRoom = errors.New("it does not fit in the cache")
 
 // cacheDir is all that processes share, and holds these files:
 //
-//	STEM.blob       a verified blob or manifest, whose time of modification is that of its last use
-//	STEM.name       an image's name and what it last stood for, with the same kind of time
+//	STEM.blob       a verified blob or manifest, or a file, whose time of modification is that of its last use
+//	STEM.name       an image's name or a file's URL, and what it last stood for, with the same kind of time
 //	STEM.claim      locked by whoever downloads STEM, so it is free once that process is killed
 //	STEM.SIZE.part  the download so far, which counts as SIZE bytes against the limit
 //	cache.lock      locked for a moment to make room, and to make or remove a claim

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (c *Cache) joinOrBegin(blob wanted) (blobFile, error) {
 	go func() {
 		defer started.end()
 		if err := started.finish(); err != nil {
-			logFailure(blob.origin.withDigest(blob.id), err)
+			logFailure(cmp.Or(blob.url, blob.origin.withDigest(blob.id)), err)
 		}
 	}()
 	return file, nil
@@ -89,8 +90,10 @@ func (d *download) begin(from *upstream, blob wanted) (file blobFile, err error)
 	if blob.manifest && self.Size > maxManifestBytes {
 		return blobFile{}, errManifestLarge
 	}
-	if d.source.Reader, err = verify(d.source.Reader, self, func() {}); err != nil {
-		return blobFile{}, err
+	if blob.url == "" {
+		if d.source.Reader, err = verify(d.source.Reader, self, func() {}); err != nil {
+			return blobFile{}, err
+		}
 	}
 	err = d.dir.locked(func() (err error) {
 		if err = d.dir.makeRoom(self.Size); err == nil {

@@ -20,6 +20,9 @@ type Cached struct {
 	Used time.Time
 }
 
+// Packages is the Name of the one entry for all files.
+const Packages = "(packages)"
+
 // cachedName is the content of a .name file.
 type cachedName struct {
 	Name string     `json:"name"`
@@ -71,11 +74,14 @@ func (c *Cache) List() (images []Cached, total int64, err error) {
 			held[file.stem] = file.size
 		}
 	}
+	packages := Cached{Name: Packages}
 	for _, file := range files {
 		if file.suffix != nameSuffix {
 			continue
 		}
-		if known, err := c.dir.readName(file.name); err == nil {
+		if known, err := c.dir.readName(file.name); err == nil && strings.Contains(known.Name, "://") {
+			packages.Size, packages.Used = packages.Size+held[stem(known.Root.Digest)], file.used
+		} else if err == nil {
 			blobs := sizes{}
 			if c.measure(known.Root.Digest, held, blobs); blobs.total() > 0 {
 				images = append(images, Cached{known.Name, blobs.total(), file.used})
@@ -83,6 +89,9 @@ func (c *Cache) List() (images []Cached, total int64, err error) {
 		}
 	}
 	slices.SortFunc(images, func(a, b Cached) int { return strings.Compare(a.Name, b.Name) })
+	if packages.Size > 0 {
+		images = append(images, packages)
+	}
 	return images, total, nil
 }
 

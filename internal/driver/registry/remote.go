@@ -72,7 +72,7 @@ func (r *Remote) resolve(ctx context.Context, name reference.Named) (digest.Dige
 }
 
 func (r *Remote) describe(ctx context.Context) error {
-	found, err := r.platformManifest(ctx)
+	found, err := platformManifest(r.Digest, func(id digest.Digest) (manifest, error) { return r.manifest(ctx, id) })
 	if err != nil {
 		return err
 	}
@@ -96,8 +96,9 @@ func (r *Remote) describe(ctx context.Context) error {
 	return nil
 }
 
-func (r *Remote) platformManifest(ctx context.Context) (manifest, error) {
-	root, err := r.manifest(ctx, r.Digest)
+// platformManifest returns an image's manifest for Linux on this host's architecture.
+func platformManifest(id digest.Digest, read func(digest.Digest) (manifest, error)) (manifest, error) {
+	root, err := read(id)
 	if err != nil || len(root.Manifests) == 0 {
 		return root, err
 	}
@@ -105,7 +106,7 @@ func (r *Remote) platformManifest(ctx context.Context) (manifest, error) {
 	if i < 0 {
 		return manifest{}, fmt.Errorf("it has no build for linux/%s", runtime.GOARCH)
 	}
-	return r.manifest(ctx, root.Manifests[i].Digest)
+	return read(root.Manifests[i].Digest)
 }
 
 func runsHere(platform *ocispec.Platform) bool {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -21,9 +22,13 @@ import (
 
 var errNotAtMirror = errors.New("the mirror lacks it, and the registry does not answer")
 
-// wanted is a blob or a manifest, and where to ask for it.
+const userAgent = "multipass-autoscaler"
+
+// wanted is a blob, a manifest or a file, and where to ask for it.
 type wanted struct {
-	origin   repository
+	origin repository
+	// url is set for a file, in place of the origin.
+	url      string
 	id       digest.Digest
 	manifest bool
 }
@@ -35,6 +40,7 @@ type upstream struct {
 	mirrorOnly bool
 	network    *network
 	tokens     auth.Cache
+	received   atomic.Int64
 
 	resolveTimeout time.Duration
 	// stallTimeout is below the 30 seconds that containerd waits for an answer.
@@ -60,20 +66,30 @@ func (u *upstream) resolve(ctx context.Context, blob wanted, reference string) (
 }
 
 func (u *upstream) fetch(ctx context.Context, blob wanted) (found body, err error) {
-	err = u.ask(blob, func(store oras.BlobStore) error {
-		ctx, cancel := context.WithCancelCause(ctx)
-		watched := &watchedBody{cancel: cancel, timeout: u.stallTimeout}
-		watched.timer = time.AfterFunc(u.stallTimeout, func() { cancel(errStalled) })
-		self, content, err := store.FetchReference(ctx, blob.id.String())
-		if err != nil {
-			watched.stop()
-			return err
-		}
-		watched.content = content
-		found = body{watched, watched, self}
-		return nil
+	if blob.url != "" {
+		return u.watch(ctx, func(ctx context.Context) (descriptor, io.ReadCloser, error) { return u.fetchFile(ctx, blob) })
+	}
+	err = u.ask(blob, func(store oras.BlobStore) (err error) {
+		found, err = u.watch(ctx, func(ctx context.Context) (descriptor, io.ReadCloser, error) {
+			return store.FetchReference(ctx, blob.id.String())
+		})
+		return err
 	})
 	return found, err
+}
+
+// watch gives up on a download that stalls.
+func (u *upstream) watch(ctx context.Context, begin func(context.Context) (descriptor, io.ReadCloser, error)) (body, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	watched := &watchedBody{cancel: cancel, timeout: u.stallTimeout, received: &u.received}
+	watched.timer = time.AfterFunc(u.stallTimeout, func() { cancel(errStalled) })
+	self, content, err := begin(ctx)
+	if err != nil {
+		watched.stop()
+		return body{}, err
+	}
+	watched.content = content
+	return body{watched, watched, self}, nil
 }
 
 // ask tries the mirror, if there is one, and then the registry, which has the last word.
@@ -110,7 +126,7 @@ func (u *upstream) ask(blob wanted, try func(oras.BlobStore) error) error {
 func (u *upstream) client(mirrorHost string) *auth.Client {
 	return &auth.Client{
 		Client: &http.Client{Transport: guard{u.network, mirrorHost}},
-		Header: http.Header{"User-Agent": {"multipass-autoscaler"}},
+		Header: http.Header{"User-Agent": {userAgent}},
 		Cache:  u.tokens,
 		// The guard covers token realms too.
 		BlockedRealmPrefixes: []netip.Prefix{},
@@ -143,15 +159,18 @@ func (m mirrorClient) Do(r *http.Request) (*http.Response, error) {
 
 // watchedBody cancels its request when no bytes have come for a while.
 type watchedBody struct {
-	content io.ReadCloser
-	cancel  context.CancelCauseFunc
-	timer   *time.Timer
-	timeout time.Duration
+	content  io.ReadCloser
+	cancel   context.CancelCauseFunc
+	timer    *time.Timer
+	timeout  time.Duration
+	received *atomic.Int64
 }
 
 func (w *watchedBody) Read(p []byte) (int, error) {
 	w.timer.Reset(w.timeout)
-	return w.content.Read(p)
+	n, err := w.content.Read(p)
+	w.received.Add(int64(n))
+	return n, err
 }
 
 func (w *watchedBody) Close() error {

@@ -28,6 +28,8 @@ const (
 // images serves the cluster's own images and the host's cache to guests, and takes pushes.
 type images struct {
 	local *registry.Local
+	// cache is nil if it is turned off.
+	cache *registry.Cache
 	// pulls is in memory, so that no other user of the host can read the images.
 	pulls, pushes httpService
 }
@@ -66,17 +68,21 @@ func (s *Server) openImages() (err error) {
 	if s.options.OfferImages == nil {
 		return nil
 	}
-	var cache *registry.Cache
+	handler := registry.PullHandler(i.local, nil)
 	if cfg.Registry.CacheSize > 0 {
-		if cache, err = NewCache(cfg); err != nil {
+		if i.cache, err = NewCache(cfg); err != nil {
 			return fmt.Errorf("%w; or set registry.cacheSize to 0Gi", err)
 		}
+		handler = registry.WithFiles(registry.PullHandler(i.local, i.cache), i.cache, append(cfg.Mirrors.Archives(), cfg.Mirrors.Packages()))
 	}
 	pipe := bufconn.Listen(pipeSize)
-	i.pulls = httpService{&http.Server{Handler: underOneName(cfg.Registry, registry.PullHandler(i.local, cache)), ReadHeaderTimeout: headerTimeout}, pipe}
+	i.pulls = httpService{&http.Server{Handler: underOneName(cfg.Registry, handler), ReadHeaderTimeout: headerTimeout}, pipe}
 	s.options.OfferImages(pipe.Dial)
 	return nil
 }
+
+// Cache is nil if the config turns it off, or there are no guests.
+func (s *Server) Cache() *registry.Cache { return s.images.cache }
 
 // underOneName finds a pushed image under 127.0.0.1 too.
 func underOneName(settings config.Registry, pull http.Handler) http.Handler {

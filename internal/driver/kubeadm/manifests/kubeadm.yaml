@@ -7,6 +7,7 @@ localAPIEndpoint: {advertiseAddress: {{json .Address}}}
 nodeRegistration:
   name: {{json .Name}}
   kubeletExtraArgs: {{json .KubeletArgs}}
+  imagePullSerial: false
 patches: {directory: patches}
 timeouts:
   kubeletHealthCheck: {{json .Boot}}

@@ -8,6 +8,11 @@ patiently() {
   done
 }
 
+# apt_get takes the distribution's packages through $CACHE, if that is set. Those of an HTTPS mirror come direct.
 apt_get() {
-  patiently apt-get -qy -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "$@"
+  local archive proxies=()
+  for archive in ${CACHE:+$ARCHIVES}; do
+    [[ ! $archive =~ ^http://([^/:]+) ]] || proxies+=(-o "Acquire::http::Proxy::${BASH_REMATCH[1]}=$CACHE")
+  done
+  patiently apt-get -qy -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "${proxies[@]}" "$@"
 }

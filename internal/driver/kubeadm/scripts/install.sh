@@ -3,6 +3,8 @@
 #   VERSION         1.36 for the newest patch release, or 1.36.8
 #   MINOR           1.36
 #   REPOSITORY      the package repository of that minor version
+#   ARCHIVES        the URLs of the distribution's packages
+#   HOST_CACHE      where the provider serves the packages of both
 #   IMAGES_FROM     the repository of kubeadm's images
 #   SYSTEMD_CGROUP  true or false, as the kubelet's cgroup driver needs
 #   CNI_DIR         where containerd finds the pod network's configuration
@@ -66,7 +68,10 @@ set_clock
 chmod 600 rootfs/etc/containerd/proxy.env
 cp -r rootfs/. /
 source registries.sh
-packages_installed || install_packages
+if ! packages_installed && ! CACHE=$HOST_CACHE bash -euo pipefail -c "$(declare -f); install_packages"; then
+  echo "trying again without the host's cache"
+  install_packages
+fi
 configure_kernel
 
 release=v$VERSION

@@ -1,13 +1,14 @@
-# Functions that fetch Kubernetes $VERSION from the package repository $REPOSITORY.
+# Functions that fetch Kubernetes $VERSION from the package repository $REPOSITORY, through $CACHE if that is set.
 #
 # apt is not given that repository: it refuses one whose key has expired, and a repository gets a
 # renewed key only with a new release. So the chain from the key to each package is checked here.
 
 # download gives up on a transfer that stalls, and tries again unless the server has said that there is no such file.
 download() {
-  local answer
+  local answer from=("$REPOSITORY$1")
+  [[ -z ${CACHE-} ]] || from=(--noproxy '*' --request-target "$REPOSITORY$1" "$CACHE")
   for _ in 1 2 3; do
-    answer=$(curl -fsSL --connect-timeout 20 --speed-limit 1 --speed-time 20 -w '%{http_code}' -o "${1##*/}" "$REPOSITORY$1") && return
+    answer=$(curl -fsSL --connect-timeout 20 --speed-limit 1 --speed-time 20 -w '%{http_code}' -o "${1##*/}" "${from[@]}") && return
     [[ $answer != 404 ]] || break
   done
   return 1

@@ -1,20 +1,29 @@
 //go:build e2e
 
-package e2e
+package testbed
 
 import (
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"multipass-autoscaler/test/must"
-	"multipass-autoscaler/test/testbed"
+	"multipass-autoscaler/test/rig"
 )
 
 // release is the last commit whose store has format 1, and whose guests call the host.
 const release = "b4d3537"
+
+// ReleasePort is where the release listens on the bridge.
+const ReleasePort = 8086
+
+// ReleaseSettings is Settings for the release too, which refuses a repository whose key has expired.
+func (h *Host) ReleaseSettings() string {
+	return strings.Replace(h.Settings(rig.Containerd2), "/kubernetes", "/unexpired", 1)
+}
 
 func cloneHasRelease() bool {
 	return exec.Command("git", "cat-file", "-e", release+"^{commit}").Run() == nil
@@ -23,7 +32,7 @@ func cloneHasRelease() bool {
 // inRelease runs a shell command among the release's files, which it unpacks in a directory.
 func inRelease(dir, command string) error {
 	const unpack = `git -C "$(git rev-parse --show-toplevel)" archive "$1" | tar -x -C "$2"; cd "$2"; `
-	_, err := testbed.Output(exec.Command("bash", "-euo", "pipefail", "-c", unpack+command, "bash", release, dir))
+	_, err := Output(exec.Command("bash", "-euo", "pipefail", "-c", unpack+command, "bash", release, dir))
 	return err
 }
 
@@ -39,8 +48,8 @@ func downloadReleaseModules() error {
 	return errors.Join(inRelease(dir, "go mod download"), os.RemoveAll(dir))
 }
 
-// buildRelease returns the path of its program.
-func buildRelease(t *testing.T) string {
+// BuildRelease returns the path of its program.
+func BuildRelease(t testing.TB) string {
 	if !cloneHasRelease() {
 		t.Skipf("this clone lacks the commit %s; run git fetch --unshallow", release)
 	}
