@@ -43,6 +43,8 @@ type fleet struct {
 	backoffs backoffs
 	faults   faults
 	clock    awakeClock
+	// quietUntil ends the headStart of the newest node.
+	quietUntil time.Duration
 	// suspendFailures counts the VMs that have failed to suspend or to wake since one last woke.
 	suspendFailures int
 }

@@ -8,7 +8,11 @@ import (
 	"multipass-autoscaler/provider/lifecycle"
 )
 
-const suffixLength = 5
+const (
+	suffixLength = 5
+	// headStart is how long a new node's first pods have the host to themselves, before the pools are filled again.
+	headStart = 2 * time.Second
+)
 
 // demand is what somebody is waiting for.
 type demand struct {
@@ -18,7 +22,7 @@ type demand struct {
 }
 
 func (f *fleet) demand() demand {
-	d := demand{recipes: map[string]bool{}}
+	d := demand{waiting: f.clock.now < f.quietUntil, recipes: map[string]bool{}}
 	for _, in := range f.instances.rows {
 		if m := f.machines.get(in.Machine); in.launching() && (m == nil || m.State == lifecycle.Planned) {
 			d.recipes[f.groups[in.Group].Recipe] = true

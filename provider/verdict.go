@@ -119,6 +119,7 @@ func (f *fleet) welcome(in *instance, m *lifecycle.Machine) {
 	took := time.Since(in.requested())
 	f.enter(in, Running, "Ready", fmt.Sprintf("Ready %s after the request", took.Round(100*time.Millisecond)))
 	f.events[len(f.events)-1].ReadyAfter = took
+	f.quietUntil = f.clock.now + headStart
 	f.backoffs.forgive(source{lifecycle.RoleNode, m.Group}, f.request(in).since)
 	if m.Cloned() {
 		delete(f.backoffs, clonesOf(m))

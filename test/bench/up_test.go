@@ -50,14 +50,13 @@ func BenchmarkUp(b *testing.B) {
 
 	release, current := timings{}, timings{}
 	for range *repetitions {
-		cli := newUser(b).WithProgram(released)
-		release.firstCluster(b, cli)
-		cli = newUser(b)
+		cli := newUser(b)
 		current.firstCluster(b, cli)
 		current.upAndDown(b, secondUp, cli)
 		mend := host.CutLink()
 		current.upAndDown(b, offlineUp, cli)
 		mend()
+		release.firstCluster(b, newUser(b).WithProgram(released))
 	}
 
 	var rows []upRow
@@ -91,6 +90,13 @@ func newUser(b *testing.B) *testbed.CLI {
 		os.Getenv(sandbox.AutoscalerVariable) != "", host.ReleaseSettings()))
 }
 
+// up shows its steps with their times.
+func up(b *testing.B, cli *testbed.CLI) {
+	cmd := cli.Command(b.Context(), "up", "--detach")
+	cmd.Stderr = os.Stderr
+	must.Succeed(b, cmd.Run())
+}
+
 type timings map[string][]float64
 
 func (t timings) add(name string, work func()) {
@@ -101,12 +107,12 @@ func (t timings) add(name string, work func()) {
 }
 
 func (t timings) upAndDown(b *testing.B, name string, cli *testbed.CLI) {
-	t.add(name, func() { cli.Run(b, "up", "--detach") })
-	cli.Run(b, "down", "--force")
+	t.add(name, func() { up(b, cli) })
+	cli.Run(b, "down")
 }
 
 func (t timings) firstCluster(b *testing.B, cli *testbed.CLI) {
-	t.add(firstUp, func() { cli.Run(b, "up", "--detach") })
+	t.add(firstUp, func() { up(b, cli) })
 	cluster := testbed.Connect(b, statedir.Kubeconfig(cli.StateDir))
 	addNodeWithPod := func(count string) {
 		cli.Run(b, "scale", "small", count)
@@ -118,5 +124,5 @@ func (t timings) firstCluster(b *testing.B, cli *testbed.CLI) {
 	addNodeWithPod("1")
 	cli.Settle(b)
 	t.add(largeNode, func() { addNodeWithPod("2") })
-	cli.Run(b, "down", "--force")
+	cli.Run(b, "down")
 }

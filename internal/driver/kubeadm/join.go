@@ -36,7 +36,7 @@ func (b *Bootstrap) Join(ctx context.Context, vm string, node blueprint.Registra
 	}
 	join := script("join")
 	join.Args, join.AwaitsSSH = b.Config.Kubeadm.JoinArgs, true
-	join.Env = map[string]string{"ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint, "HUGE_PAGES": hugePages(node.Group.Resources)}
+	join.Env = map[string]string{"NODE": vm, "ENDPOINT_HOST": host, "ENDPOINT_ADDRESS": endpoint, "HUGE_PAGES": hugePages(node.Group.Resources)}
 	join.Files["entropy"], join.Files["kubelet.pem"] = rand.Text()+rand.Text(), string(invitation.Certificate)
 	join.Files["join.json"] = string(configuration)
 	addPatches(join, b.Config.Kubeadm)

@@ -25,7 +25,7 @@ await() {
       echo "network $1"
       exit
     fi
-    sleep 0.1
+    sleep 0.05
   done
 }
 
@@ -34,7 +34,7 @@ masquerades() { [[ $(iptables -w -t nat -S) == *FLANNEL-POSTRTG*MASQUERADE* ]]; 
 # This takes kube-proxy's rules, the way to another node's pods, and that node's way back.
 # The first tries are short, as a packet that came too early is lost. Later ones leave time for a slow host.
 reaches_dns() {
-  local tenths=$((SECONDS + 1))
+  local tenths=$((SECONDS < 5 ? 1 : SECONDS))
   timeout "$((tenths / 10)).$((tenths % 10))" bash -c ': </dev/tcp/$0/53' "$DNS"
 }
 

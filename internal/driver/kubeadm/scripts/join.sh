@@ -1,5 +1,6 @@
 # Joins the cluster that join.json describes. The arguments are for kubeadm.
 #
+#   NODE                             the name of the Node
 #   ENDPOINT_HOST, ENDPOINT_ADDRESS  the API server's name and, if DNS does not know it, its address
 #   HUGE_PAGES                       words of the form SIZE_IN_KIB:COUNT
 exec >&2
@@ -36,6 +37,13 @@ if [[ -s kubelet.pem ]]; then
   install -D -m 600 kubelet.pem /var/lib/kubelet/pki/kubelet-client-first.pem
   ln -sf /var/lib/kubelet/pki/kubelet-client-{first,current}.pem
 fi
+
+# The kubelet would sign its own serving certificate too, but with two new RSA keys, which take half of its start.
+(
+  umask 077
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -keyout kubelet.key -out kubelet.crt \
+    -subj "/CN=$NODE" -addext "subjectAltName=DNS:$NODE" -addext extendedKeyUsage=serverAuth 2>/dev/null
+) && install -D -m 600 -t /var/lib/kubelet/pki kubelet.key kubelet.crt
 
 # SSH can answer before containerd does. Only the kubelet needs it, and systemd makes that wait.
 # kubeadm refuses "all" beside any other name.
