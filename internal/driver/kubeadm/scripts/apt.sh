@@ -10,9 +10,14 @@ patiently() {
 
 # apt_get takes the distribution's packages through $CACHE, if that is set. Those of an HTTPS mirror come direct.
 apt_get() {
-  local archive proxies=()
-  for archive in ${CACHE:+$ARCHIVES}; do
-    [[ ! $archive =~ ^http://([^/:]+) ]] || proxies+=(-o "Acquire::http::Proxy::${BASH_REMATCH[1]}=$CACHE")
-  done
-  patiently apt-get -qy -o Acquire::Retries=3 -o Dpkg::Options::=--force-confold "${proxies[@]}" "$@"
+  local archive options=(Acquire::Retries=3 Dpkg::Options::=--force-confold)
+  if [[ -n ${CACHE-} ]]; then
+    # With the lists that the first boot has fetched, apt would not ask for them, and the cache would lack them when offline.
+    mkdir -p lists/partial
+    options+=("Dir::State::lists=$PWD/lists" Acquire::Languages=none Acquire::IndexTargets::deb::{CNF,DEP-11}::DefaultEnabled=false)
+    for archive in $ARCHIVES; do
+      [[ ! $archive =~ ^http://([^/:]+) ]] || options+=("Acquire::http::Proxy::${BASH_REMATCH[1]}=$CACHE")
+    done
+  fi
+  patiently apt-get -qy "${options[@]/#/--option=}" "$@"
 }
