@@ -2,12 +2,14 @@ package masterkube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -133,15 +135,30 @@ func (s *setup) connect(ctx context.Context) (err error) {
 	if s.objects, err = manifest.NewClient(s.api); err != nil {
 		return err
 	}
+	if err := s.awaitAPIServer(ctx, 0); err != nil {
+		return err
+	}
+	s.nodes, err = kubeadm.Connect(ctx, s.api, s.Config.Kubeadm, s.timeouts())
+	return err
+}
+
+// awaitAPIServer returns once it has been ready for a time without a break.
+func (s *setup) awaitAPIServer(ctx context.Context, steadyFor time.Duration) error {
 	s.Report.Working("waiting for the API server")
-	err = retry.For(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
-		return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(s.timeouts().Answer()).Do(ctx).Error()
+	since := time.Now()
+	err := retry.For(ctx, s.timeouts().Boot(), func(ctx context.Context) error {
+		err := s.client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(s.timeouts().Answer()).Do(ctx).Error()
+		if err != nil {
+			since = time.Now()
+		} else if time.Since(since) < steadyFor {
+			return errors.New("it keeps going away")
+		}
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("the API server at %s is not ready: %w", s.api.Host, err)
 	}
-	s.nodes, err = kubeadm.Connect(ctx, s.api, s.Config.Kubeadm, s.timeouts())
-	return err
+	return nil
 }
 
 // dialAPIServer goes to wherever the control plane is now.

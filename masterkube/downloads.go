@@ -73,8 +73,9 @@ func (s *setup) reportDownloads(ctx context.Context) {
 // download gets the objects at a URL of ours from the cache or, if that cannot, by itself.
 func (s *setup) download(ctx context.Context, url string) ([]manifest.Object, error) {
 	if cache := s.server.Cache(); cache != nil {
-		if text, err := cache.ReadFile(ctx, url); err == nil {
-			return manifest.Parse(text)
+		text, _ := cache.ReadFile(ctx, url) // A failure gives no text, and so no objects.
+		if objects, err := manifest.Parse(text); err == nil && len(objects) > 0 {
+			return objects, nil
 		}
 	}
 	return manifest.ReadSource(ctx, url)

@@ -64,6 +64,10 @@ func (s *setup) upgradeControlPlane(ctx context.Context) (remark string, err err
 	if err := s.drivers.Bootstrap.UpgradeControlPlane(upgrading, s.record.ControlPlane); err != nil {
 		return "", fmt.Errorf("%w\nRun `upgrade` again, or set kubernetesVersion back to %s and run `up`", err, s.record.Fixed[provider.VersionKey])
 	}
+	// Seconds after it starts, the new kubelet may replace the control plane's pods once more.
+	if err := s.awaitAPIServer(ctx, s.timeouts().Answer()/2); err != nil {
+		return "", err
+	}
 	s.nodes.Close()
 	if err := s.connect(ctx); err != nil {
 		return "", err

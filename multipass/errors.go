@@ -78,6 +78,7 @@ var restart = cmp.Or(map[string]string{
 }[runtime.GOOS], "`sudo snap restart multipass`")
 
 var advice = map[error]string{
+	errNoSuspend:    "use standby.stopped in place of standby.suspended",
 	ErrNotInstalled: "install it from https://canonical.com/multipass, or set multipass.command",
 	ErrNotAuthenticated: "run this without sudo, as the user who first used Multipass; " +
 		"or have that user run `multipass set local.passphrase`, and then run `multipass authenticate`",

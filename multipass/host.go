@@ -32,8 +32,13 @@ func (v Version) CanClone(driver string) bool {
 	return v.AtLeast(1, 15) && driver != "lxd" && driver != "libvirt"
 }
 
-// CanSuspend reports whether Suspend works with a driver.
-func CanSuspend(driver string) bool { return driver != "lxd" && driver != "applevz" }
+// CheckSuspend refuses a driver with which Suspend does not work.
+func CheckSuspend(driver string) error {
+	if driver == "lxd" || driver == "applevz" {
+		return &Error{Verb: "suspend", Kind: errNoSuspend, Detail: "the driver " + driver + " cannot suspend a VM"}
+	}
+	return nil
+}
 
 // SuspendsWell reports whether a driver's guests have been seen to join a cluster after Suspend and Start.
 func SuspendsWell(driver string) bool { return driver == "qemu" }

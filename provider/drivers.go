@@ -122,13 +122,13 @@ type Backend struct {
 	Driver   string
 	Release  string
 	CanClone bool
-	// CanSuspend is true if the driver has that command, and SuspendsWell if its VMs are known to wake fit to join.
-	CanSuspend, SuspendsWell bool
+	// SuspendsWell is true if the driver's VMs are known to wake fit to join.
+	SuspendsWell bool
 	// NeedsStop is true if a guest that shuts down by itself is started again at the host's next boot.
 	NeedsStop bool
 	// Succeeds names the driver, if any, whose VMs Multipass migrates to this one. It leaves copies behind.
 	Succeeds string
-	// Unfit says why the driver's VMs cannot be nodes, if they cannot.
+	// Unfit says why the driver's VMs cannot be what the config asks for, if they cannot.
 	Unfit error
 }
 

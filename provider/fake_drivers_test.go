@@ -115,7 +115,7 @@ func (f fakeDrivers) on(ctx context.Context, operation, name string, power lifec
 func (f fakeDrivers) Backend(ctx context.Context) (Backend, error) {
 	answer := make(chan Backend, 1)
 	if err := f.call(ctx, "backend", "", 0, func(trouble) error {
-		answer <- Backend{Driver: f.driver, CanClone: f.canClone, CanSuspend: f.driver != "lxd", SuspendsWell: f.driver == "qemu", Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
+		answer <- Backend{Driver: f.driver, CanClone: f.canClone, SuspendsWell: f.driver == "qemu", Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
 		return nil
 	}); err != nil {
 		return Backend{}, err

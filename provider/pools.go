@@ -1,9 +1,6 @@
 package provider
 
 import (
-	"fmt"
-	"slices"
-
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/provider/capacity"
@@ -19,9 +16,7 @@ func (f *fleet) fillPools(hosts capacity.Hosts) {
 		wanted := f.standbyWanted(configured)
 		f.planTemplate(hosts, group, capacity.Share{CPUs: group.CPUs, Memory: group.Memory})
 		f.fillPool(hosts, group, lifecycle.GoalRun, wanted.Running)
-		if f.listing.backend.CanSuspend {
-			f.fillPool(hosts, group, lifecycle.GoalSuspend, wanted.Suspended)
-		}
+		f.fillPool(hosts, group, lifecycle.GoalSuspend, wanted.Suspended)
 		f.fillPool(hosts, group, lifecycle.GoalStop, wanted.Stopped)
 	}
 }
@@ -73,14 +68,4 @@ func (f *fleet) judgeSuspension(m *lifecycle.Machine, work lifecycle.Work, err e
 	case f.suspendFailures < suspendStrikes:
 		f.suspendFailures = 0
 	}
-}
-
-// checkSuspended fails if the config asks for suspended VMs of a driver that has none.
-func (f *fleet) checkSuspended() error {
-	backend := f.listing.backend
-	asking := slices.IndexFunc(f.config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Suspended > 0 })
-	if asking < 0 || backend.Driver == "" || backend.CanSuspend {
-		return nil
-	}
-	return fmt.Errorf("%s: Multipass's driver %s cannot suspend a VM; use standby.stopped", f.config.NodeGroups[asking].Key("standby.suspended"), backend.Driver)
 }

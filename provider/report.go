@@ -40,7 +40,7 @@ func (p *Provider) Status() Status {
 			status.Machines = append(status.Machines, r.machine(m))
 		}
 	}
-	for _, problem := range []error{p.listing.backend.Unfit, p.checkSuspended(), p.listing.err, p.storeError} {
+	for _, problem := range []error{p.listing.backend.Unfit, p.listing.err, p.storeError} {
 		if problem != nil {
 			status.Problems = append(status.Problems, problem.Error())
 		}

@@ -54,6 +54,9 @@ func (p *Provider) choose(m *lifecycle.Machine, next lifecycle.Step, t *turn, d 
 	if p.runner.lanes[lane] >= lane.limit(p.config.Multipass.Parallelism) {
 		return nil
 	}
+	if next.Work == lifecycle.Resume && p.holdsDaemon() {
+		return nil // It has only seconds, which must not be spent in Multipass's queue.
+	}
 	s := &step{Step: next, lane: lane, turn: t}
 	if next.Work == lifecycle.Clone {
 		s.templateTurn = &p.vm(p.machines.template(m.Recipe).Name).doing
@@ -87,6 +90,16 @@ func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane
 	default:
 		return requestLane
 	}
+}
+
+// holdsDaemon reports whether work is under way during which Multipass answers nobody.
+func (f *fleet) holdsDaemon() bool {
+	for _, vm := range f.live {
+		if vm.doing.work == lifecycle.Suspend || vm.doing.work == lifecycle.Clone {
+			return true
+		}
+	}
+	return false
 }
 
 // holdsBackClones reports whether a requested VM is about to be started. Each of its commands would

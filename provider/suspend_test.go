@@ -29,14 +29,13 @@ func TestAsleepFollowsTheDriver(t *testing.T) {
 	}
 }
 
-func TestSuspendedIsRefusedByADriverThatCannot(t *testing.T) {
-	run(t, nil, func(h *harness) {
-		h.locked(func() { h.driver = "lxd" })
-		withPool(config.Standby{Suspended: 1})(h.config)
-		h.start()
-		h.wait(5 * time.Minute)
-		h.equal("problems", h.p.Status().Problems, "[nodeGroups[0].standby.suspended: Multipass's driver lxd cannot suspend a VM; use standby.stopped]")
-		h.equal("standby VMs", len(h.named(lifecycle.RoleStandby)), 0)
+func TestFailuresToSuspendAreNotHeldAgainstTheTemplate(t *testing.T) {
+	run(t, withPool(config.Standby{Suspended: 1}), func(h *harness) {
+		for range templateStrikes {
+			h.trouble("suspend", refuse)
+		}
+		h.untilPool(config.Standby{Suspended: 1})
+		h.equal("templates made", h.count("seal"), 1)
 	})
 }
 

@@ -48,12 +48,10 @@ func (f *fleet) carryOut(verdict lifecycle.Verdict, m *lifecycle.Machine, failur
 			source.role, source.name = lifecycle.RoleTemplate, m.Recipe
 		}
 		f.backoffs.fail(source, f.clock.now, failure.Message)
-		f.strikeTemplate(m, failure)
+		f.strikeTemplate(m, failure, o)
 		f.requeue(m, failure.Message)
 	case lifecycle.Failed:
-		if !o.Request.Rehearsed {
-			f.strikeTemplate(m, failure)
-		}
+		f.strikeTemplate(m, failure, o)
 		if in != nil {
 			f.fail(in, failure)
 		} else {
@@ -77,9 +75,10 @@ func (f *fleet) requeue(m *lifecycle.Machine, why string) {
 }
 
 // strikeTemplate replaces a template whose clones keep failing: it may be spoiled in a way that no listing shows.
-func (f *fleet) strikeTemplate(clone *lifecycle.Machine, failure lifecycle.Failure) {
+func (f *fleet) strikeTemplate(clone *lifecycle.Machine, failure lifecycle.Failure, o lifecycle.Observed) {
 	template := f.machines.template(clone.Recipe)
-	if template == nil || !clone.Cloned() || failure.Code == lifecycle.OutOfResources {
+	blameless := o.Request.Rehearsed || failure.Code == lifecycle.OutOfResources || o.Failed == lifecycle.Suspend || o.Failed == lifecycle.Resume
+	if template == nil || !clone.Cloned() || blameless {
 		return
 	}
 	if strikes := f.backoffs.fail(clonesOf(clone), f.clock.now, failure.Message); strikes >= templateStrikes {

@@ -53,9 +53,15 @@ func (h *Host) Backend(ctx context.Context) (provider.Backend, error) {
 	}
 	return provider.Backend{
 		Driver: driver, Release: version.Daemon, CanClone: version.CanClone(driver), NeedsStop: multipass.ForgetsShutdown(driver),
-		CanSuspend: multipass.CanSuspend(driver), SuspendsWell: multipass.SuspendsWell(driver),
-		Succeeds: multipass.Predecessor(driver), Unfit: multipass.CheckBridge(driver),
+		SuspendsWell: multipass.SuspendsWell(driver), Succeeds: multipass.Predecessor(driver), Unfit: h.checkFit(driver),
 	}, nil
+}
+
+func (h *Host) checkFit(driver string) error {
+	if slices.ContainsFunc(h.config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Suspended > 0 }) {
+		return cmp.Or(multipass.CheckBridge(driver), multipass.CheckSuspend(driver))
+	}
+	return multipass.CheckBridge(driver)
 }
 
 var powers = map[multipass.State]lifecycle.Power{

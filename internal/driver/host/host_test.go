@@ -98,7 +98,8 @@ func TestListReadsStrangeStatesAsUnknown(t *testing.T) {
 
 func TestBackend(t *testing.T) {
 	for daemon, want := range map[string]provider.Backend{
-		"1.16.3": {Driver: "qemu", Release: "1.16.3", CanClone: true}, "1.14.0": {Driver: "qemu", Release: "1.14.0"}, "1.13.1": {}, "": {},
+		"1.16.3": {Driver: "qemu", Release: "1.16.3", CanClone: true, SuspendsWell: true},
+		"1.14.0": {Driver: "qemu", Release: "1.14.0", SuspendsWell: true}, "1.13.1": {}, "": {},
 	} {
 		program := multipasstest.Script(t, "#!/bin/sh\n[ $1 = get ] && echo qemu || echo '{\"multipass\":\"1\",\"multipassd\":\""+daemon+"\"}'")
 		if got, err := hostOf(program).Backend(t.Context()); got != want || (err == nil) != (want.Driver != "") {

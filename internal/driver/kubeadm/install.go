@@ -84,11 +84,14 @@ func newInstall(options Options) (guest.Script, error) {
 		"MINOR":          minor,
 		"REPOSITORY":     cfg.Mirrors.Packages() + "/core:/stable:/v" + minor + "/deb/",
 		"ARCHIVES":       strings.Join(cfg.Mirrors.Archives(), " "),
-		"HOST_CACHE":     registryURL,
+		"HOST_CACHE":     "",
 		"IMAGES_FROM":    cmp.Or(options.ImageRepository, "registry.k8s.io"),
 		"SYSTEMD_CGROUP": strconv.FormatBool(cfg.Kubeadm.KubeletArgs["cgroup-driver"] != "cgroupfs"),
 		"CNI_DIR":        "/etc/cni/net.d",
 		"CNI_TEMPLATE":   "",
+	}
+	if cfg.Registry.CacheSize > 0 {
+		env["HOST_CACHE"] = registryURL
 	}
 	if options.BridgeNetwork {
 		// Under /run, so that a reboot follows a Node's new pod range.

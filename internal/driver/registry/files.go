@@ -22,7 +22,10 @@ import (
 // A file, such as a package, is kept like a tag and its blob. Its digest is that of its URL and version, and not of its
 // content, which the guest checks against a signed list.
 
-var errFileChanged = errors.New("it has changed since it was asked about")
+var (
+	errFileChanged = errors.New("it has changed since it was asked about")
+	errFileDamaged = errors.New("the copy in the cache has the wrong size")
+)
 
 // WithFiles also serves guests the files below the URLs in origins, which they ask for as they would ask a proxy.
 func WithFiles(pull http.Handler, cache *Cache, origins []string) http.Handler {
@@ -78,7 +81,11 @@ func (c *Cache) openFile(ctx context.Context, address string) (body, error) {
 		return body{}, err
 	}
 	// A range is read with no check of the digest.
-	return c.open(ctx, wanted{url: address, id: file.Digest}, span{0, file.Size})
+	found, err := c.open(ctx, wanted{url: address, id: file.Digest}, span{0, file.Size})
+	if err == nil && found.self.Size != file.Size {
+		return body{}, errors.Join(errFileDamaged, found.Close(), c.dir.remove(stem(file.Digest)+blobSuffix))
+	}
+	return found, err
 }
 
 func (c *Cache) resolveFile(ctx context.Context, address string) (descriptor, error) {

@@ -64,7 +64,7 @@ type machine struct {
 }
 
 func (*machines) Backend(context.Context) (provider.Backend, error) {
-	return provider.Backend{Driver: "sandbox", CanSuspend: true}, nil
+	return provider.Backend{Driver: "sandbox"}, nil
 }
 
 func (m *machines) List(context.Context) (map[string]lifecycle.Power, error) {

@@ -4,7 +4,7 @@
 #   MINOR           1.36
 #   REPOSITORY      the package repository of that minor version
 #   ARCHIVES        the URLs of the distribution's packages
-#   HOST_CACHE      where the provider serves the packages of both
+#   HOST_CACHE      where the provider serves the packages of both, or nothing
 #   IMAGES_FROM     the repository of kubeadm's images
 #   SYSTEMD_CGROUP  true or false, as the kubelet's cgroup driver needs
 #   CNI_DIR         where containerd finds the pod network's configuration
@@ -29,6 +29,11 @@ install_packages() {
   # kubeadm 1.31 insists on it, and the last packages of 1.31 no longer bring it.
   [[ $MINOR != 1.31 ]] || packages+=(conntrack)
   install_fetched "${packages[@]}"
+}
+
+# install_through_host marks its lines, so that its errors are not taken for the cause of a later one.
+install_through_host() {
+  [[ -n $HOST_CACHE ]] && CACHE=$HOST_CACHE bash -euo pipefail -c "$(declare -f); install_packages" 2>&1 | sed -u 's/^/cache: /'
 }
 
 configure_kernel() {
@@ -68,8 +73,8 @@ set_clock
 chmod 600 rootfs/etc/containerd/proxy.env
 cp -r rootfs/. /
 source registries.sh
-if ! packages_installed && ! CACHE=$HOST_CACHE bash -euo pipefail -c "$(declare -f); install_packages"; then
-  echo "trying again without the host's cache"
+if ! packages_installed && ! install_through_host; then
+  rm -f ./*.deb
   install_packages
 fi
 configure_kernel

@@ -1,0 +1,19 @@
+package host
+
+import (
+	"strings"
+	"testing"
+
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/test/must"
+)
+
+func TestOnlySuspendedStandbyNeedsADriverThatSuspends(t *testing.T) {
+	cfg := config.Default()
+	must.Succeed(t, New(cfg).checkFit("lxd"))
+	cfg.NodeGroups[0].Standby.Suspended = 1
+	must.Succeed(t, New(cfg).checkFit("hyperv"))
+	if err := New(cfg).checkFit("lxd"); err == nil || !strings.Contains(err.Error(), "lxd cannot suspend a VM (use standby.stopped") {
+		t.Errorf("got %v", err)
+	}
+}
