@@ -103,7 +103,7 @@ func (s *stopwatch) measure(b *testing.B, d driver, c benchCase) (took sample) {
 func caller(name string) *corev1.Pod {
 	interval := "0.1"
 	if rig.Real() {
-		interval = "0.5" // To start a program takes an emulated guest much of that.
+		interval = "2" // An emulated guest takes much of that over a try, and more would pile up.
 	}
 	callers := map[string]string{"app": "caller"}
 	return &corev1.Pod{
