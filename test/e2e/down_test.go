@@ -81,6 +81,7 @@ func (c *upCluster) downLeavesBelongings(t *testing.T) {
 
 // upAgainOffline has only what the first cluster left in the cache.
 func (c *upCluster) upAgainOffline(t *testing.T) {
+	c.configure(t, 2, "")
 	defer host.CutLink()()
 	c.bringUp(t, "up", "-d")
 	must.Succeed(t, wantText(c.cli.Run(t, "cache", "list"), "(packages)"))
