@@ -76,6 +76,9 @@ func (c *Cache) manifest(ctx context.Context, origin repository, id digest.Diges
 
 // open reads a blob that is kept, joins its download, or begins one.
 func (c *Cache) open(ctx context.Context, blob wanted, asked span) (body, error) {
+	if err := blob.validate(); err != nil {
+		return body{}, err
+	}
 	for began := time.Now(); time.Since(began) < c.upstream.stallTimeout; {
 		if file, err := c.dir.open(blob.id); err == nil {
 			return c.readKept(file, asked)

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -32,19 +31,11 @@ func (c *Cache) PrefetchImage(ctx context.Context, name string) error {
 	} else if root, err = c.resolveTag(ctx, origin, parsed.(reference.Tagged).Tag()); err != nil {
 		return err
 	}
-	image, err := platformManifest(root.Digest, func(id digest.Digest) (manifest, error) {
-		if err := id.Validate(); err != nil {
-			return manifest{}, err
-		}
-		return c.manifest(ctx, origin, id)
-	})
+	image, err := platformManifest(root.Digest, func(id digest.Digest) (manifest, error) { return c.manifest(ctx, origin, id) })
 	if err != nil {
 		return err
 	}
 	for _, blob := range slices.Concat([]descriptor{image.Config}, image.Layers) {
-		if err := blob.Digest.Validate(); err != nil {
-			return fmt.Errorf("the digest %q: %w", blob.Digest, err)
-		}
 		if err := c.await(ctx, wanted{origin: origin, id: blob.Digest}); err != nil {
 			return err
 		}

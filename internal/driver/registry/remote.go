@@ -122,8 +122,8 @@ func (r *Remote) manifest(ctx context.Context, id digest.Digest) (manifest, erro
 }
 
 func (r *Remote) open(ctx context.Context, blob wanted, limit int64) (body, error) {
-	if err := blob.id.Validate(); err != nil {
-		return body{}, fmt.Errorf("the digest %q: %w", blob.id, err)
+	if err := blob.validate(); err != nil {
+		return body{}, err
 	}
 	found, err := r.upstream.fetch(ctx, blob)
 	if err != nil {

@@ -33,6 +33,14 @@ type wanted struct {
 	manifest bool
 }
 
+// validate comes before any use of a digest that a manifest has given, as that also names files.
+func (w wanted) validate() error {
+	if err := w.id.Validate(); err != nil {
+		return fmt.Errorf("the digest %q: %w", w.id, err)
+	}
+	return nil
+}
+
 // upstream asks registries and their mirrors, anonymously.
 type upstream struct {
 	mirrors map[string]string
