@@ -71,7 +71,7 @@ func (s *stopwatch) measure(b *testing.B, d driver, c benchCase) (took sample) {
 	for i := range c.Nodes {
 		s.cluster.CreatePod(b, caller(fmt.Sprint(prefix, i)))
 	}
-	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(b.Context(), 30*time.Minute) // Emulated guests need it.
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	nodes, err := s.cluster.Client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: poolLabel})
