@@ -72,11 +72,11 @@ func (j *job) join(ctx context.Context) error {
 		return errors.New("kubeadm join failed (a rehearsed fault)")
 	}
 	err := j.Bootstrap.Join(ctx, j.machine.Name, j.group.Registration(j.machine.Instance, j.cluster.Reserved()), j.invitation, j.observed.Cluster.Endpoint)
-	if err != nil {
+	if err != nil && j.invitation.Token != "" {
 		// The message goes into the store, the log and Events.
 		return errors.New(strings.ReplaceAll(err.Error(), string(j.invitation.Token), secret.Mask))
 	}
-	return nil
+	return err
 }
 
 func (j *job) confirm(ctx context.Context) outcome {

@@ -43,11 +43,7 @@ func (g *Group) NodeTemplate(reserved Reserved, measured Measurement) *corev1.No
 	arch := cmp.Or(g.Arch, measured.Arch, runtime.GOARCH)
 	name := g.Name + "-template"
 	labels := g.nodeLabels()
-	maps.Copy(labels, map[string]string{
-		corev1.LabelHostname: name,
-		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux",
-		corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
-	})
+	maps.Copy(labels, KubeletLabels(name, arch))
 	return &corev1.Node{
 		Name: name, Labels: labels,
 		Spec: corev1.NodeSpec{Taints: g.Taints},
@@ -56,6 +52,15 @@ func (g *Group) NodeTemplate(reserved Reserved, measured Measurement) *corev1.No
 			Allocatable: allocatable,
 			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		},
+	}
+}
+
+// KubeletLabels are those that every kubelet gives its Node.
+func KubeletLabels(name, arch string) map[string]string {
+	return map[string]string{
+		corev1.LabelHostname: name,
+		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux",
+		corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
 	}
 }
 

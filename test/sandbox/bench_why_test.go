@@ -3,8 +3,10 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
@@ -28,14 +32,18 @@ func BenchmarkWhy(b *testing.B) {
 		box.fill(b, 10*nodes)
 		commands := map[string][]string{
 			"why": {"why"}, "why -o json": {"why", "-o", "json"}, "why pod": {"why", "pod/app-9"}, "why node": {"why", "node", box.nodes(b)[0].Name}, "status": {"status"},
+			"import": {"import", "--kubeconfig", statedir.Kubeconfig(box.StateDir), "--dir"},
 		}
 		for range *repetitions {
 			for command, args := range commands {
 				if command == "status" {
 					time.Sleep(2 * time.Second) // The provider would otherwise answer from its last reading.
 				}
+				if command == "import" {
+					args = append(args, b.TempDir())
+				}
 				started := time.Now()
-				must.Succeed(b, contains(box.Run(b, args...), map[bool]string{true: "Node ", false: "app-"}[command == "why node"]))
+				must.Succeed(b, contains(box.Run(b, args...), cmp.Or(map[string]string{"why node": "Node ", "import": "scenario.yaml"}[command], "app-")))
 				measured.add(name(nodes, command), time.Since(started).Seconds())
 				pairs["ten times the size: "+command] = [2]string{name(10**percent, command), name(*percent, command)}
 			}
@@ -43,6 +51,35 @@ func BenchmarkWhy(b *testing.B) {
 		must.Succeed(b, box.process.Interrupt())
 	}
 	measured.report(b, pairs)
+}
+
+// BenchmarkRollout times the start of one among many nodes, and the whole of one among a few.
+func BenchmarkRollout(b *testing.B) {
+	measured, pairs := figures{}, map[string][2]string{}
+	for command, usual := range map[string]int{"rollout": *percent, "rollout --wait": 3} {
+		name := func(nodes int) string { return fmt.Sprintf("%d nodes: seconds for %s", nodes, command) }
+		pairs["ten times the size: "+command] = [2]string{name(10 * usual), name(usual)}
+		for _, nodes := range []int{usual, 10 * usual} {
+			box := start(b, newCLI(b, fmt.Sprintf("listen: 127.0.0.1:0\nnodeGroups: [{name: small, max: %d}]", nodes+1)))
+			box.Run(b, "scale", "small", strconv.Itoa(nodes), "--wait")
+			for range *repetitions {
+				box.outdate(b)
+				started := time.Now()
+				must.Succeed(b, contains(box.Run(b, strings.Fields(command)...), " nodes"))
+				measured.add(name(nodes), time.Since(started).Seconds())
+			}
+			must.Succeed(b, box.process.Interrupt())
+		}
+	}
+	measured.report(b, pairs)
+}
+
+// outdate has every Node report an old kubelet, as the config of a sandbox cannot change.
+func (b *box) outdate(t testing.TB) {
+	for _, node := range b.nodes(t) {
+		_, err := b.client.CoreV1().Nodes().PatchStatus(t.Context(), node.Name, []byte(`{"status": {"nodeInfo": {"kubeletVersion": "v1.31.0"}}}`))
+		must.Succeed(t, nodes.IgnoreNotFound(err))
+	}
 }
 
 // fill returns once the scheduler has dealt with every pod.

@@ -27,7 +27,7 @@ func sampleAt(t *testing.T, path string) string {
 	return string(text)
 }
 
-func writeFile(t *testing.T, cli *testbed.CLI, name, text string) string {
+func writeFile(t testing.TB, cli *testbed.CLI, name, text string) string {
 	t.Helper()
 	path := filepath.Join(cli.Dir, name)
 	must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o700))

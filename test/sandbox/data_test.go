@@ -11,7 +11,7 @@ import (
 	"multipass-autoscaler/test/must"
 )
 
-func (b *box) apply(t *testing.T, objects string) {
+func (b *box) apply(t testing.TB, objects string) {
 	t.Helper()
 	b.shell(t, "kubectl apply -f "+writeFile(t, b.CLI, "objects.yaml", objects))
 }

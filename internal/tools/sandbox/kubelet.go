@@ -2,34 +2,20 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/provider/blueprint"
 )
 
-// tokenPatience covers the moment that the API server takes to learn of a new token.
-const tokenPatience = 10 * time.Second
-
-var errBadToken = errors.New("the API server does not accept the join token")
-
-func (m *machines) Join(ctx context.Context, name string, registration blueprint.Registration, invitation provider.Invitation, _ string) error {
+func (m *machines) Join(ctx context.Context, name string, registration blueprint.Registration, _ provider.Invitation, _ string) error {
 	vm, err := m.running(name)
 	if err != nil {
-		return err
-	}
-	if err := m.checkToken(ctx, invitation.Token); err != nil {
 		return err
 	}
 	// The boot ends only here, so that our own steps are a part of its time, and do not add to it.
@@ -56,23 +42,6 @@ func (m *machines) Reregister(ctx context.Context, name string) error {
 	return m.startKubelet(ctx, vm.node)
 }
 
-func (m *machines) checkToken(ctx context.Context, token provider.Secret) error {
-	request := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: string(token)}}
-	deadline := time.Now().Add(tokenPatience)
-	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		review, err := m.client.AuthenticationV1().TokenReviews().Create(ctx, request, metav1.CreateOptions{})
-		switch {
-		case err != nil:
-			return false, err
-		case slices.Contains(review.Status.User.Groups, bootstrapapi.BootstrapDefaultGroup):
-			return true, nil
-		case time.Now().After(deadline):
-			return false, errBadToken
-		}
-		return false, nil
-	})
-}
-
 // startKubelet registers the Node unless it is still there, as a real kubelet does.
 func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 	err := m.fleet.Register(ctx, node)
@@ -85,7 +54,7 @@ func (m *machines) startKubelet(ctx context.Context, node *corev1.Node) error {
 // describe gives the guest all of its VM's memory and disk. A real guest has somewhat less.
 func (m *machines) describe(name string, registration blueprint.Registration) *corev1.Node {
 	arch := registration.Group.Arch
-	labels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: arch}
+	labels := blueprint.KubeletLabels(name, arch)
 	maps.Copy(labels, registration.Labels)
 	capacity, allocatable := m.reserved.Offer(registration.Group)
 	return &corev1.Node{

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/tools/fakenode"
@@ -20,7 +19,6 @@ import (
 // machines simulates a hypervisor whose kubelets are fake nodes.
 type machines struct {
 	nothingInside
-	client   kubernetes.Interface
 	fleet    *fakenode.Fleet
 	version  string
 	reserved blueprint.Reserved

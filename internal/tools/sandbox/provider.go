@@ -100,12 +100,16 @@ func checkBootTimes(cfg *config.Config, report config.Report) {
 	}
 }
 
-// simulatedCluster has guests that lose nothing of their VM's size, and kubelets that need no certificate.
+// simulatedCluster has guests that lose nothing of their VM's size, need no credential and reach no DNS.
 type simulatedCluster struct{ *kubeadm.Cluster }
 
-func (c simulatedCluster) Invite(ctx context.Context, vm string) (provider.Invitation, error) {
-	return c.InviteByToken(ctx, vm)
+func (simulatedCluster) Invite(context.Context, string) (provider.Invitation, error) {
+	return provider.Invitation{}, nil
 }
+
+func (simulatedCluster) Revoke(context.Context, string) error { return nil }
+
+func (simulatedCluster) DNSAddress(context.Context) (string, error) { return "", nil }
 
 func (c simulatedCluster) Reserved() blueprint.Reserved {
 	reserved := c.Cluster.Reserved()
@@ -126,6 +130,6 @@ func (s *Sandbox) simulate(access *rest.Config, options Options) (server.Cluster
 		return nil, err
 	}
 	s.onStop(fleet.Stop)
-	s.machines = &machines{client: cluster.Client, fleet: fleet, version: cluster.Version(), reserved: cluster.Reserved(), vms: map[string]*machine{}}
+	s.machines = &machines{fleet: fleet, version: cluster.Version(), reserved: cluster.Reserved(), vms: map[string]*machine{}}
 	return simulatedCluster{cluster}, load.Serve(s.ctx, load.Cluster{Access: access, Identity: s.plane.Identity, Pods: fleet.Pods(), NodeIsUp: fleet.IsUp})
 }
