@@ -10,7 +10,8 @@ import (
 
 const (
 	suffixLength = 5
-	// headStart is how long a new node's first pods have the host to themselves, before the pools are filled again.
+	// headStart is the least time for which a new node's first pods have the host to themselves, before the pools are
+	// filled again. They get half as long as the join took, which is a measure of the host's speed.
 	headStart = 2 * time.Second
 )
 

@@ -115,10 +115,10 @@ func (f *fleet) followState(m *lifecycle.Machine) {
 
 // welcome learns from a new node.
 func (f *fleet) welcome(in *instance, m *lifecycle.Machine) {
-	took := time.Since(in.requested())
+	took, joining := time.Since(in.requested()), time.Since(in.History[len(in.History)-1].At)
 	f.enter(in, Running, "Ready", fmt.Sprintf("Ready %s after the request", took.Round(100*time.Millisecond)))
 	f.events[len(f.events)-1].ReadyAfter = took
-	f.quietUntil = f.clock.now + headStart
+	f.quietUntil = f.clock.now + min(max(headStart, joining/2), f.timeouts().Answer())
 	f.backoffs.forgive(source{lifecycle.RoleNode, m.Group}, f.request(in).since)
 	if m.Cloned() {
 		delete(f.backoffs, clonesOf(m))

@@ -25,7 +25,8 @@ await() {
       echo "network $1"
       exit
     fi
-    sleep 0.05
+    # On a slow guest, eager tries would take the CPU from the pods that they wait for.
+    if ((SECONDS < 5)); then sleep 0.05; else sleep "$((SECONDS / 30)).5"; fi
   done
 }
 
