@@ -11,9 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"multipass-autoscaler/internal/base/config"
@@ -106,13 +108,12 @@ func withKwok(b *testing.B, use func(*controlplane.ControlPlane)) {
 
 // timePods returns the seconds from scaling idleApp until all its pods run.
 func timePods(b *testing.B, client kubernetes.Interface, count int) float64 {
-	changes, err := client.CoreV1().Pods("default").Watch(b.Context(), metav1.ListOptions{FieldSelector: "status.phase=Running"})
-	must.Succeed(b, err)
+	pods := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", "default", fields.OneTermEqualSelector("status.phase", "Running"))
 	started, running := time.Now(), map[string]bool{}
-	_, err = client.AppsV1().Deployments("default").Patch(b.Context(), "app", types.MergePatchType,
+	_, err := client.AppsV1().Deployments("default").Patch(b.Context(), "app", types.MergePatchType,
 		fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, count), metav1.PatchOptions{})
 	must.Succeed(b, err)
-	_, err = watchtools.UntilWithoutRetry(b.Context(), changes, func(event watch.Event) (bool, error) {
+	_, err = watchtools.UntilWithSync(b.Context(), pods, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
 		if pod, isPod := event.Object.(*corev1.Pod); isPod {
 			running[pod.Spec.NodeName] = true
 		}
