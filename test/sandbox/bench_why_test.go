@@ -5,6 +5,7 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/provider/marks"
 	"multipass-autoscaler/test/must"
+	"multipass-autoscaler/test/testbed"
 )
 
 // BenchmarkWhy times the commands with ten pods to a node, of which one in ten fits no group.
@@ -39,11 +41,14 @@ func BenchmarkWhy(b *testing.B) {
 				if command == "status" {
 					time.Sleep(2 * time.Second) // The provider would otherwise answer from its last reading.
 				}
+				cmd := box.Command(b.Context(), args...)
 				if command == "import" {
-					args = append(args, b.TempDir())
+					cmd.Args = slices.Concat(cmd.Args[:1], args, []string{b.TempDir()}) // It takes no --state-dir.
 				}
 				started := time.Now()
-				must.Succeed(b, contains(box.Run(b, args...), cmp.Or(map[string]string{"why node": "Node ", "import": "scenario.yaml"}[command], "app-")))
+				stdout, err := testbed.Output(cmd)
+				must.Succeed(b, err)
+				must.Succeed(b, contains(stdout, cmp.Or(map[string]string{"why node": "Node ", "import": "scenario.yaml"}[command], "app-")))
 				measured.add(name(nodes, command), time.Since(started).Seconds())
 				pairs["ten times the size: "+command] = [2]string{name(10**percent, command), name(*percent, command)}
 			}
