@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"multipass-autoscaler/internal/base/secret"
 	"multipass-autoscaler/provider/lifecycle"
@@ -72,11 +71,11 @@ func (j *job) join(ctx context.Context) error {
 		return errors.New("kubeadm join failed (a rehearsed fault)")
 	}
 	err := j.Bootstrap.Join(ctx, j.machine.Name, j.group.Registration(j.machine.Instance, j.cluster.Reserved()), j.invitation, j.observed.Cluster.Endpoint)
-	if err != nil && j.invitation.Token != "" {
+	if err != nil {
 		// The message goes into the store, the log and Events.
-		return errors.New(strings.ReplaceAll(err.Error(), string(j.invitation.Token), secret.Mask))
+		return errors.New(secret.Set{string(j.invitation.Token)}.Replacer().Replace(err.Error()))
 	}
-	return err
+	return nil
 }
 
 func (j *job) confirm(ctx context.Context) outcome {

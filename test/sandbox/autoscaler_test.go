@@ -21,7 +21,7 @@ func realAutoscaler(t testing.TB) string {
 	return program
 }
 
-func startWithAutoscaler(t *testing.T, config string) *box {
+func startWithAutoscaler(t testing.TB, config string) *box {
 	cli := newCLI(t, config)
 	cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+realAutoscaler(t))
 	return start(t, cli)

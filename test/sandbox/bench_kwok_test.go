@@ -21,8 +21,6 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/service/autoscaler"
-	"multipass-autoscaler/internal/tools/sandbox"
-	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
@@ -55,7 +53,6 @@ data:
 // BenchmarkBesideKwok times pods that each need a new node, in the sandbox and under the autoscaler's kwok provider.
 // Each run has a new control plane, and both autoscalers have the same flags.
 func BenchmarkBesideKwok(b *testing.B) {
-	ours := realAutoscaler(b)
 	for _, variable := range []string{"KWOK", "KWOK_STAGES", "KWOK_AUTOSCALER"} {
 		if os.Getenv(variable) == "" {
 			b.Skipf("$%s is not set; see docs/performance.md", variable)
@@ -67,14 +64,12 @@ func BenchmarkBesideKwok(b *testing.B) {
 			inSandbox, underKwok := fmt.Sprintf("%d nodes: seconds in the sandbox", nodes), fmt.Sprintf("%d nodes: seconds under kwok", nodes)
 			pairs[fmt.Sprintf("%d nodes: kwok over the sandbox", nodes)] = [2]string{underKwok, inSandbox}
 
-			cli := newCLI(b, "listen: 127.0.0.1:0\nnodeGroups: [{name: work, max: 1000, labels: {pool: work}}]")
-			cli.Env = append(cli.Env, sandbox.AutoscalerVariable+"="+ours)
-			box := start(b, cli)
+			box := startWithAutoscaler(b, "listen: 127.0.0.1:0\nnodeGroups: [{name: work, max: 1000, labels: {pool: work}}]")
 			box.apply(b, idleApp)
 			measured.add(inSandbox, timePods(b, box.client, nodes))
 			must.Succeed(b, box.process.Interrupt())
 
-			withKwok(b, func(plane *controlplane.ControlPlane) { measured.add(underKwok, timePods(b, plane.Client, nodes)) })
+			measured.add(underKwok, timePodsUnderKwok(b, nodes))
 		}
 	}
 	measured.report(b, pairs)
@@ -82,7 +77,7 @@ func BenchmarkBesideKwok(b *testing.B) {
 
 var idleApp = deployment("app", "work", 0, "1500m", "")
 
-func withKwok(b *testing.B, use func(*controlplane.ControlPlane)) {
+func timePodsUnderKwok(b *testing.B, count int) float64 {
 	shared := sandboxtest.Shared{Controllers: true}
 	defer shared.Stop()
 	plane := shared.Get(b)
@@ -103,7 +98,7 @@ func withKwok(b *testing.B, use func(*controlplane.ControlPlane)) {
 		}
 		return contains(scaler.Log(), "No unschedulable pods")
 	})
-	use(plane)
+	return timePods(b, plane.Client, count)
 }
 
 // timePods returns the seconds from scaling idleApp until all its pods run.
