@@ -25,6 +25,7 @@ type administered interface {
 	StartNode(name string) error
 	DeleteNode(name string, force bool) error
 	Adopt() ([]string, error)
+	ForgetHost(name string) ([]string, error)
 	StartRollout(ctx context.Context, group string, options provider.RolloutOptions) (provider.Rollout, error)
 	AddFault(context.Context, provider.Fault) (provider.Fault, error)
 	ClearFaults(group string, id int) int
@@ -121,6 +122,11 @@ func (a *admin) DeleteNode(_ context.Context, request *adminpb.DeleteNodeRequest
 func (a *admin) Adopt(context.Context, *adminpb.AdoptRequest) (*adminpb.AdoptResponse, error) {
 	adopted, err := a.provider.Adopt()
 	return &adminpb.AdoptResponse{Adopted: adopted}, StatusError(err)
+}
+
+func (a *admin) ForgetHost(_ context.Context, request *adminpb.ForgetHostRequest) (*adminpb.ForgetHostResponse, error) {
+	left, err := a.provider.ForgetHost(request.GetName())
+	return &adminpb.ForgetHostResponse{Vms: left}, StatusError(err)
 }
 
 func (a *admin) Rollout(ctx context.Context, request *adminpb.RolloutRequest) (*adminpb.RolloutResponse, error) {

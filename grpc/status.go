@@ -26,6 +26,7 @@ func (a *admin) status(ctx context.Context, request *adminpb.StatusRequest) *adm
 		MetricsUrl:       a.host.MetricsURL(),
 		LastRefresh:      timestamp(a.activity.LastRefresh()),
 		FailedHandshakes: adminHandshakes(a.activity.FailedHandshakes()),
+		Hosts:            convertAll(status.Hosts, adminHost),
 		Groups:           convertAll(status.Groups, a.group),
 		Instances:        convertAll(status.Instances, adminInstance),
 		Machines:         convertAll(status.Machines, adminMachine),
@@ -71,6 +72,13 @@ func adminHandshakes(failed FailedHandshakes) *adminpb.FailedHandshakes {
 	return &adminpb.FailedHandshakes{Count: int32(failed.Count), LastTime: timestamp(failed.LastTime), LastError: ValidText(failed.LastError)}
 }
 
+func adminHost(host provider.HostStatus) *adminpb.Host {
+	return &adminpb.Host{
+		Name: host.Name, Ssh: host.SSH, Network: host.Network, Arch: ValidText(host.Arch), State: host.Health.String(), Retired: host.Retired,
+		Budget: resources(config.Shape(host.Budget)), Used: resources(config.Shape(host.Used)),
+	}
+}
+
 func (a *admin) group(group provider.GroupStatus) *adminpb.Group {
 	return &adminpb.Group{
 		Name:           group.Name,
@@ -96,6 +104,7 @@ func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 		Group:     instance.Group,
 		Index:     int32(instance.Index),
 		Name:      instance.Name,
+		Host:      instance.Host,
 		Phase:     string(instance.Phase),
 		Ready:     instance.Ready,
 		Held:      instance.Held,
@@ -119,6 +128,7 @@ func adminInstance(instance provider.InstanceStatus) *adminpb.Instance {
 func adminMachine(machine provider.MachineStatus) *adminpb.Machine {
 	return &adminpb.Machine{
 		Name:      machine.Name,
+		Host:      machine.Host,
 		Role:      string(machine.Role),
 		Group:     machine.Group,
 		Shape:     resources(machine.Shape),

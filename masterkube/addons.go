@@ -20,7 +20,9 @@ func (c Cluster) addOns(subnets kubeadm.Ranges) ([]manifest.Object, error) {
 	if err != nil || c.Config.CNI == config.CNINone {
 		return metrics, err
 	}
-	flannel, err := manifest.Render(flannelTemplate, map[string]string{"Image": flannelImage, "Pods": subnets.Pods, "Endpoint": kubeadm.EndpointName(c.Config)})
+	flannel, err := manifest.Render(flannelTemplate, map[string]any{
+		"Image": flannelImage, "Pods": subnets.Pods, "Endpoint": kubeadm.EndpointName(c.Config), "Bridged": c.Config.Bridged(),
+	})
 	return append(flannel, metrics...), err
 }
 

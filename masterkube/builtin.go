@@ -15,9 +15,12 @@ import (
 	"multipass-autoscaler/provider"
 )
 
+// placeKey is absent where the control plane is on no bridged network.
+const placeKey = "its network"
+
 // machineSettings are those that cannot change once the control plane has a VM.
 func machineSettings(cfg *config.Config) map[string]string {
-	return map[string]string{
+	settings := map[string]string{
 		"cluster":             cfg.Cluster,
 		provider.VersionKey:   cfg.KubernetesVersion,
 		"cni":                 cfg.CNI,
@@ -25,6 +28,10 @@ func machineSettings(cfg *config.Config) map[string]string {
 		"controlPlane.memory": cfg.ControlPlane.Memory.String(),
 		"controlPlane.disk":   cfg.ControlPlane.Disk.String(),
 	}
+	if at := cfg.ControlPlaneHost(); at.Network != "" {
+		settings[placeKey] = at.Network + " of " + cmp.Or(at.ID(), "this machine")
+	}
+	return settings
 }
 
 // initSettings are those that cannot change once kubeadm init has succeeded. They can hold
@@ -85,6 +92,9 @@ func (r *record) allows(cfg *config.Config, mode Mode) error {
 		delete(values, provider.VersionKey)
 	}
 	var changes []string
+	if was, now := r.Fixed[placeKey], values[placeKey]; r.ControlPlane != "" && (was == "") != (now == "") {
+		changes = append(changes, fmt.Sprintf("%s is %s, not %s", placeKey, cmp.Or(was, "Multipass's own"), cmp.Or(now, "Multipass's own")))
+	}
 	for _, key := range slices.Sorted(maps.Keys(r.Fixed)) {
 		if now, ok := values[key]; ok && now != r.Fixed[key] {
 			changes = append(changes, fmt.Sprintf("%s is %s, not %s", key, r.Fixed[key], now))

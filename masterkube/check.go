@@ -64,7 +64,7 @@ func checkManifests(ctx context.Context, cfg *config.Config, report config.Repor
 }
 
 func (c Cluster) checkRoom(cfg *config.Config, report config.Report) {
-	if finding := checkBudget(cfg, budget.UsedByOthers(cfg, c.Dir)); finding.fatal {
+	if finding := checkBudget(cfg, budget.UsedByOthers(cfg, c.Dir)); finding.fatal && cfg.ControlPlaneHost().Local() {
 		report("budget", "%s. %s", finding.Detail, finding.Fix)
 	}
 }

@@ -53,7 +53,7 @@ func (c Cluster) drivers(ranges kubeadm.Ranges) (driver.Set, error) {
 		Config: c.Config, StateDir: c.Dir, Version: c.Config.KubernetesVersion, ImageRepository: kubeadm.ImageRepository(c.Config), Ranges: ranges,
 	}
 	if c.Config.CNI == config.CNIFlannel {
-		options.BridgeNetwork, options.Images = true, []string{flannelImage}
+		options.OwnPodNetwork, options.Images = true, []string{flannelImage}
 	}
 	return driver.New(options)
 }

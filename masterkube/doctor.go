@@ -21,7 +21,9 @@ const (
 
 // Finding is what one check saw.
 type Finding struct {
-	Check   string  `json:"check"`
+	Check string `json:"check"`
+	// Host is set where the config lists hosts, and the check is of one.
+	Host    string  `json:"host,omitempty"`
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail"`
 	// Fix is set for a Problem.
@@ -67,23 +69,38 @@ func fatal(check, detail, fix string) Finding {
 	return finding
 }
 
-// Doctor examines the host, any provider that runs and, if fromGuest is set, what a guest can reach. Where the control
-// plane does not run, it launches a small VM for that, and deletes it again.
+// on names the host, where there are hosts.
+func (f Finding) on(host config.Host) Finding {
+	if f.Host = host.Name; f.Host != "" {
+		f.Detail = f.Host + ": " + f.Detail
+	}
+	return f
+}
+
+// Doctor examines the hosts, any provider that runs and, if fromGuest is set, what a guest on each host can reach.
+// Where the control plane does not run, it launches a small VM for that, and deletes it again.
 func (c Cluster) Doctor(ctx context.Context, fromGuest bool) Findings {
-	multipass := c.checkMultipass(ctx)
-	findings := slices.Concat([]Finding{multipass}, c.checkHost(), c.checkProvider(ctx))
+	daemons, networks := c.checkHosts(ctx)
+	findings := slices.Concat(daemons, networks, c.checkOwnHost(), c.checkProvider(ctx))
+	var working []config.Host
+	for i, h := range c.Config.AllHosts() {
+		if daemons[i].Verdict == Fine {
+			working = append(working, h)
+		}
+	}
 	switch {
 	case !fromGuest:
 		return append(findings, Finding{Check: "guest", Verdict: Skipped, Detail: "not asked for"})
-	case multipass.Verdict != Fine:
+	case len(working) == 0:
 		return append(findings, Finding{Check: "guest", Verdict: Skipped, Detail: "it needs Multipass"})
 	}
-	return append(findings, c.checkFromGuest(ctx)...)
+	return append(findings, c.checkFromGuests(ctx, working)...)
 }
 
 // preflight fails on what rules a cluster out, and warns of the rest.
 func (c Cluster) preflight(ctx context.Context) (remark string, err error) {
-	findings := append([]Finding{c.checkMultipass(ctx)}, c.checkHost()...)
+	daemons, networks := c.checkHosts(ctx)
+	findings := slices.Concat(daemons, networks, c.checkOwnHost())
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
@@ -98,6 +115,9 @@ func (c Cluster) preflight(ctx context.Context) (remark string, err error) {
 	}
 	if len(obstacles) > 0 {
 		return "", errors.New(strings.Join(obstacles, "\n"))
+	}
+	if len(c.Config.Hosts) > 0 {
+		return fmt.Sprintf("%d of %d answer", len(slices.DeleteFunc(daemons, func(f Finding) bool { return f.Verdict != Fine })), len(c.Config.Hosts)), nil
 	}
 	return "Multipass " + findings[0].Detail, nil
 }

@@ -25,28 +25,84 @@ type target struct {
 	fix     string
 }
 
-func (c Cluster) checkFromGuest(ctx context.Context) []Finding {
-	var findings []Finding
+// checkFromGuests keeps each host's guest until all have tried to reach the others.
+func (c Cluster) checkFromGuests(ctx context.Context, hosts []config.Host) (findings Findings) {
 	drivers, err := c.drivers(kubeadm.Ranges{})
-	if err == nil {
-		defer drivers.Guests.Close()
-		err = c.withGuest(ctx, drivers, func(vm string) error {
-			return c.Report.Step("Trying the network from "+vm, func() (remark string, err error) {
-				script := drivers.Bootstrap.Downloads()
-				findings, err = probe(ctx, drivers.Guests, script, vm, downloads(c.Config, script.Env["REPOSITORY"]))
-				return "", err
-			})
-		})
+	if err != nil {
+		return Findings{guestProblem(err)}
 	}
-	switch {
-	case errors.Is(err, multipass.ErrNoRoute), errors.Is(err, guest.ErrNoAnswer):
-		return append(findings, problem("guest", "Multipass runs the VM, but this program cannot reach it: "+err.Error(), noRouteFix(runtime.GOOS)))
-	case errors.As(err, new(*guest.ScriptError)):
-		return append(findings, problem("guest", err.Error(), "No VM can become a node until that is fixed."))
-	case err != nil:
-		return append(findings, problem("guest", err.Error(), "See whether `multipass launch` and `multipass shell` work by hand."))
+	defer drivers.Guests.Close()
+	if !c.inUsersDir() {
+		defer c.removeEmptyDir()
+	}
+	var reached []reachedGuest
+	for _, h := range hosts {
+		vm, err := c.guestOn(ctx, drivers, h)
+		if vm != "" {
+			defer func() {
+				if err := c.removeProbe(context.WithoutCancel(ctx), h.ID()); err != nil {
+					findings = append(findings, guestProblem(err).on(h))
+				}
+			}()
+		}
+		if script := drivers.Bootstrap.Downloads(); err == nil {
+			err = c.tryFrom(ctx, drivers.Guests, script, reachedGuest{h, vm}, downloads(c.Config, script.Env["REPOSITORY"]), &findings)
+		}
+		if err != nil {
+			findings = append(findings, guestProblem(err).on(h))
+		} else {
+			reached = append(reached, reachedGuest{h, vm})
+		}
+	}
+	return append(findings, c.checkPaths(ctx, drivers.Guests, reached)...)
+}
+
+type reachedGuest struct {
+	host config.Host
+	vm   string
+}
+
+func (c Cluster) tryFrom(ctx context.Context, guests kubeadm.Guests, script guest.Script, from reachedGuest, targets []target, findings *Findings) error {
+	return c.Report.Step("Trying the network from "+from.vm, func() (remark string, err error) {
+		found, err := probe(ctx, guests, script, from.vm, targets)
+		for _, finding := range found {
+			*findings = append(*findings, finding.on(from.host))
+		}
+		return "", err
+	})
+}
+
+// checkPaths has each guest call the sshd of every other.
+func (c Cluster) checkPaths(ctx context.Context, guests *guest.Pool, reached []reachedGuest) (findings Findings) {
+	for _, from := range reached {
+		var targets []target
+		for _, to := range reached {
+			if address := guests.Address(to.vm); to.vm != from.vm {
+				targets = append(targets, target{"path", "guest " + address, "a guest of " + to.host.Name + " at " + address,
+					"Bridge all hosts to one network that lets its machines talk to each other. " + guest.WiFiAdvice + "."})
+			}
+		}
+		if len(targets) == 0 {
+			continue
+		}
+		var found Findings
+		if err := c.tryFrom(ctx, guests, guest.Script{}, from, targets, &found); err != nil {
+			findings = append(findings, guestProblem(err).on(from.host))
+		}
+		findings = append(findings, slices.DeleteFunc(found, func(f Finding) bool { return f.Check != "path" })...)
 	}
 	return findings
+}
+
+func guestProblem(err error) Finding {
+	switch {
+	case errors.Is(err, multipass.ErrNoRoute), errors.Is(err, guest.ErrNoAnswer):
+		return problem("guest", "Multipass runs the VM, but this program cannot reach it: "+err.Error(), noRouteFix(runtime.GOOS))
+	case errors.As(err, new(*guest.ScriptError)):
+		return problem("guest", err.Error(), "No VM can become a node until that is fixed.")
+	default:
+		return problem("guest", err.Error(), "See whether `multipass launch` and `multipass shell` work by hand.")
+	}
 }
 
 func downloads(cfg *config.Config, repository string) []target {

@@ -20,8 +20,12 @@ import (
 // leastDisk is a rough need of the image, the template, the control plane and a node. Disks are sparse.
 const leastDisk = 15 * config.GiB
 
-func (c Cluster) checkHost() []Finding {
-	findings := []Finding{checkBudget(c.Config, budget.UsedByOthers(c.Config, c.Dir))}
+// checkOwnHost weighs the machine on which we run, if that is to have VMs.
+func (c Cluster) checkOwnHost() Findings {
+	if !c.Config.ControlPlaneHost().Local() {
+		return nil
+	}
+	findings := Findings{checkBudget(c.Config, budget.UsedByOthers(c.Config, c.Dir))}
 	// A cluster that exists has taken its share already.
 	isNew := !provider.HasStore(c.Dir)
 	findings[0].fatal = findings[0].fatal && isNew
@@ -49,11 +53,11 @@ func checkBudget(cfg *config.Config, others config.Budget) Finding {
 	if others != (config.Budget{}) {
 		detail += fmt.Sprintf(", of which your other clusters take %s and %s", others.Memory, others.Disk)
 	}
-	if !hostBeside(config.Shape{}, cfg, others).Fits(capacity.Share(plane)) {
+	if !(&capacity.Host{Budget: capacity.Share(limit), Others: capacity.Share(others)}).Fits(capacity.Share(plane)) {
 		return fatal(check, fmt.Sprintf("it is too small for the control plane's %d CPUs, %s of memory and %s of disk: it has %s", plane.CPUs, plane.Memory, plane.Disk, detail), fix)
 	}
 	for _, group := range room(cfg, others) {
-		if group.Fit == 0 && group.Max > 0 {
+		if group.Fit == 0 && group.Max > 0 && len(cfg.Hosts) <= 1 {
 			return problem(check, "beside the control plane it holds no node of the group "+group.Group, fix)
 		}
 	}

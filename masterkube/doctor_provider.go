@@ -49,7 +49,7 @@ func (c Cluster) explainNoProvider(ctx context.Context) []Finding {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeouts().Answer())
 	defer cancel()
-	if powers, _ := host.New(c.Config).List(ctx); powers[r.ControlPlane] == lifecycle.PowerStopped {
+	if powers, _ := host.New(c.Config, c.Config.ControlPlaneHost()).List(ctx); powers[r.ControlPlane] == lifecycle.PowerStopped {
 		return []Finding{{Check: check, Verdict: Skipped, Detail: "the cluster is stopped; `multipass-autoscaler start` resumes it"}}
 	}
 	return []Finding{problem(check, dead, "Run `multipass-autoscaler start`.")}

@@ -51,16 +51,16 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 	} {
 		c := newCluster(t, "")
 		c.Config.Multipass.Command = string(program)
-		wantFinding(t, c.checkMultipass(t.Context()), Problem, want)
+		wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Problem, want)
 	}
 
 	c := newCluster(t, "")
 	c.Config.Multipass.Command = string(healthy(t, "1.16.3", "qemu", ""))
-	wantFinding(t, c.checkMultipass(t.Context()), Fine, "1.16.3 with qemu")
+	wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Fine, "1.16.3 with qemu")
 
 	c.Config.Multipass.Command = string(multipasstest.Script(t, "#!/bin/sh\nexec sleep 600"))
 	c.Config.Multipass.Timeouts.Command = 100 * time.Millisecond
-	wantFinding(t, c.checkMultipass(t.Context()), Problem, "timed out")
+	wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Problem, "timed out")
 }
 
 func TestDoctorWeighsMemoryAndDisk(t *testing.T) {

@@ -23,62 +23,75 @@ import (
 // probeName is the shape of the name of doctor's own VM.
 var probeName = regexp.MustCompile(`^[a-z0-9-]+-doctor-[a-z2-7]{10}$`)
 
-// withGuest calls use with the control plane's VM if that runs, and otherwise with one of its own.
-// That one's name is on disk from before its launch until it is deleted, so that none can leak.
-func (c Cluster) withGuest(ctx context.Context, drivers driver.Set, use func(vm string) error) error {
+// probeFileOf holds the name of doctor's VM on a host and, on further lines, the host's ssh and command. It is on
+// disk from before the launch until the VM is deleted, so that none can leak.
+func probeFileOf(hostID string) string { return strings.TrimSuffix(probeFile+"."+hostID, ".") }
+
+// guestOn returns the control plane's VM if that runs on the host, and otherwise one of its own. The name is empty if
+// there is none for the caller to remove now.
+func (c Cluster) guestOn(ctx context.Context, drivers driver.Set, h config.Host) (vm string, err error) {
+	vms := host.New(c.Config, h)
 	if r, err := c.readRecord(); err == nil {
-		if powers, err := drivers.Host.List(ctx); err == nil && powers[r.ControlPlane] == lifecycle.PowerRunning {
-			return use(r.ControlPlane)
+		if powers, err := vms.List(ctx); err == nil && powers[r.ControlPlane] == lifecycle.PowerRunning {
+			return r.ControlPlane, nil
 		}
 	}
-	if err := c.removeProbe(ctx); err != nil {
-		return err
+	if err := c.removeProbe(ctx, h.ID()); err != nil {
+		return "", err
 	}
-	if !c.inUsersDir() {
-		defer c.removeEmptyDir()
+	vm, file := c.Config.Cluster+"-doctor-"+strings.ToLower(rand.Text()[:10]), c.path(probeFileOf(h.ID()))
+	if err := statedir.WriteFile(file, []byte(strings.TrimSpace(vm+"\n"+h.SSH+"\n"+h.Command))); err != nil {
+		return "", err
 	}
-	vm := c.Config.Cluster + "-doctor-" + strings.ToLower(rand.Text()[:10])
-	if err := statedir.WriteFile(c.path(probeFile), []byte(vm)); err != nil {
-		return err
-	}
-	small := config.NodeGroup{Image: c.Config.Image, CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB}
-	err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, drivers.Host.Launch(ctx, vm, small) })
-	switch {
+	drivers.Guests.Expect(vm, h)
+	small := config.NodeGroup{Image: c.Config.Image, CPUs: 1, Memory: config.GiB, Disk: 5 * config.GiB, Network: h.Network}
+	switch err := c.Report.Step("Launching a small VM", func() (string, error) { return vm, vms.Launch(ctx, vm, small) }); {
 	case errors.Is(err, provider.ErrNameTaken):
-		return errors.Join(err, os.Remove(c.path(probeFile)))
+		return "", errors.Join(err, os.Remove(file))
 	case ctx.Err() != nil:
 		c.Report.Warn(vm + " may still appear. The next `doctor` or `down` deletes it.")
-		return ctx.Err()
-	case err == nil:
-		// For a group that does not join, this only waits for the first boot and checks it.
-		if err = drivers.Bootstrap.Install(ctx, vm, small); err == nil {
-			err = use(vm)
-		}
+		return "", ctx.Err()
+	case err != nil:
+		return vm, err
 	}
-	return errors.Join(err, c.removeProbe(context.WithoutCancel(ctx)))
+	// For a group that does not join, this only waits for the first boot and checks it.
+	return vm, drivers.Bootstrap.Install(ctx, vm, small)
 }
 
-// removeProbe deletes doctor's VM, if there is one.
-func (c Cluster) removeProbe(ctx context.Context) error {
-	name, err := os.ReadFile(c.path(probeFile))
+// removeProbes goes on past a host that fails.
+func (c Cluster) removeProbes(ctx context.Context) error {
+	failures := c.removeProbe(ctx, "")
+	others, _ := fs.Glob(os.DirFS(c.Dir), probeFileOf("*")) // The pattern is sound.
+	for _, file := range others {
+		failures = errors.Join(failures, c.removeProbe(ctx, strings.TrimPrefix(file, probeFile+".")))
+	}
+	return failures
+}
+
+// removeProbe deletes doctor's VM on a host, if there is one.
+func (c Cluster) removeProbe(ctx context.Context, hostID string) error {
+	file := c.path(probeFileOf(hostID))
+	text, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if !probeName.Match(name) {
-		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", c.path(probeFile))
+	lines := append(strings.Split(string(text), "\n"), "", "")
+	name, at := lines[0], config.Host{SSH: lines[1], Command: lines[2]}
+	if !probeName.MatchString(name) {
+		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", file)
 	}
-	if err := host.New(c.Config).Delete(ctx, string(name)); err != nil && !errors.Is(err, provider.ErrNoSuchVM) {
+	if err := host.New(c.Config, at).Delete(ctx, name); err != nil && !errors.Is(err, provider.ErrNoSuchVM) {
 		return fmt.Errorf("deleting the VM %s: %w", name, err)
 	}
-	if err := guest.NewPool(c.Config, c.Dir, nil).Forget(string(name)); err != nil {
+	if err := guest.NewPool(c.Config, c.Dir, nil).Forget(name); err != nil {
 		return err
 	}
 	if !provider.HasStore(c.Dir) {
 		os.Remove(c.path(guest.KeyFile))
 		statedir.RemoveIfEmpty(filepath.Dir(c.path(guest.KeyFile)))
 	}
-	return os.Remove(c.path(probeFile))
+	return os.Remove(file)
 }

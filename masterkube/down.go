@@ -34,18 +34,21 @@ func (c Cluster) Down(ctx context.Context, force bool) (found bool, err error) {
 	if err != nil && !errors.Is(err, errNoCluster) {
 		return false, err
 	}
-	if err := c.removeProbe(ctx); err != nil {
-		return false, err
+	probesErr := c.removeProbes(ctx)
+	if probesErr != nil && !errors.Is(probesErr, provider.ErrUnreachable) {
+		return false, probesErr
 	}
 	switch hasStore := provider.HasStore(c.Dir); {
 	case !hasStore && r == nil:
-		return false, nil
+		return false, probesErr
 	case !hasStore && r.ControlPlane != "":
 		return true, fmt.Errorf("the store is lost, so nothing proves which VMs are ours; put it back, "+
 			"or delete %s and the cluster's other VMs with `multipass delete --purge`, and remove %s", r.ControlPlane, c.Dir)
 	}
 	err = c.withProvider(ctx, "Deleting the VMs", func(p *provider.Provider) error { return c.destroy(ctx, p, r == nil, force) })
-	if err != nil {
+	if err = errors.Join(err, probesErr); errors.Is(err, provider.ErrUnreachable) {
+		return true, fmt.Errorf("%w\nRun `down` again when that host is back, or after `host forget NAME` if it is gone for good", err)
+	} else if err != nil {
 		return true, err
 	}
 	if r != nil && r.Context != nil {
@@ -63,6 +66,10 @@ func (c Cluster) withProvider(ctx context.Context, title string, work func(*prov
 	if err := c.Report.Step("Stopping the provider", func() (string, error) { return "", server.Stop(ctx, c.Dir) }); err != nil {
 		return err
 	}
+	return c.withStore(title, work)
+}
+
+func (c Cluster) withStore(title string, work func(*provider.Provider) error) error {
 	drivers, err := c.drivers(kubeadm.Ranges{})
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (c Cluster) describeRunning(ctx context.Context) (lines []string, err error
 		data[instance.GetName()] = held.GetNodes()[instance.GetId()]
 	}
 	for _, machine := range status.GetMachines() {
-		lines = append(lines, describeVM(machine.GetName(), machine.GetRole(), data[machine.GetName()]))
+		lines = append(lines, describeVM(machine.GetName(), machine.GetHost(), machine.GetRole(), data[machine.GetName()]))
 	}
 	return lines, err
 }
@@ -52,11 +52,14 @@ func (c Cluster) describeStored() (lines []string, err error) {
 	}
 	machines, err := provider.Inventory(drivers.Options)
 	for _, machine := range machines {
-		lines = append(lines, describeVM(machine.Name, string(machine.Role), ""))
+		lines = append(lines, describeVM(machine.Name, machine.Host, string(machine.Role), ""))
 	}
 	return lines, err
 }
 
-func describeVM(name, role, data string) string {
+func describeVM(name, host, role, data string) string {
+	if host != "" {
+		name += " on " + host
+	}
 	return strings.TrimSuffix(fmt.Sprintf("the %s VM %s, with the data of %.200s", role, name, data), ", with the data of ")
 }

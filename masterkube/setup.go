@@ -211,6 +211,7 @@ func (s *setup) mergeContext() error {
 }
 
 func (s *setup) summarize() Summary {
+	status := s.provider.Status()
 	summary := Summary{
 		Cluster:      s.Config.Cluster,
 		Version:      s.nodes.Version(),
@@ -220,10 +221,10 @@ func (s *setup) summarize() Summary {
 		Context:      s.context,
 		Autoscaler:   s.Config.Autoscaler.Deploy,
 		CloudConfig:  server.CloudConfigPath(s.Dir),
-		Budget:       summarizeBudget(s.Config.Budget),
-		Groups:       room(s.Config, budget.UsedByOthers(s.Config, s.Dir)),
+		Budget:       summarizeBudget(status.Budget),
+		Groups:       room(s.Config, budget.UsedByOthers(s.Config, s.Dir), status.Hosts...),
 	}
-	for _, in := range s.provider.Status().Instances {
+	for _, in := range status.Instances {
 		summary.noteOutdated(in.Name, in.Outdated)
 	}
 	return summary

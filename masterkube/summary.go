@@ -86,17 +86,30 @@ func (s Summary) kubectl(installed bool) string {
 // HalfMilliCPUs is a request of which a node holds only one, as its DaemonSets take a little too.
 func (r Room) HalfMilliCPUs() int { return r.CPUs * 500 }
 
-// hostBeside is what the budget has left beside the given VM.
-func hostBeside(vm config.Shape, cfg *config.Config, others config.Budget) *capacity.Host {
-	return &capacity.Host{Budget: capacity.Share(cfg.Budget), Others: capacity.Share(others), Used: capacity.Share(vm)}
-}
-
-// room needs a memory budget.
-func room(cfg *config.Config, others config.Budget) []Room {
+// room counts what the hosts hold beside the control plane. One whose memory is not known yet holds nothing.
+func room(cfg *config.Config, others config.Budget, hosts ...provider.HostStatus) []Room {
 	rooms := make([]Room, len(cfg.NodeGroups))
 	for i, group := range cfg.NodeGroups {
-		fit := hostBeside(cfg.ControlPlane, cfg, others).Holds(capacity.Share(group.Shape))
-		rooms[i] = Room{Group: group.Name, CPUs: group.CPUs, Max: group.Max, Fit: fit}
+		rooms[i] = Room{Group: group.Name, CPUs: group.CPUs, Max: group.Max}
+		if len(hosts) == 0 {
+			rooms[i].Fit = spaceOn(cfg.ControlPlaneHost(), cfg, others).Holds(capacity.Share(group.Shape))
+		}
+		for _, h := range hosts {
+			if h.Budget.Memory > 0 && slices.Contains(h.Groups, group.Name) {
+				rooms[i].Fit += spaceOn(h.Host, cfg, others).Holds(capacity.Share(group.Shape))
+			}
+		}
 	}
 	return rooms
+}
+
+func spaceOn(h config.Host, cfg *config.Config, others config.Budget) *capacity.Host {
+	space := &capacity.Host{Budget: capacity.Share(h.Budget)}
+	if h.Local() {
+		space.Others = capacity.Share(others)
+	}
+	if h.ID() == cfg.ControlPlaneHost().ID() {
+		space.Used = capacity.Share(cfg.ControlPlane)
+	}
+	return space
 }

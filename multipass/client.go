@@ -1,4 +1,4 @@
-// Package multipass runs the multipass program, and is the only code that does.
+// Package multipass runs the multipass program, here or behind ssh, and is the only code that does.
 //
 // It keeps to the commands that neither stall the daemon nor reach beyond one named VM. User-data
 // travels through stdin, because the snap cannot open most of the host's paths.
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/golang/glog"
+	"github.com/google/go-cmp/cmp"
 
 	"multipass-autoscaler/internal/base/secret"
 )
@@ -24,6 +25,8 @@ import (
 type Options struct {
 	// Command is the program's name or path.
 	Command string
+	// SSH is where the user's ssh finds the host, and empty for this one.
+	SSH string
 	// Timeout bounds a command that only needs an answer from the daemon.
 	Timeout time.Duration
 	// BootTimeout bounds a command that boots a VM or copies a disk.
@@ -45,6 +48,8 @@ func New(options Options) *Client {
 
 // call is one run of the program.
 type call struct {
+	// program and verb are empty for multipass and its first argument.
+	program, verb string
 	// vms holds the names that appear in args.
 	vms    []string
 	args   []string
@@ -69,7 +74,7 @@ func (c *Client) run(ctx context.Context, call call) error {
 	defer cancel()
 
 	var stderr boundedBuffer
-	cmd := exec.CommandContext(ctx, c.options.Command, call.args...)
+	cmd := c.command(ctx, cmp.Or(call.program, c.options.Command), call.args, call.stdin != nil)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.stdin, call.stdout, &stderr
 	cmd.SysProcAttr = ownProcessGroup()
 	cmd.WaitDelay = 2 * time.Second // for children that keep the pipes open
@@ -82,7 +87,7 @@ func (c *Client) run(ctx context.Context, call call) error {
 	}
 
 	var exit *exec.ExitError
-	switch verb := call.args[0]; {
+	switch verb := cmp.Or(call.verb, call.args[0]); {
 	case err == nil:
 		if call.warnings != nil {
 			*call.warnings = stderr.String()
@@ -92,6 +97,8 @@ func (c *Client) run(ctx context.Context, call call) error {
 		return &Error{Verb: verb, Kind: errors.Join(ErrTimeout, context.Cause(ctx)), Detail: ErrTimeout.Error()}
 	case ctx.Err() != nil:
 		return &Error{Verb: verb, Kind: context.Cause(ctx)}
+	case c.sshFailure(verb, cmd, err, stderr.String()) != nil:
+		return c.sshFailure(verb, cmd, err, stderr.String())
 	case cmd.Process == nil:
 		return &Error{Verb: verb, Kind: ErrNotInstalled, Detail: err.Error()}
 	case errors.As(err, &exit):

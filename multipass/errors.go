@@ -19,6 +19,8 @@ var (
 	// ErrDaemonDown is also what a command gets when the daemon dies halfway through it.
 	ErrDaemonDown = errors.New("the daemon is unreachable")
 	ErrTimeout    = errors.New("timed out")
+	// ErrUnreachable means that ssh has failed, which it can do after the command has begun.
+	ErrUnreachable = errors.New("ssh cannot reach the host")
 	// ErrRefused means that the request was rejected before anything was made.
 	ErrRefused  = errors.New("the request was refused")
 	ErrHostFull = errors.New("the host is out of memory or disk")
@@ -39,11 +41,14 @@ var (
 	ErrMountFailed = errors.New("a mount has failed")
 	ErrTooOld      = errors.New("the release is too old")
 
-	errNoBridge    = errors.New("the virtualbox driver has no bridge: its guests reach neither each other nor the host")
-	errNotStopped  = errors.New("the VM is not stopped")
-	errNoSuspend   = errors.New("the driver cannot suspend this VM")
-	errMounted     = errors.New("the directory is already mounted")
-	errMountSource = errors.New("the directory cannot be read")
+	errNoBridge          = errors.New("the virtualbox driver has no bridge: its guests reach neither each other nor the host")
+	errNotInstalledThere = errors.New("the host has no multipass program")
+	errNoShell           = errors.New("the host has no POSIX shell")
+	errNoNetwork         = fmt.Errorf("%w for its network", ErrRefused)
+	errNotStopped        = errors.New("the VM is not stopped")
+	errNoSuspend         = errors.New("the driver cannot suspend this VM")
+	errMounted           = errors.New("the directory is already mounted")
+	errMountSource       = errors.New("the directory cannot be read")
 )
 
 // symptoms is searched in order.
@@ -63,6 +68,7 @@ var symptoms = []struct {
 	{ErrHostFull, regexp.MustCompile(`(?i)cannot allocate memory|no space left on device|not enough memory|available disk .* below minimum`)},
 	{ErrTimeout, regexp.MustCompile(`(?i)timed out waiting for`)},
 	{ErrNoCatalogue, regexp.MustCompile(`Remote .* is unknown or unreachable`)},
+	{errNoNetwork, regexp.MustCompile(`Invalid network options supplied|networks feature is not implemented`)},
 	{ErrRefused, regexp.MustCompile(`Invalid arguments supplied|Invalid destination instance name|Could not load cloud-init` +
 		`|Unable to find an image|Remote .* is not found|Custom image .* does not exist` +
 		`|Requested disk .* below minimum|can only clone stopped`)},
@@ -87,11 +93,15 @@ var advice = map[error]string{
 		"if it stays stuck, restart the Multipass service with " + restart + "; on a slow host, raise multipass.timeouts.launch",
 	ErrTooOld: "upgrade to 1.15 or newer, which can clone VMs; the oldest that works is 1.14",
 	errNoBridge: "with `multipass set local.driver`, change to qemu on macOS, to hyperv on Windows Pro, or from Multipass 1.17 to hcs on any Windows; " +
-		"that hides your VirtualBox VMs until you change back",
-	ErrHostFull:    "free some, or lower the budget",
-	ErrNoSSH:       "the guest may be booting, shutting down or frozen; if this lasts, run `multipass-autoscaler doctor`",
-	ErrNoRoute:     "unless the guest has just shut down, `multipass-autoscaler doctor` says what is in the way",
-	errMountSource: "the snap reads only directories in your home that are not hidden",
+		"that hides your VirtualBox VMs until you change back; or give the host a network in the config",
+	ErrUnreachable:       "wake the host, and see that `ssh DESTINATION true` works without a question or a password",
+	errNotInstalledThere: "install it there, or give its path as the host's command",
+	errNoShell:           "a host behind ssh must run Linux or macOS, and its shell must print nothing at a login",
+	errNoNetwork:         "use a name that `multipass networks` lists; if that is no bridge yet, run `multipass launch --network NAME` once by hand, and let it make one",
+	ErrHostFull:          "free some, or lower the budget",
+	ErrNoSSH:             "the guest may be booting, shutting down or frozen; if this lasts, run `multipass-autoscaler doctor`",
+	ErrNoRoute:           "unless the guest has just shut down, `multipass-autoscaler doctor` says what is in the way",
+	errMountSource:       "the snap reads only directories in your home that are not hidden",
 }
 
 // Error is a failed command. errors.Is matches it with its Kind.

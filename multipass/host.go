@@ -47,9 +47,9 @@ func SuspendsWell(driver string) bool { return driver == "qemu" }
 // ForceStop was what ended it.
 func ForgetsShutdown(driver string) bool { return driver == "hyperv" }
 
-// CheckBridge refuses a driver whose guests have no network in common.
-func CheckBridge(driver string) error {
-	if driver == "virtualbox" {
+// CheckBridge refuses a driver whose guests have no network in common, unless they are bridged to one.
+func CheckBridge(driver, network string) error {
+	if driver == "virtualbox" && network == "" {
 		return &Error{Verb: "get", Kind: errNoBridge}
 	}
 	return nil

@@ -18,6 +18,8 @@ type Spec struct {
 	Image        string
 	CPUs         int
 	Memory, Disk int64
+	// Network, if set, gets a second interface of the VM, which asks it for an address.
+	Network string
 	// UserData comes from userdata.Encode, and may be empty. It stays on the host in clear.
 	UserData []byte
 }
@@ -32,6 +34,9 @@ func (c *Client) Launch(ctx context.Context, spec Spec) error {
 		"launch", "--name", spec.Name, "--cpus", strconv.Itoa(spec.CPUs),
 		"--memory", size(spec.Memory), "--disk", size(spec.Disk), "--timeout", secondsPast(c.options.BootTimeout),
 	}}
+	if spec.Network != "" {
+		launch.args = append(launch.args, "--network", "name="+spec.Network)
+	}
 	if len(spec.UserData) > 0 {
 		launch.args = append(launch.args, "--cloud-init", "-")
 		launch.stdin = bytes.NewReader(spec.UserData)

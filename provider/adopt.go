@@ -19,8 +19,8 @@ import (
 // was lost, and returns their names.
 func (p *Provider) Adopt() (adopted []string, err error) {
 	err = p.update(func() error {
-		if p.listing.err != nil {
-			return p.listing.err
+		if err := allFailing(p.hosts); err != nil {
+			return err
 		}
 		adopted = p.orphans()
 		for _, name := range adopted {
@@ -40,16 +40,16 @@ func (f *fleet) adopt(node *corev1.Node) error {
 		return fmt.Errorf("%w: %s is in group %s; put that group back in the config first", ErrInvalid, node.Name, name)
 	}
 	index, _ := strconv.Atoi(node.Annotations[marks.IndexAnnotation])
-	created := node.CreationTimestamp.Time
+	created, h := node.CreationTimestamp.Time, f.listedOn(node.Name)
 	f.machines.put(node.Name, &lifecycle.Machine{
-		Name: node.Name, Created: created, Group: name, Shape: group.Shape,
+		Name: node.Name, Created: created, Host: h.ID(), Network: h.Network, Group: name, Shape: group.Shape,
 		Role: lifecycle.RoleNode, Goal: lifecycle.GoalRun, State: lifecycle.Serving, Owes: lifecycle.Debts{VM: true, Node: true},
 		Instance: id, Endpoint: f.observeCluster().Endpoint,
 	})
 	in := &instance{ID: id, Group: name, Index: index, Machine: node.Name, History: []Transition{{Phase: Pending, At: created}}}
 	f.instances.put(id, in)
 	f.enter(in, Running, "Adopted", "adopted")
-	f.vm(node.Name).tell(lifecycle.PowerUnchecked, &f.listing, f.clock.now)
+	f.vm(node.Name).tell(lifecycle.PowerUnchecked, &h.listing, f.clock.now)
 	return nil
 }
 
@@ -59,7 +59,7 @@ func (f *fleet) orphans() []string {
 	var orphans []string
 	for _, name := range slices.Sorted(maps.Keys(f.nodes)) {
 		node, cluster := f.nodes[name], f.config.Cluster
-		if f.machines.get(name) != nil || f.instances.get(node.Spec.ProviderID) != nil || f.listing.powers[name] == "" {
+		if f.machines.get(name) != nil || f.instances.get(node.Spec.ProviderID) != nil || f.listedOn(name) == nil {
 			continue
 		}
 		group := node.Annotations[marks.GroupAnnotation]

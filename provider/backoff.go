@@ -27,22 +27,32 @@ func (b *backoff) fail(now, first, longest time.Duration, message string) {
 	b.failedAt, b.lastError = now, message
 }
 
-// source names something that we start by ourselves: the nodes or standby VMs of a group, the
-// template of a recipe, or the control plane.
+// source names something that we start by ourselves.
 type source struct {
-	role lifecycle.Role
-	name string
+	role       lifecycle.Role
+	host, name string
 }
 
-func sourceOf(m *lifecycle.Machine) source {
-	if m.Role == lifecycle.RoleTemplate {
-		return source{m.Role, m.Recipe}
-	}
-	return source{m.Role, m.Group}
-}
+var controlPlaneSource = source{role: lifecycle.RoleControlPlane}
+
+func nodesOf(group string) source { return source{role: lifecycle.RoleNode, name: group} }
+
+func standbyOf(host, group string) source { return source{lifecycle.RoleStandby, host, group} }
+
+func templateOf(host, recipe string) source { return source{lifecycle.RoleTemplate, host, recipe} }
 
 // clonesOf has no role, as it stands for all the clones of one template.
-func clonesOf(m *lifecycle.Machine) source { return source{name: m.Recipe} }
+func clonesOf(m *lifecycle.Machine) source { return source{host: m.Host, name: m.Recipe} }
+
+// anythingOn stands for all the VMs of a host.
+func anythingOn(host string) source { return source{host: host} }
+
+func sourceOf(m *lifecycle.Machine) source {
+	return map[lifecycle.Role]source{
+		lifecycle.RoleNode: nodesOf(m.Group), lifecycle.RoleStandby: standbyOf(m.Host, m.Group),
+		lifecycle.RoleTemplate: templateOf(m.Host, m.Recipe), lifecycle.RoleControlPlane: controlPlaneSource,
+	}[m.Role]
+}
 
 // backoffs has an entry for each source that has failed since its last success.
 type backoffs map[source]*backoff

@@ -13,7 +13,8 @@ import (
 // one VM, and only for VMs in its store. Every method returns soon after its context ends, and all but Launch
 // and Clone are safe to repeat.
 type Drivers struct {
-	Host      Host
+	// Connect returns the driver of a host. It runs nothing.
+	Connect   func(config.Host) Host
 	Guests    Guests
 	Bootstrap Bootstrap
 }
@@ -24,7 +25,7 @@ type Host interface {
 	Backend(ctx context.Context) (Backend, error)
 	// List returns every VM on the host, ours or not, or an error if the answer is in any way odd.
 	List(ctx context.Context) (map[string]lifecycle.Power, error)
-	// Launch makes and boots a VM with the group's shape, image and cloud-init.
+	// Launch makes and boots a VM with the group's shape, image, network and cloud-init.
 	Launch(ctx context.Context, vm string, group config.NodeGroup) error
 	// Clone makes a stopped copy of a stopped VM.
 	Clone(ctx context.Context, template, vm string) error
@@ -47,6 +48,8 @@ type Host interface {
 
 // Guests runs scripts in running VMs, and never starts one.
 type Guests interface {
+	// Expect says where a guest is, before any work on it. It does not wait.
+	Expect(vm string, at config.Host)
 	// Address is where the guest was last reached. It does not wait.
 	Address(vm string) string
 	// Connected reports whether the connection to the guest is open, as far as is known. It does not wait.
@@ -102,6 +105,8 @@ var (
 	ErrUnconfirmed = errors.New("the network is unconfirmed")
 	// ErrLockedOut means that a guest answers Multipass, and not us.
 	ErrLockedOut = errors.New("the guest cannot be logged in to")
+	// ErrUnreachable means that the way to a host is down. What was asked of it may yet happen.
+	ErrUnreachable = errors.New("the host cannot be reached")
 	// ErrHostFull means that the host has no memory or disk for the VM.
 	ErrHostFull = errors.New("the host is full")
 )
@@ -119,8 +124,12 @@ func (m markedError) Unwrap() []error { return []error{m.error, m.kind} }
 // Backend describes a hypervisor.
 type Backend struct {
 	// Driver names the set of VMs that List sees; another driver hides them all.
-	Driver   string
-	Release  string
+	Driver  string
+	Release string
+	// Arch is empty if its VMs can have any.
+	Arch string
+	// Share is the default budget of a host behind ssh.
+	Share    config.Budget
 	CanClone bool
 	// SuspendsWell is true if the driver's VMs are known to wake fit to join.
 	SuspendsWell bool

@@ -26,6 +26,11 @@ func (l *ledger) hidden(in *instance) bool {
 	return in.established() && (m.State.Halted() || m.Goal == lifecycle.GoalStop)
 }
 
+// stranded reports whether another node may be made in an instance's stead.
+func (l *ledger) stranded(in *instance) bool {
+	return in.established() && l.machines.get(in.Machine).State == lifecycle.Stranded
+}
+
 func (l *ledger) stateOf(in *instance) InstanceState {
 	return InstanceState{ID: in.ID, Phase: in.phase(), Failure: in.Failure, Hidden: l.hidden(in)}
 }

@@ -10,7 +10,6 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/blueprint"
-	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 	"multipass-autoscaler/provider/marks"
 )
@@ -23,8 +22,11 @@ type fleet struct {
 	groups   blueprint.Groups
 	// nodeTemplates keep their pointers for as long as their content stays the same.
 	nodeTemplates map[string]*corev1.Node
-	guests        Guests
-	images        []Image
+	// hosts are in the order of the config.
+	hosts    []*host
+	hostByID map[string]*host
+	guests   Guests
+	images   []Image
 	// wake has the loop make a pass. It takes the lock.
 	wake func()
 
@@ -36,17 +38,11 @@ type fleet struct {
 	version  *version.Version
 	nodes    map[string]*corev1.Node
 	claims   claims
-	listing  listing
-	others   capacity.Share
 	live     map[string]*liveVM
 	requests map[string]*request
 	backoffs backoffs
 	faults   faults
 	clock    awakeClock
-	// quietUntil ends the headStart of the newest node.
-	quietUntil time.Duration
-	// suspendFailures counts the VMs that have failed to suspend or to wake since one last woke.
-	suspendFailures int
 }
 
 func newFleet(options Options, ledger *ledger) *fleet {
@@ -60,7 +56,7 @@ func newFleet(options Options, ledger *ledger) *fleet {
 		claims:        claims{byVolume: map[string]*Claim{}},
 		goal:          lifecycle.GoalRun,
 		nodes:         map[string]*corev1.Node{},
-		listing:       listing{again: make(chan struct{}, 1)},
+		hostByID:      map[string]*host{},
 		live:          map[string]*liveVM{},
 		requests:      map[string]*request{},
 		backoffs:      backoffs{},
@@ -72,19 +68,29 @@ func newFleet(options Options, ledger *ledger) *fleet {
 	for _, in := range f.instances.all() {
 		f.groups.Retire(in.Group, config.Shape{})
 	}
+	f.addHosts(options.Connect)
 	f.defineNodeTemplates()
 	return f
 }
 
 func (f *fleet) timeouts() config.Timeouts { return f.config.Multipass.Timeouts }
 
+// defineNodeTemplates is due whenever the header has changed.
 func (f *fleet) defineNodeTemplates() {
 	reserved := blueprint.DefaultReserved()
 	if f.cluster != nil {
 		reserved = f.cluster.Reserved()
 	}
 	for name, group := range f.groups {
-		template := group.NodeTemplate(reserved, f.groups.MeasurementFor(group, f.header().Measured))
+		placed := *group
+		// Without hosts a real node has the last word, as this program may be running in emulation.
+		if arch := f.assignHosts(group); len(f.config.Hosts) > 0 {
+			placed.Arch = arch
+		}
+		template := placed.NodeTemplate(reserved, f.groups.MeasurementFor(&placed, f.header().Measured))
+		if hosts := f.hostsOf(name); len(hosts) == 1 && hosts[0].Name != "" {
+			template.Labels[marks.HostLabel] = hosts[0].Name
+		}
 		if !reflect.DeepEqual(template, f.nodeTemplates[name]) {
 			f.nodeTemplates[name] = template
 		}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/golang/glog"
 	"golang.org/x/sync/errgroup"
 
 	"multipass-autoscaler/internal/base/config"
-	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 )
@@ -24,7 +24,9 @@ var ErrNoRoom = errors.New("the host has no room for the cluster")
 // Start has the control plane run, and every node that StopNode did not stop. It reports whether the control plane
 // has to boot for that.
 func (p *Provider) Start(ctx context.Context) (boots bool, err error) {
-	if err := p.await(ctx, func() bool { return p.listing.answers() || p.hostFailure() != nil }); err != nil {
+	var h *host
+	p.read(func() { h = p.controlPlaneHost() })
+	if err := p.await(ctx, func() bool { return h.answers() || p.hostFailure(h) != nil }); err != nil {
 		return false, err
 	}
 	err = p.update(func() error {
@@ -35,25 +37,32 @@ func (p *Provider) Start(ctx context.Context) (boots bool, err error) {
 		}
 		controlPlane := p.machines.controlPlane()
 		boots = controlPlane != nil && p.vm(controlPlane.Name).power != lifecycle.PowerRunning
-		if boots && p.listing.err == nil {
-			return p.reclaimMemory()
+		if boots && h.err == nil && h.Local() {
+			return p.reclaimMemory(h)
 		}
-		return p.listing.err
+		return h.err
 	})
 	return boots, err
 }
 
+func (f *fleet) controlPlaneHost() *host {
+	if m := f.machines.controlPlane(); m != nil {
+		return f.hostOf(m)
+	}
+	return f.hostByID[f.config.ControlPlaneHost().ID()]
+}
+
 // reclaimMemory leaves a cluster that it refuses with a claim to its disks only.
-func (p *Provider) reclaimMemory() error {
+func (p *Provider) reclaimMemory(h *host) error {
 	p.shareHost()
-	used, host := p.used(), capacity.Host{Budget: capacity.Share(p.config.Budget), Others: p.others}
-	if p.others.Memory == 0 || host.Fits(capacity.Share{Memory: used.Memory}) {
+	used, room := p.used(h), capacity.Host{Budget: capacity.Share(h.Budget), Others: h.others}
+	if h.others.Memory == 0 || room.Fits(capacity.Share{Memory: used.Memory}) {
 		return nil
 	}
 	p.options.Neighbours(config.Budget{Disk: used.Disk})
 	p.options.Neighbours = nil
 	return fmt.Errorf("%w: the VMs need %s of memory, and your other clusters take %s of the %s that all have by default; stop one, or set budget.memory",
-		ErrNoRoom, used.Memory, p.others.Memory, p.config.Budget.Memory)
+		ErrNoRoom, used.Memory, h.others.Memory, h.Budget.Memory)
 }
 
 // AwaitStart returns once each VM that Start was for runs or has failed to, and names those that have failed.
@@ -84,10 +93,9 @@ func (p *Provider) AwaitStart(ctx context.Context) error {
 // AwaitControlPlane has a control plane made if there is none. It returns its record once the VM is made or,
 // if serving is set, once Kubernetes runs on it at its present address.
 func (p *Provider) AwaitControlPlane(ctx context.Context, serving bool) (found lifecycle.Machine, err error) {
-	failing := source{lifecycle.RoleControlPlane, blueprint.ControlPlane}
 	p.note(func() {
 		p.wantsControlPlane = true
-		delete(p.backoffs, failing)
+		delete(p.backoffs, controlPlaneSource)
 	})
 	waitErr := p.await(ctx, func() bool {
 		switch m := p.machines.controlPlane(); {
@@ -97,10 +105,10 @@ func (p *Provider) AwaitControlPlane(ctx context.Context, serving bool) (found l
 			err = p.vm(m.Name).failed.err
 		case m != nil && m.State == lifecycle.Leading && m.Goal == lifecycle.GoalRun && !p.vm(m.Name).power.Awake():
 			err = fmt.Errorf("the control plane's VM %s is %s", m.Name, p.vm(m.Name).power)
-		case p.backoffs[failing] != nil:
-			err = fmt.Errorf("making the control plane's VM: %s", p.backoffs.first(failing).lastError)
+		case p.backoffs[controlPlaneSource] != nil:
+			err = fmt.Errorf("making the control plane's VM: %s", p.backoffs.first(controlPlaneSource).lastError)
 		default:
-			err = p.hostFailure()
+			err = p.hostFailure(p.controlPlaneHost())
 		}
 		return found.Name != "" || err != nil
 	})
@@ -162,12 +170,12 @@ func (b bestEffort) Write(changes map[string][]byte) error {
 // settled reports whether a machine has reached a goal, or else has failed to.
 type settled func(*lifecycle.Machine, *liveVM) (bool, error)
 
-// runUntil sets the cluster's goal, if Multipass answers, and runs until all machines have settled.
+// runUntil sets the cluster's goal, if any host answers, and runs until all machines have settled.
 func (p *Provider) runUntil(ctx context.Context, goal lifecycle.Goal, hasSettled settled) error {
-	p.listOnce(ctx)
+	p.AskHosts(ctx)
 	if err := p.update(func() error {
 		p.setClusterGoal(goal)
-		return errors.Join(ctx.Err(), p.listing.err)
+		return errors.Join(ctx.Err(), allFailing(p.hosts))
 	}); err != nil {
 		return err
 	}
@@ -195,35 +203,36 @@ func (f *fleet) setClusterGoal(goal lifecycle.Goal) {
 	}
 }
 
-// awaitAll goes on past the machines that fail, and returns their errors.
+// awaitAll goes on past the machines and hosts that fail, and returns their errors.
 func (p *Provider) awaitAll(ctx context.Context, hasSettled settled) error {
 	failures := map[string]error{}
-	var hostErr error
+	var hostErrs error
 	waitErr := p.await(ctx, func() bool {
-		all := true
+		all, unreached := true, map[*host][]string{}
 		for _, m := range p.machines.all() {
-			done, err := hasSettled(m, p.vm(m.Name))
-			if err != nil {
-				failures[m.Name] = fmt.Errorf("%s: %w", m.Name, err)
-			} else if done {
+			switch done, err := hasSettled(m, p.vm(m.Name)); {
+			case err == nil && done:
 				delete(failures, m.Name)
+			case p.hostFailure(p.hostOf(m)) != nil:
+				delete(failures, m.Name)
+				unreached[p.hostOf(m)] = append(unreached[p.hostOf(m)], m.Name)
+			case err != nil:
+				failures[m.Name] = fmt.Errorf("%s: %w", m.Name, err)
+			case failures[m.Name] == nil:
+				all = false
 			}
-			all = all && (done || failures[m.Name] != nil)
 		}
-		hostErr = p.hostFailure()
-		return all || hostErr != nil
+		hostErrs = nil
+		for _, h := range p.hosts {
+			if names := unreached[h]; len(names) > 0 {
+				hostErrs = errors.Join(hostErrs, fmt.Errorf("%s: %w", strings.Join(names, ", "), h.err))
+			}
+		}
+		return all
 	})
-	errs := []error{waitErr, hostErr}
+	errs := []error{waitErr, hostErrs}
 	for _, name := range slices.Sorted(maps.Keys(failures)) {
 		errs = append(errs, failures[name])
 	}
 	return errors.Join(errs...)
-}
-
-// hostFailure is nil unless Multipass has been away for too long to wait.
-func (f *fleet) hostFailure() error {
-	if f.listing.failingFor(f.clock.now) > f.multipassPatience() {
-		return f.listing.err
-	}
-	return nil
 }

@@ -25,7 +25,7 @@ func imageName(key string) string {
 }
 
 // SyncImages follows a change in Options.Images, and returns once every VM in service has. The others catch up
-// before they join, or when they start. The images that it is given are pulled again even where they were before.
+// before they join, or when they or their hosts start. The images that it is given are pulled again even where they were before.
 func (p *Provider) SyncImages(ctx context.Context, loaded ...Image) error {
 	err := p.update(func() error {
 		p.images = p.options.Images()
@@ -50,12 +50,14 @@ func (p *Provider) SyncImages(ctx context.Context, loaded ...Image) error {
 }
 
 func (f *fleet) imageOutcome(loaded []Image) (done bool, err error) {
-	if f.listing.err != nil {
-		return true, f.listing.err
+	for _, h := range f.hosts {
+		if f.health(h) == lifecycle.HostUnheard && !f.vacated(h) {
+			return h.err != nil, h.err
+		}
 	}
 	for _, m := range f.machines.all() {
 		inService := m.State == lifecycle.Serving || m.State == lifecycle.Held || m.State == lifecycle.Leading
-		if !inService || f.vm(m.Name).power != lifecycle.PowerRunning {
+		if !inService || !f.hostOf(m).answers() || f.vm(m.Name).power != lifecycle.PowerRunning {
 			continue
 		}
 		if failed := f.vm(m.Name).failed; f.nextImage(m) != (Image{}) && failed.work != lifecycle.LoadImage {
@@ -69,7 +71,7 @@ func (f *fleet) imageOutcome(loaded []Image) (done bool, err error) {
 			}
 		}
 	}
-	return f.listing.answers(), err
+	return true, err
 }
 
 // nextImage returns an image that the machine has not tried or else, with no digest, one that it is to drop.

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"slices"
 	"time"
 
 	"multipass-autoscaler/provider/lifecycle"
@@ -53,8 +54,8 @@ func (f *fleet) addInstances(group string, count int, own bool, why string) (ids
 
 func (f *fleet) keepMinimums() {
 	for _, group := range f.config.NodeGroups {
-		if group.Min > 0 && !f.backoffs.waits(source{lifecycle.RoleNode, group.Name}, f.clock.now) {
-			f.addInstances(group.Name, group.Min-len(f.members(group.Name)), true, "requested to keep the group at its minimum")
+		if group.Min > 0 && !f.backoffs.waits(nodesOf(group.Name), f.clock.now) {
+			f.addInstances(group.Name, group.Min-len(slices.DeleteFunc(f.members(group.Name), f.stranded)), true, "requested to keep the group at its minimum")
 		}
 	}
 }
@@ -65,7 +66,7 @@ func (f *fleet) tendInstance(in *instance) {
 	switch {
 	case in.phase() == Draining && m == nil:
 		f.drop(in)
-	case in.phase() == Failed && in.Own && !f.backoffs.waits(source{lifecycle.RoleNode, in.Group}, f.clock.now):
+	case in.phase() == Failed && in.Own && !f.backoffs.waits(nodesOf(in.Group), f.clock.now):
 		// The autoscaler deletes its own failures, and backs off only if it gets to see them.
 		f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared")
 	case in.established() && m.Revision == nil && f.nodes[m.Name] != nil && !f.groups[in.Group].Retired:
@@ -80,25 +81,23 @@ func (f *fleet) tendRequest(in *instance, unplaced bool) {
 	if unplaced && f.awaitsDrain(in) {
 		r.since = f.clock.now
 	}
-	waited := f.clock.now - r.since
+	waited, hosts := f.clock.now-r.since, f.hostsOf(in.Group)
+	mayAnswer := func(h *host) bool { return h.failingFor(f.clock.now) <= f.multipassPatience() }
 	switch {
 	case f.groups[in.Group].Retired:
 		f.fail(in, lifecycle.Failure{Code: lifecycle.LaunchFailed, Message: "its group is no longer in the config"})
-	case min(waited, f.listing.failingFor(f.clock.now)) > f.multipassPatience():
-		f.fail(in, lifecycle.Failure{Code: lifecycle.LaunchFailed, Message: f.listing.err.Error()})
+	case waited > f.multipassPatience() && len(hosts) > 0 && !slices.ContainsFunc(hosts, mayAnswer):
+		f.fail(in, lifecycle.Failure{Code: lifecycle.LaunchFailed, Message: allFailing(hosts).Error()})
 	case unplaced && waited > f.timeouts().Launch:
 		f.fail(in, lifecycle.Failure{Code: lifecycle.TimedOut, Message: lifecycle.Overdue(f.timeouts(), r.waitingFor)})
 	}
 }
 
-// multipassPatience lets a request outlast a restart of the daemon.
-func (f *fleet) multipassPatience() time.Duration { return 2 * f.timeouts().Answer() }
-
 // fail leaves an instance in the target, with its cause and without its VM.
 func (f *fleet) fail(in *instance, failure lifecycle.Failure) {
 	f.instances.edit(in.ID).Failure = &failure
 	f.enter(in, Failed, "Failed", failure.Message)
-	f.backoffs.fail(source{lifecycle.RoleNode, in.Group}, f.clock.now, failure.Message)
+	f.backoffs.fail(nodesOf(in.Group), f.clock.now, failure.Message)
 	f.setGoal(f.machines.get(in.Machine), lifecycle.GoalRemove)
 	if in.Replaces != "" {
 		f.endRollout(in.Group)

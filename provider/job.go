@@ -13,6 +13,7 @@ import (
 // job has copies of all that a step needs, so that it can work without the lock.
 type job struct {
 	Drivers
+	host     Host
 	cluster  Cluster
 	backend  Backend
 	machine  lifecycle.Machine
@@ -25,8 +26,8 @@ type job struct {
 	invitation Invitation
 	mark       func(*corev1.Node)
 	// failures counts the attempts at this work that have just failed.
-	failures    int
-	checkDriver func(context.Context) error
+	failures     int
+	checkBackend func(context.Context) error
 }
 
 // outcome is what a job has found out.
@@ -48,10 +49,14 @@ func succeeded(err error, learn func(*lifecycle.Machine, *liveVM)) outcome {
 }
 
 func (p *Provider) newJob(work lifecycle.Work, m *lifecycle.Machine, o lifecycle.Observed) job {
-	j := job{Drivers: p.options.Drivers, cluster: p.cluster, backend: p.listing.backend, observed: o, group: p.groups[m.Group]}
+	h := p.hostOf(m)
+	j := job{Drivers: p.options.Drivers, host: h.driver, cluster: p.cluster, backend: h.backend, observed: o, group: p.groups[m.Group]}
+	if !work.AtAPIServer() {
+		p.guests.Expect(m.Name, config.Host{SSH: h.SSH, Command: h.Command, Network: m.Network})
+	}
 	switch vm := p.vm(m.Name); work {
 	case lifecycle.Clone:
-		j.template = *p.machines.template(m.Recipe)
+		j.template = *p.machines.template(m.Host, m.Recipe)
 	case lifecycle.LoadImage:
 		j.image = p.nextImage(m)
 	case lifecycle.Join:
@@ -61,7 +66,7 @@ func (p *Provider) newJob(work lifecycle.Work, m *lifecycle.Machine, o lifecycle
 	case lifecycle.Confirm:
 		j.failures = vm.doing.retry.failures
 	case lifecycle.DeleteVM:
-		j.checkDriver = func(ctx context.Context) error { return p.checkDriver(ctx, nil) }
+		j.checkBackend = func(ctx context.Context) error { return p.checkBackend(ctx, h, nil) }
 	}
 	return j
 }
@@ -80,6 +85,6 @@ func (j *job) do(ctx context.Context, work lifecycle.Work) outcome {
 // settings are those of the group, as far as they cannot differ from the machine's.
 func (j *job) settings() config.NodeGroup {
 	settings := j.group.NodeGroup
-	settings.Shape, settings.Join = j.machine.Shape, !j.machine.SelfJoining
+	settings.Shape, settings.Network, settings.Join = j.machine.Shape, j.machine.Network, !j.machine.SelfJoining
 	return settings
 }

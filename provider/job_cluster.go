@@ -24,6 +24,10 @@ func (j *job) atAPIServer(ctx context.Context, work lifecycle.Work) outcome {
 		return outcome{err: j.cluster.EditNode(ctx, name, marks.Hold)}
 	case lifecycle.Release:
 		return outcome{err: j.cluster.EditNode(ctx, name, marks.Release)}
+	case lifecycle.Strand:
+		return outcome{err: j.cluster.EditNode(ctx, name, marks.Strand)}
+	case lifecycle.DropNode:
+		return outcome{err: j.cluster.DeleteNode(ctx, name)}
 	case lifecycle.CheckNode:
 		return j.checkNode(ctx)
 	case lifecycle.DeleteNode:

@@ -20,23 +20,23 @@ func (j *job) onHost(ctx context.Context, work lifecycle.Work) outcome {
 	m := &j.machine
 	switch work {
 	case lifecycle.Launch:
-		return powered(j.Host.Launch(ctx, m.Name, j.settings()), lifecycle.PowerRunning)
+		return powered(j.host.Launch(ctx, m.Name, j.settings()), lifecycle.PowerRunning)
 	case lifecycle.Clone:
-		return powered(j.Host.Clone(ctx, j.template.Name, m.Name), lifecycle.PowerStopped)
+		return powered(j.host.Clone(ctx, j.template.Name, m.Name), lifecycle.PowerStopped)
 	case lifecycle.Resize:
-		return outcome{err: j.Host.Resize(ctx, m.Name, m.ClonedShape, m.Shape)}
+		return outcome{err: j.host.Resize(ctx, m.Name, m.ClonedShape, m.Shape)}
 	case lifecycle.Start:
-		return j.start(ctx, j.Host.Start)
+		return j.start(ctx, j.host.Start)
 	case lifecycle.Suspend:
 		j.Guests.HangUp(m.Name)
-		return powered(j.Host.Suspend(ctx, m.Name), lifecycle.PowerSuspended)
+		return powered(j.host.Suspend(ctx, m.Name), lifecycle.PowerSuspended)
 	case lifecycle.Resume:
-		return j.start(ctx, j.Host.Resume)
+		return j.start(ctx, j.host.Resume)
 	case lifecycle.ShutDown:
 		return j.shutDown(ctx)
 	case lifecycle.CutPower:
 		glog.Warningf("%s: cutting the power: %s", m.Name, j.observed.Failure.Message)
-		return powered(j.Host.Stop(ctx, m.Name, true), lifecycle.PowerStopped)
+		return powered(j.host.Stop(ctx, m.Name, true), lifecycle.PowerStopped)
 	default:
 		return j.deleteVM(ctx)
 	}
@@ -55,7 +55,7 @@ func (j *job) start(ctx context.Context, powerOn func(context.Context, string) e
 	boots := j.observed.Power == lifecycle.PowerStopped
 	var mountErrors []string
 	if boots && !j.observed.Done.Mounts && len(j.machine.Mounts) > 0 {
-		if err := j.Host.Mount(ctx, j.machine.Name, j.machine.Mounts); err != nil {
+		if err := j.host.Mount(ctx, j.machine.Name, j.machine.Mounts); err != nil {
 			mountErrors = strings.Split(err.Error(), "\n")
 		}
 	}
@@ -82,14 +82,14 @@ func (j *job) shutDown(ctx context.Context) outcome {
 		err = j.Guests.ShutDown(ctx, name, !j.backend.NeedsStop)
 	}
 	if err == nil && j.backend.NeedsStop || errors.Is(err, ErrLockedOut) {
-		err = j.Host.Stop(ctx, name, false)
+		err = j.host.Stop(ctx, name, false)
 	}
 	if err == nil {
 		_, err = j.awaitPower(ctx, func(power lifecycle.Power) bool { return power == lifecycle.PowerStopped })
 	}
 	result := powered(err, lifecycle.PowerStopped)
 	// So that no request waits for the mounts. What fails is tried again at the start.
-	if err == nil && len(j.machine.Mounts) > 0 && j.Host.Mount(ctx, name, j.machine.Mounts) == nil {
+	if err == nil && len(j.machine.Mounts) > 0 && j.host.Mount(ctx, name, j.machine.Mounts) == nil {
 		result.learn = func(_ *lifecycle.Machine, vm *liveVM) { vm.done.Mounts = true }
 	}
 	return result
@@ -100,11 +100,13 @@ func (j *job) awaitPower(ctx context.Context, wanted func(lifecycle.Power) bool)
 	defer cancel()
 	power := j.observed.Power
 	for {
-		if powers, err := j.Host.List(ctx); err == nil {
+		if powers, err := j.host.List(ctx); err == nil {
 			power = cmp.Or(powers[j.machine.Name], lifecycle.PowerAbsent)
 			if wanted(power) {
 				return power, nil
 			}
+		} else if errors.Is(err, ErrUnreachable) {
+			return power, err
 		}
 		if !pause(ctx, powerPollInterval) {
 			return power, fmt.Errorf("the VM is still %s: %w", power, ctx.Err())
@@ -113,10 +115,10 @@ func (j *job) awaitPower(ctx context.Context, wanted func(lifecycle.Power) bool)
 }
 
 func (j *job) deleteVM(ctx context.Context) outcome {
-	err := j.Host.Delete(ctx, j.machine.Name)
+	err := j.host.Delete(ctx, j.machine.Name)
 	existed := err == nil
 	if errors.Is(err, ErrNoSuchVM) {
-		err = j.checkDriver(ctx)
+		err = j.checkBackend(ctx)
 	}
 	if err == nil {
 		err = j.Guests.Forget(j.machine.Name)

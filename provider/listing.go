@@ -3,9 +3,12 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/golang/glog"
@@ -24,7 +27,7 @@ const (
 	lostAfter         = 15 * time.Second
 )
 
-// listing is what Multipass last said.
+// listing is what a host's Multipass last said.
 type listing struct {
 	backend Backend
 	// powers is from the last good listing, and err from the last attempt.
@@ -89,25 +92,34 @@ func (s *sighting) missing(now time.Duration) bool {
 	return s.misses >= lostAfterListings && now-s.since >= lostAfter
 }
 
-// keepListing makes one listing at a time, whatever the number of VMs.
-func (p *Provider) keepListing(ctx context.Context) {
-	for ctx.Err() == nil {
+// keepListing makes one listing of a host at a time, whatever the number of its VMs.
+func (p *Provider) keepListing(ctx context.Context, h *host) {
+	for vacated := false; ctx.Err() == nil && !vacated; p.read(func() { vacated = p.vacated(h) }) {
 		select {
-		case <-time.After(p.listOnce(ctx)):
-		case <-p.listing.again:
+		case <-time.After(p.listOnce(ctx, h)):
+		case <-h.again:
 		case <-ctx.Done():
 		}
 	}
 }
 
+// AskHosts lists the VMs of each host once. It is for a provider that does not Run.
+func (p *Provider) AskHosts(ctx context.Context) {
+	var listings sync.WaitGroup
+	for _, h := range p.hosts {
+		listings.Go(func() { p.listOnce(ctx, h) })
+	}
+	listings.Wait()
+}
+
 // listOnce returns the time until the next listing.
-func (p *Provider) listOnce(ctx context.Context) time.Duration {
+func (p *Provider) listOnce(ctx context.Context, h *host) time.Duration {
 	var attempt int
 	p.read(func() {
-		p.listing.attempts++
-		attempt = p.listing.attempts
+		h.attempts++
+		attempt = h.attempts
 	})
-	powers, err := p.list(ctx)
+	powers, err := p.list(ctx, h)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -115,48 +127,65 @@ func (p *Provider) listOnce(ctx context.Context) time.Duration {
 	case ctx.Err() != nil:
 		return 0
 	case err != nil:
-		if p.listing.err == nil {
-			p.listing.failingSince = p.clock.now
-			glog.Warningf("cannot list the VMs: %v", err)
-		}
-		p.listing.err = fmt.Errorf("cannot use Multipass: %w", err)
+		h.fail(err, p.clock.now)
 		p.announce()
 		return retryListInterval
-	case p.takeListing(powers, attempt):
+	case p.takeListing(h, powers, attempt):
 		p.announce()
 	}
-	if p.listing.hurried {
+	if h.hurried {
 		return hurriedListInterval
 	}
 	return listInterval
 }
 
-func (p *Provider) list(ctx context.Context) (map[string]lifecycle.Power, error) {
+func (h *host) fail(err error, now time.Duration) {
+	err = fmt.Errorf("cannot use %s: %w", strings.TrimSuffix("Multipass on "+h.Name, " on "), err)
+	if h.err == nil {
+		h.failingSince = now
+		glog.Warning(err)
+	}
+	h.err = err
+}
+
+func (p *Provider) list(ctx context.Context, h *host) (map[string]lifecycle.Power, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.timeouts().Command)
 	defer cancel()
-	powers, err := p.options.Host.List(ctx)
+	powers, err := h.driver.List(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var doubtful bool
 	p.read(func() {
 		missing := func(m *lifecycle.Machine) bool { return m.Exists() && !m.Leaving() && powers[m.Name] == "" }
-		doubtful = !p.listing.answers() || slices.ContainsFunc(p.machines.all(), missing)
+		doubtful = !h.answers() || slices.ContainsFunc(p.machinesOn(h), missing)
 	})
 	if doubtful {
-		err = p.checkDriver(ctx, powers)
+		err = p.checkBackend(ctx, h, powers)
 	}
 	return powers, err
 }
 
-func (f *fleet) takeListing(powers map[string]lifecycle.Power, attempt int) (changed bool) {
-	changed = !f.listing.answers() || !maps.Equal(powers, f.listing.powers)
-	f.listing.powers, f.listing.err = powers, nil
-	for name, m := range f.machines.rows {
-		vm := f.vm(name)
-		if attempt > vm.toldAt && vm.see(cmp.Or(powers[name], lifecycle.PowerAbsent), m.Exists(), f.clock.now) {
+func (f *fleet) takeListing(h *host, powers map[string]lifecycle.Power, attempt int) (changed bool) {
+	changed = !h.answers() || !maps.Equal(powers, h.powers)
+	mayHaveSlept := errors.Is(h.err, ErrUnreachable)
+	h.powers, h.err = powers, nil
+	for _, m := range f.machinesOn(h) {
+		vm := f.vm(m.Name)
+		if attempt > vm.toldAt && vm.see(cmp.Or(powers[m.Name], lifecycle.PowerAbsent), m.Exists(), f.clock.now) {
 			changed = true
 		}
+		vm.done.Tend = vm.done.Tend && !mayHaveSlept
 	}
 	return changed
+}
+
+// listedOn returns the host whose last listing had a VM of this name, or nil.
+func (f *fleet) listedOn(name string) *host {
+	for _, h := range f.hosts {
+		if h.powers[name] != "" {
+			return h
+		}
+	}
+	return nil
 }

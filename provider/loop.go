@@ -23,7 +23,9 @@ func (p *Provider) Run(ctx context.Context) error {
 	if p.options.Images != nil {
 		p.read(func() { p.images = p.options.Images() })
 	}
-	p.runner.steps.Go(func() { p.keepListing(ctx) })
+	for _, h := range p.hosts {
+		p.runner.steps.Go(func() { p.keepListing(ctx, h) })
+	}
 	p.runner.steps.Go(func() { p.doChores(ctx) })
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -85,21 +87,20 @@ func (f *fleet) serveRequests() {
 		}
 		f.keepMinimums()
 	}
-	if f.listing.answers() {
-		f.place()
-	}
+	f.place()
 }
 
-// shareHost exchanges with the user's other clusters what each takes. A cluster that stops needs only its disks.
+// shareHost exchanges with the user's other clusters what each takes of its own host. A cluster that stops needs only its disks.
 func (p *Provider) shareHost() {
-	if p.options.Neighbours == nil {
+	h := p.hostByID[""]
+	if p.options.Neighbours == nil || h == nil {
 		return
 	}
-	used := config.Budget(p.used())
-	if p.goal == lifecycle.GoalStop && !slices.ContainsFunc(p.machines.all(), p.awake) {
+	used := config.Budget(p.used(h))
+	if p.goal == lifecycle.GoalStop && !slices.ContainsFunc(p.machinesOn(h), p.awake) {
 		used = config.Budget{Disk: used.Disk}
 	}
-	p.others = capacity.Share(p.options.Neighbours(used))
+	h.others = capacity.Share(p.options.Neighbours(used))
 }
 
 // checkStore gives a state directory that was moved a few seconds to come back. No command can reach a provider
@@ -147,13 +148,13 @@ func (p *Provider) doChores(ctx context.Context) {
 
 // strayNodes are left of VMs that we deleted, as when a kubelet's registration reached the API server last.
 func (f *fleet) strayNodes() (names []string) {
-	if f.cluster == nil || !f.listing.answers() {
+	if f.cluster == nil || slices.ContainsFunc(f.hosts, func(h *host) bool { return !h.answers() && !f.vacated(h) }) {
 		return nil
 	}
 	for name, node := range f.nodes {
 		m := f.machines.get(name)
 		unowned := m == nil || m.State == lifecycle.Watching
-		if unowned && f.listing.powers[name] == "" && !marks.Ready(node) && strings.Contains(name, "-"+f.header().ID+"-") {
+		if unowned && f.listedOn(name) == nil && !marks.Ready(node) && strings.Contains(name, "-"+f.header().ID+"-") {
 			names = append(names, name)
 		}
 	}

@@ -31,7 +31,7 @@ func (p *Provider) StartNode(name string) error {
 		}
 		p.setGoal(m, lifecycle.GoalStart)
 		// The VM may have been stopped by hand since the last listing.
-		p.vm(m.Name).tell(lifecycle.PowerUnchecked, &p.listing, p.clock.now)
+		p.vm(m.Name).tell(lifecycle.PowerUnchecked, &p.hostOf(m).listing, p.clock.now)
 		return nil
 	})
 }

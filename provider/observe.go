@@ -17,7 +17,7 @@ import (
 func (f *fleet) observe(m *lifecycle.Machine, cluster lifecycle.Cluster) lifecycle.Observed {
 	vm, in := f.vm(m.Name), f.instances.get(m.Instance)
 	o := lifecycle.Observed{
-		Now: f.clock.read, Timeouts: f.timeouts(), Cluster: cluster,
+		Now: f.clock.read, Timeouts: f.timeouts(), Cluster: cluster, Host: f.health(f.hostOf(m)),
 		Power: vm.power,
 		Node:  f.observeNode(m, in),
 		Doing: vm.doing.work, Asking: vm.asking.work, Done: vm.done,
@@ -25,7 +25,7 @@ func (f *fleet) observe(m *lifecycle.Machine, cluster lifecycle.Cluster) lifecyc
 		Check: vm.check, Invited: vm.invitation != nil,
 		Connected: f.guests.Connected(m.Name), LacksImage: f.nextImage(m) != Image{},
 	}
-	if f.listing.answers() {
+	if o.Host == lifecycle.HostAnswers {
 		o.PowerFor, o.Lost = f.clock.now-vm.since, vm.missing(f.clock.now) && !o.Node.Ready
 	}
 	if vm.failed.state == m.State {
@@ -54,7 +54,8 @@ func (f *fleet) observeCluster() lifecycle.Cluster {
 	}
 	cluster.WorkersRun = f.goal == lifecycle.GoalStop && slices.ContainsFunc(f.machines.all(), func(m *lifecycle.Machine) bool {
 		vm := f.vm(m.Name)
-		return m.Role != lifecycle.RoleControlPlane && m.Owes.VM && vm.power.Awake() && vm.failed.work != lifecycle.CutPower
+		return m.Role != lifecycle.RoleControlPlane && m.Owes.VM && vm.power.Awake() && vm.failed.work != lifecycle.CutPower &&
+			f.health(f.hostOf(m)) != lifecycle.HostAway
 	})
 	return cluster
 }
@@ -70,6 +71,7 @@ func (f *fleet) observeNode(m *lifecycle.Machine, in *instance) lifecycle.Node {
 	}
 	seen.Exists, seen.Ready, seen.Complaint = true, marks.Ready(node), marks.Complaint(node)
 	seen.Unadmitted, seen.Held, seen.Secured = marks.Unadmitted(node), marks.Held(node), marks.Secured(node)
+	seen.Silent, seen.Evicting = marks.Silent(node), marks.Evicting(node)
 	seen.Unmarked = in != nil && f.missingMarks(m, in, node) != nil
 	if node.Spec.ProviderID != m.Instance {
 		seen.ForeignID = node.Spec.ProviderID
@@ -79,14 +81,17 @@ func (f *fleet) observeNode(m *lifecycle.Machine, in *instance) lifecycle.Node {
 
 // missingMarks returns the next edit that a Node needs, or nil.
 func (f *fleet) missingMarks(m *lifecycle.Machine, in *instance, node *corev1.Node) func(*corev1.Node) {
-	group := f.groups[m.Group]
+	group, h := f.groups[m.Group], f.hostOf(m)
 	switch advertise := group.Advertise(node); {
 	case node.Annotations[marks.ProvisionedAnnotation] == "":
 		id, index := in.ID, in.Index
 		return func(node *corev1.Node) {
 			group.Claim(node, id, index, f.config.Cluster)
 			annotate(marks.StoreAnnotation, f.stateDir)(node)
+			marks.SetHost(node, h.Name)
 		}
+	case node.Labels[marks.HostLabel] != h.Name:
+		return func(node *corev1.Node) { marks.SetHost(node, h.Name) }
 	case advertise != nil && group.HasResources(m):
 		return advertise
 	case !m.State.Established():
@@ -108,9 +113,9 @@ func annotate(key, value string) func(*corev1.Node) {
 }
 
 func (f *fleet) observeTemplate(m *lifecycle.Machine) lifecycle.Template {
-	template := f.machines.template(m.Recipe)
+	template := f.machines.template(m.Host, m.Recipe)
 	switch {
-	case template == nil, m.Role == lifecycle.RoleTemplate, m.SelfJoining, template.Shape.Disk > m.Shape.Disk:
+	case template == nil, m.Role == lifecycle.RoleTemplate, m.SelfJoining, template.Network != m.Network, template.Shape.Disk > m.Shape.Disk:
 		return lifecycle.NoTemplate
 	case f.backoffs.waits(sourceOf(template), f.clock.now):
 		return lifecycle.NoTemplate
@@ -124,12 +129,15 @@ func (f *fleet) observeTemplate(m *lifecycle.Machine) lifecycle.Template {
 }
 
 func (f *fleet) outdated(m *lifecycle.Machine) bool {
+	if f.misplaced(m) {
+		return true
+	}
 	if m.Role != lifecycle.RoleTemplate {
 		return !f.groups[m.Group].Makes(m.Spec)
 	}
 	// One that is unfinished is made from the settings of its group, which must not have changed.
 	canFinish := m.State == lifecycle.Cloneable || f.groups[m.Group].Recipe == m.Recipe
-	return !canFinish || !f.wantsTemplate(m.Recipe) || m.Shape.Disk > f.groups.TemplateDisk(m.Recipe, f.wantsControlPlane)
+	return !canFinish || !f.wantsTemplate(f.hostOf(m), m.Recipe) || m.Shape.Disk > f.groups.TemplateDisk(m.Recipe, f.wantsControlPlane)
 }
 
 func (w failedWork) failure() lifecycle.Failure {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"slices"
 	"time"
 
 	"multipass-autoscaler/provider/blueprint"
@@ -17,48 +18,66 @@ const (
 
 // demand is what somebody is waiting for.
 type demand struct {
-	waiting bool
-	// recipes are those whose templates are worth finishing now.
-	recipes map[string]bool
+	// hosts holds the IDs of those that are busy with a request, or may be about to be.
+	hosts map[string]bool
+	// templates are those that are worth finishing now.
+	templates map[source]bool
 }
 
 func (f *fleet) demand() demand {
-	d := demand{waiting: f.clock.now < f.quietUntil, recipes: map[string]bool{}}
+	d, unplaced := demand{map[string]bool{}, map[source]bool{}}, map[string]bool{}
 	for _, in := range f.instances.rows {
-		if m := f.machines.get(in.Machine); in.launching() && (m == nil || m.State == lifecycle.Planned) {
-			d.recipes[f.groups[in.Group].Recipe] = true
+		if m := f.machines.get(in.Machine); in.launching() && m == nil {
+			unplaced[in.Group] = true
+		} else if in.launching() {
+			d.add(m.Host, m.Recipe, m.State == lifecycle.Planned)
 		}
-		d.waiting = d.waiting || in.launching()
+	}
+	for group := range unplaced {
+		for _, h := range f.hostsOf(group) {
+			d.add(h.ID(), f.groups[group].Recipe, true)
+		}
 	}
 	if m := f.machines.controlPlane(); m != nil && m.State.Making() {
-		d.waiting, d.recipes[m.Recipe] = true, true
+		d.add(m.Host, m.Recipe, true)
+	}
+	for _, h := range f.hosts {
+		d.hosts[h.ID()] = d.hosts[h.ID()] || f.clock.now < h.quietUntil
 	}
 	return d
 }
 
-// place gives machines to the control plane and to requests, oldest first. Pools are filled when nobody waits.
+func (d demand) add(host, recipe string, needsTemplate bool) {
+	d.hosts[host] = true
+	if needsTemplate {
+		d.templates[templateOf(host, recipe)] = true
+	}
+}
+
+// place gives machines to the control plane and to requests, oldest first. Pools are filled where nobody waits.
 func (f *fleet) place() {
 	d := f.demand()
-	hosts := capacity.Hosts{f.host(d)}
-	controlPlane := source{lifecycle.RoleControlPlane, blueprint.ControlPlane}
-	if f.wantsControlPlane && f.backoffs[controlPlane] == nil && f.machines.controlPlane() == nil {
-		if _, err := f.placeOne(hosts, lifecycle.RoleControlPlane, f.groups[blueprint.ControlPlane]); err != nil {
-			f.backoffs.fail(controlPlane, f.clock.now, err.Error())
+	rooms := f.rooms(d)
+	if f.wantsControlPlane && f.backoffs[controlPlaneSource] == nil && f.machines.controlPlane() == nil {
+		if _, err := f.placeOne(rooms, lifecycle.RoleControlPlane, f.groups[blueprint.ControlPlane]); err != nil {
+			f.backoffs.fail(controlPlaneSource, f.clock.now, err.Error())
 		}
 	}
 	for _, in := range f.instances.all() {
 		if f.cluster != nil && in.phase() == Pending && in.Machine == "" && f.clock.now >= f.request(in).notBefore {
-			f.placeRequest(hosts, in)
+			f.placeRequest(rooms, in)
 		}
 	}
-	if f.cluster != nil && !d.waiting {
-		f.fillPools(hosts)
+	for _, h := range f.hosts {
+		if f.cluster != nil && h.answers() && !d.hosts[h.ID()] {
+			f.fillPools(h, rooms[h.ID()])
+		}
 	}
-	f.planAwaitedTemplates(hosts)
+	f.planAwaitedTemplates(rooms)
 }
 
-func (f *fleet) placeRequest(hosts capacity.Hosts, in *instance) {
-	switch m, err := f.placeOne(hosts, lifecycle.RoleNode, f.groups[in.Group]); {
+func (f *fleet) placeRequest(all rooms, in *instance) {
+	switch m, err := f.placeOne(all, lifecycle.RoleNode, f.groups[in.Group]); {
 	case err != nil && !f.awaitsDrain(in):
 		f.fail(in, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: err.Error()})
 	case m == nil:
@@ -68,49 +87,53 @@ func (f *fleet) placeRequest(hosts capacity.Hosts, in *instance) {
 	}
 }
 
-// placeOne returns nil while room is being made.
-func (f *fleet) placeOne(hosts capacity.Hosts, role lifecycle.Role, group *blueprint.Group) (*lifecycle.Machine, error) {
-	placement, err := hosts.Place(group.Name, capacity.Share(group.Shape))
+// placeOne returns nil while room is being made, or a host may yet answer.
+func (f *fleet) placeOne(all rooms, role lifecycle.Role, group *blueprint.Group) (*lifecycle.Machine, error) {
+	hosts := f.hostsOf(group.Name)
+	mayAnswer := slices.ContainsFunc(hosts, func(h *host) bool { return f.health(h) == lifecycle.HostUnheard })
+	hosts = slices.DeleteFunc(hosts, func(h *host) bool { return !h.answers() })
+	placement, err := all.of(hosts).Place(requestOf(group))
 	for _, spare := range placement.Evict {
 		f.setGoal(f.machines.get(spare), lifecycle.GoalRemove)
 	}
-	switch {
-	case err != nil, placement.Waits:
-		return nil, err
+	switch full := err != nil || len(hosts) == 0; {
+	case full && !mayAnswer:
+		return nil, f.shortage(all, group, nil)
+	case full, placement.Waits:
+		return nil, nil
 	case placement.Standby != "":
 		return f.machines.get(placement.Standby), nil
 	default:
-		return f.plan(role, lifecycle.GoalRun, group.Spec(placement.Host)), nil
+		return f.plan(role, lifecycle.GoalRun, group.Spec(hosts[placement.Host].Host)), nil
 	}
 }
 
 // planAwaitedTemplates plans a template for machines that would otherwise each install from scratch.
 // It borrows their CPUs and memory, since they do not boot before it has stopped.
-func (f *fleet) planAwaitedTemplates(hosts capacity.Hosts) {
+func (f *fleet) planAwaitedTemplates(all rooms) {
 	for _, m := range f.machines.all() {
-		if m.State == lifecycle.Planned && !m.Leaving() {
-			f.planTemplate(hosts, f.groups[m.Group], capacity.Share{})
+		if m.State == lifecycle.Planned && !m.Leaving() && f.hostOf(m).answers() {
+			f.planTemplate(f.hostOf(m), all[m.Host], f.groups[m.Group], capacity.Share{})
 		}
 	}
 }
 
-// planTemplate plans one if the group lacks it, and the budget holds its disk and the given need.
+// planTemplate plans one if the host lacks it, and its budget holds the disk and the given need.
 // It has the group's CPUs and memory, so that its clones need no resizing.
-func (f *fleet) planTemplate(hosts capacity.Hosts, group *blueprint.Group, need capacity.Share) {
-	if !f.listing.backend.CanClone || !f.wantsTemplate(group.Recipe) || f.machines.template(group.Recipe) != nil ||
-		f.backoffs.waits(source{lifecycle.RoleTemplate, group.Recipe}, f.clock.now) {
+func (f *fleet) planTemplate(h *host, room *capacity.Host, group *blueprint.Group, need capacity.Share) {
+	if !h.backend.CanClone || f.machines.template(h.ID(), group.Recipe) != nil || !f.wantsTemplate(h, group.Recipe) ||
+		f.backoffs.waits(templateOf(h.ID(), group.Recipe), f.clock.now) {
 		return
 	}
-	need.Disk = f.groups.TemplateDisk(group.Recipe, f.wantsControlPlane)
-	if host, fits := hosts.Reserve(need); fits {
-		spec := group.Spec(host)
+	if need.Disk = f.groups.TemplateDisk(group.Recipe, f.wantsControlPlane); room.Reserve(need) {
+		spec := group.Spec(h.Host)
 		spec.Shape.Disk, spec.Mounts = need.Disk, nil
 		f.plan(lifecycle.RoleTemplate, lifecycle.GoalStop, spec)
 	}
 }
 
-func (f *fleet) wantsTemplate(recipe string) bool {
-	return f.config.Multipass.Clone && f.groups.Clones(recipe)
+func (f *fleet) wantsTemplate(h *host, recipe string) bool {
+	return f.config.Multipass.Clone && f.groups.Clones(recipe, h.serves)
 }
 
 // plan records a new machine under a name that has never been used.
@@ -120,7 +143,7 @@ func (f *fleet) plan(role lifecycle.Role, goal lifecycle.Goal, spec lifecycle.Sp
 	if role == lifecycle.RoleTemplate {
 		kind = string(role)
 	}
-	for m.Name == "" || f.machines.get(m.Name) != nil || f.listing.powers[m.Name] != "" || f.nodes[m.Name] != nil {
+	for m.Name == "" || f.machines.get(m.Name) != nil || f.listedOn(m.Name) != nil || f.nodes[m.Name] != nil {
 		m.Name = f.config.Cluster + "-" + kind + "-" + f.header().ID + "-" + randomText(suffixLength)
 	}
 	f.machines.put(m.Name, m)

@@ -133,7 +133,7 @@ func newProvider(options Options, file storage, records map[string][]byte) (*Pro
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{options: options, monitor: newMonitor(), fleet: newFleet(options, ledger), runner: runner{lanes: map[lane]int{}}}
+	p := &Provider{options: options, monitor: newMonitor(), fleet: newFleet(options, ledger), runner: runner{lanes: map[hostLane]int{}}}
 	p.wake = func() { p.note(func() {}) }
 	p.publish()
 	return p, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/provider/lifecycle"
 )
@@ -21,11 +22,37 @@ type header struct {
 	ID         string `json:"id"`
 	Cluster    string `json:"cluster"`
 	ClusterUID string `json:"clusterUID,omitempty"`
-	Driver     string `json:"driver,omitempty"`
+	// The embedded record is that of the provider's own host, and Hosts holds the others by name.
+	hostRecord
+	Hosts map[string]hostRecord `json:"hosts,omitempty"`
 	// Archives are in the order in which they were loaded. There are none after MigrateArchives.
 	Archives []archive `json:"images,omitempty"`
 	// Measured holds, by group, what its real nodes were seen to offer.
 	Measured map[string]blueprint.Measurement `json:"measured,omitempty"`
+}
+
+// hostRecord is how a host was when it last answered.
+type hostRecord struct {
+	SSH     string        `json:"ssh,omitempty"`
+	Command string        `json:"command,omitempty"`
+	Driver  string        `json:"driver,omitempty"`
+	Arch    string        `json:"arch,omitempty"`
+	Share   config.Budget `json:"share,omitzero"`
+}
+
+func (h *header) host(id string) hostRecord {
+	if id == "" {
+		return h.hostRecord
+	}
+	return h.Hosts[id]
+}
+
+func (h *header) setHost(id string, record hostRecord) {
+	if id == "" {
+		h.hostRecord = record
+	} else {
+		h.Hosts = with(h.Hosts, id, record)
+	}
 }
 
 // instance is a node as the autoscaler sees it. It begins before its machine, and can go through several.
@@ -85,8 +112,10 @@ func (t *machineTable) controlPlane() *lifecycle.Machine {
 	return t.find(func(m *lifecycle.Machine) bool { return m.Role == lifecycle.RoleControlPlane })
 }
 
-func (t *machineTable) template(recipe string) *lifecycle.Machine {
-	return t.find(func(m *lifecycle.Machine) bool { return m.Role == lifecycle.RoleTemplate && m.Recipe == recipe })
+func (t *machineTable) template(host, recipe string) *lifecycle.Machine {
+	return t.find(func(m *lifecycle.Machine) bool {
+		return m.Role == lifecycle.RoleTemplate && m.Host == host && m.Recipe == recipe
+	})
 }
 
 // find looks only at the first rank, and at no machine that is leaving.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 	"multipass-autoscaler/provider/marks"
 )
@@ -16,15 +17,8 @@ import (
 func (p *Provider) Status() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	status := Status{
-		Cluster:      p.config.Cluster,
-		Budget:       p.config.Budget,
-		Used:         config.Budget(p.used()),
-		UsedByOthers: config.Budget(p.others),
-		Faults:       p.faults.current(),
-		Orphans:      p.orphans(),
-	}
-	r := report{p, p.observeCluster()}
+	status := Status{Cluster: p.config.Cluster, Faults: p.faults.current(), Orphans: p.orphans()}
+	r := report{p, p.observeCluster(), p.rooms(p.demand())}
 	for _, in := range p.instances.all() {
 		instance := r.instance(in)
 		status.Instances = append(status.Instances, instance)
@@ -40,10 +34,9 @@ func (p *Provider) Status() Status {
 			status.Machines = append(status.Machines, r.machine(m))
 		}
 	}
-	for _, problem := range []error{p.listing.backend.Unfit, p.listing.err, p.storeError} {
-		if problem != nil {
-			status.Problems = append(status.Problems, problem.Error())
-		}
+	r.addHosts(&status)
+	if p.storeError != nil {
+		status.Problems = append(status.Problems, p.storeError.Error())
 	}
 	return status
 }
@@ -52,22 +45,56 @@ func (p *Provider) Status() Status {
 type report struct {
 	*Provider
 	whole lifecycle.Cluster
+	room  rooms
+}
+
+func (r report) addHosts(status *Status) {
+	var budgets []capacity.Share
+	for _, h := range slices.DeleteFunc(slices.Clone(r.hosts), r.vacated) {
+		room := r.room[h.ID()]
+		status.Used = config.Budget(room.Used.Plus(capacity.Share(status.Used)))
+		if h.Local() || r.header().host(h.ID()).Driver != "" { // One that has never answered has no default yet.
+			budgets = append(budgets, room.Budget)
+		}
+		if h.Local() {
+			status.UsedByOthers = config.Budget(h.others)
+		}
+		if len(r.hosts) > 1 || h.Name != "" {
+			described := HostStatus{Host: h.Host, Arch: r.header().host(h.ID()).Arch, Health: r.health(h), Retired: h.retired, Used: config.Budget(room.Used)}
+			described.Budget = config.Budget(room.Budget)
+			for _, group := range r.config.NodeGroups {
+				if h.serves[group.Name] {
+					described.Groups = append(described.Groups, group.Name)
+				}
+			}
+			status.Hosts = append(status.Hosts, described)
+		}
+		for _, problem := range []error{h.backend.Unfit, h.err} {
+			if problem != nil {
+				status.Problems = append(status.Problems, problem.Error())
+			}
+		}
+	}
+	status.Budget = config.Budget(capacity.Together(budgets))
 }
 
 func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
-	failed := r.backoffs.first(
-		source{lifecycle.RoleNode, group.Name},
-		source{lifecycle.RoleStandby, group.Name},
-		source{lifecycle.RoleTemplate, r.groups[group.Name].Recipe},
-	)
-	status := GroupStatus{Group: group, Wanted: r.standbyWanted(group.NodeGroup), LastError: failed.lastError, LastErrorTime: failed.failedOn}
+	status, sources := GroupStatus{Group: group}, []source{nodesOf(group.Name)}
+	for _, h := range r.hostsOf(group.Name) {
+		sources = append(sources, standbyOf(h.ID(), group.Name), templateOf(h.ID(), r.groups[group.Name].Recipe))
+		if wanted, sum := h.standbyWanted(r.room[h.ID()], group.NodeGroup), &status.Wanted; r.health(h) != lifecycle.HostAway {
+			sum.Running, sum.Suspended, sum.Stopped = sum.Running+wanted.Running, sum.Suspended+wanted.Suspended, sum.Stopped+wanted.Stopped
+		}
+	}
+	failed := r.backoffs.first(sources...)
+	status.LastError, status.LastErrorTime = failed.lastError, failed.failedOn
 	for _, in := range instances {
 		if in.Group == group.Name && in.Ready && in.Phase == Running {
 			status.Ready++
 		}
 	}
 	for _, m := range r.machines.all() {
-		if m.Group != group.Name || m.State != lifecycle.Standby || !m.Spare() {
+		if m.Group != group.Name || m.State != lifecycle.Standby || !m.Spare() || r.health(r.hostOf(m)) == lifecycle.HostAway {
 			continue
 		}
 		switch vm := r.vm(m.Name); {
@@ -86,8 +113,11 @@ func (r report) group(group Group, instances []InstanceStatus) GroupStatus {
 func (r report) machine(m *lifecycle.Machine) MachineStatus {
 	vm := r.vm(m.Name)
 	status := MachineStatus{
-		Name: m.Name, Role: m.Role, Group: m.Group, Shape: m.Shape, Created: m.Created, Goal: m.Goal, State: m.State,
+		Name: m.Name, Host: r.hostOf(m).Name, Role: m.Role, Group: m.Group, Shape: m.Shape, Created: m.Created, Goal: m.Goal, State: m.State,
 		Power: vm.power, Activity: cmp.Or(vm.doing.work, vm.asking.work).String(),
+	}
+	if r.health(r.hostOf(m)) == lifecycle.HostAway {
+		status.Power, status.Activity = lifecycle.PowerUnknown, ""
 	}
 	if errs := r.errors(m); len(errs) > 0 {
 		status.LastError = errs[0]
@@ -109,11 +139,12 @@ func (r report) instance(in *instance) InstanceStatus {
 	m, node := r.machines.get(in.Machine), r.nodes[in.Machine]
 	status := InstanceStatus{
 		InstanceState: r.stateOf(in), Group: in.Group, Index: in.Index, Name: in.Machine,
-		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), History: in.History,
+		Address: marks.Address(node), Ready: marks.TakesPods(node), Held: marks.Held(node), Stranded: r.stranded(in), History: in.History,
 		Outdated: r.differences(in), SetApart: r.setApart(in), InRollout: in.Replace != nil, Replaces: in.Replaces,
 	}
 	if m != nil && in.phase() != Failed {
 		o, vm := r.observe(m, r.whole), r.vm(m.Name)
+		status.Host = r.hostOf(m).Name
 		status.Activity, status.Claims = cmp.Or(vm.doing.work, vm.asking.work).String(), r.claims.on(m.Name)
 		status.Errors, status.Obstacle, status.Detail = r.errors(m), lifecycle.Obstacle(m, o), lifecycle.Next(m, o).Note
 	}
@@ -122,14 +153,22 @@ func (r report) instance(in *instance) InstanceStatus {
 		status.Detail = "held; see the problems"
 	case in.established():
 		status.Detail = r.nodeDetail(m, node, status.Detail)
-	case in.launching() && node == nil && r.listing.err != nil:
-		status.Detail = r.listing.err.Error()
+	case in.launching() && node == nil && r.failureBefore(in) != nil:
+		status.Detail = r.failureBefore(in).Error()
 	case in.launching() && m == nil:
 		status.Detail = r.request(in).waitingFor
 	case in.launching() && r.observeTemplate(m) == lifecycle.TemplateComing && m.State == lifecycle.Planned:
-		status.Detail += ": " + cmp.Or(r.vm(r.machines.template(m.Recipe).Name).doing.work.String(), "queued")
+		status.Detail += ": " + cmp.Or(r.vm(r.machines.template(m.Host, m.Recipe).Name).doing.work.String(), "queued")
 	}
 	return status
+}
+
+// failureBefore is that of the hosts which a request waits for.
+func (r report) failureBefore(in *instance) error {
+	if m := r.machines.get(in.Machine); m != nil {
+		return r.hostOf(m).err
+	}
+	return allFailing(r.hostsOf(in.Group))
 }
 
 // nodeDetail says what is wrong with a node.

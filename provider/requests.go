@@ -17,7 +17,7 @@ func (p *Provider) Increase(name string, delta int) error {
 			return err
 		case delta <= 0:
 			return fmt.Errorf("%w: an increase must be positive, not %d", ErrInvalid, delta)
-		case delta > group.Max-group.Target:
+		case delta > group.Max+group.Stranded-group.Target:
 			return fmt.Errorf("%w: group %s has %d of at most %d nodes, so it cannot grow by %d",
 				ErrInvalid, name, group.Target, group.Max, delta)
 		}

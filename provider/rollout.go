@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"multipass-autoscaler/provider/capacity"
 	"multipass-autoscaler/provider/lifecycle"
 )
 
@@ -38,6 +37,9 @@ func (f *fleet) differences(in *instance) []string {
 	}
 	m, group := f.machines.get(in.Machine), f.groups[in.Group]
 	keys := group.Differences(m)
+	if f.misplaced(m) && !group.Retired {
+		keys = append(keys, "hosts")
+	}
 	if node := f.nodes[m.Name]; node != nil && !m.SelfJoining && !group.Retired {
 		if kubelet, err := version.ParseGeneric(node.Status.NodeInfo.KubeletVersion); err == nil && kubelet.LessThan(f.version) {
 			keys = append(keys, VersionKey)
@@ -56,9 +58,10 @@ func (p *Provider) StartRollout(ctx context.Context, group string, options Rollo
 		return Rollout{}, fmt.Errorf("cannot tell whether the nodes hold local data: %w", e.err)
 	}
 	err := p.update(func() error {
+		rooms := p.roomsAfterRequests()
 		for _, in := range p.instances.all() {
 			if group == "" || in.Group == group {
-				if err := p.enlist(in, options, e, &rollout); err != nil {
+				if err := p.enlist(in, options, e, rooms, &rollout); err != nil {
 					return err
 				}
 			}
@@ -69,7 +72,7 @@ func (p *Provider) StartRollout(ctx context.Context, group string, options Rollo
 }
 
 // enlist lets the latest request decide about each node, whatever an earlier one has allowed.
-func (f *fleet) enlist(in *instance, options RolloutOptions, e evidence, rollout *Rollout) error {
+func (f *fleet) enlist(in *instance, options RolloutOptions, e evidence, all rooms, rollout *Rollout) error {
 	if in.Replaces != "" && in.phase() == Failed {
 		f.dismiss(in, lifecycle.GoalRemove, "failed instance cleared by a new rollout")
 	}
@@ -81,7 +84,7 @@ func (f *fleet) enlist(in *instance, options RolloutOptions, e evidence, rollout
 		f.spare(in, e)
 		return nil
 	}
-	if err := f.roomToReplace(in, options); err != nil && !f.replacing() {
+	if err := f.roomToReplace(all, in, options); err != nil && !f.replacing() {
 		return Mark(err, ErrNoRoom)
 	}
 	f.instances.edit(in.ID).Replace = &options
@@ -106,19 +109,25 @@ func (f *fleet) whySpare(in *instance, options RolloutOptions, e evidence) strin
 	}
 }
 
-// roomToReplace says why the budget cannot hold a node's successor, if it cannot.
-func (f *fleet) roomToReplace(old *instance, options RolloutOptions) error {
-	host, advice := f.host(f.demand()), "make room, or add --drain-first"
-	for _, in := range f.instances.rows {
-		if in.launching() && in.Machine == "" { // It comes first, and has no share yet.
-			share := capacity.Share(f.groups[in.Group].Shape)
-			host.Used, host.Kept = host.Used.Plus(share), host.Kept.Plus(share)
+// roomsAfterRequests lets the requests that have no share yet come first.
+func (f *fleet) roomsAfterRequests() rooms {
+	all := f.rooms(f.demand())
+	for _, in := range f.instances.all() {
+		if in.launching() && in.Machine == "" {
+			_, _ = all.of(f.hostsOf(in.Group)).Place(requestOf(f.groups[in.Group])) // One that fails takes nothing.
 		}
 	}
+	return all
+}
+
+// roomToReplace says why no budget can hold a node's successor, if none can.
+func (f *fleet) roomToReplace(all rooms, old *instance, options RolloutOptions) error {
+	var gone *lifecycle.Machine
+	advice := "make room, or add --drain-first"
 	if options.DrainFirst {
-		host.Kept, advice = host.Kept.Minus(f.takes(f.machines.get(old.Machine))), "make room"
+		gone, advice = f.machines.get(old.Machine), "make room"
 	}
-	if err := shortage(host, f.groups[old.Group].NodeGroup); err != nil {
+	if err := f.shortage(all, f.groups[old.Group], gone); err != nil {
 		return fmt.Errorf("there is no room for a node in place of %s: %w; %s", old.Machine, err, advice)
 	}
 	return nil
@@ -205,7 +214,7 @@ func (f *fleet) replace(old *instance, e evidence) {
 }
 
 func (f *fleet) requestSuccessor(old *instance) {
-	if err := f.roomToReplace(old, *old.Replace); err != nil {
+	if err := f.roomToReplace(f.roomsAfterRequests(), old, *old.Replace); err != nil {
 		if !f.replacing() {
 			f.warn(f.machines.get(old.Machine), "NotReplaced", "the rollout ends: "+err.Error())
 			f.endRollout(old.Group)

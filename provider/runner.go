@@ -94,7 +94,13 @@ func (t *turn) rest(err error, now time.Duration, timeouts config.Timeouts) {
 // runner counts the steps under way.
 type runner struct {
 	steps sync.WaitGroup
-	lanes map[lane]int
+	lanes map[hostLane]int
+}
+
+// hostLane gives each host its own limits. Those at the API server hold for all, and have no host.
+type hostLane struct {
+	lane
+	host string
 }
 
 // reserve takes a step's turns and its place in its lane.

@@ -26,7 +26,7 @@ func (p *Provider) Scale(ctx context.Context, name string, size int, consent Con
 		return Scaled{}, err
 	}
 	// A group above its maximum, as after a change of config, may shrink by steps.
-	if size < group.Min || size > max(group.Max, group.Target) {
+	if size < group.Min || size > max(group.Max+group.Stranded, group.Target) {
 		return Scaled{}, fmt.Errorf("%w: group %s takes %d to %d nodes, not %d; change its min or max in the config",
 			ErrInvalid, name, group.Min, group.Max, size)
 	}

@@ -37,6 +37,8 @@ type Group struct {
 	Target int
 	// Hidden counts those of them that the autoscaler is not to know of.
 	Hidden int
+	// Stranded counts the hidden ones whose host is away. They do not count toward Min and Max.
+	Stranded int
 	// Retired marks a group that has left the config and still has nodes. Its Min and Max are 0.
 	Retired bool
 }
@@ -65,7 +67,9 @@ type Status struct {
 	Groups    []GroupStatus
 	Instances []InstanceStatus
 	Machines  []MachineStatus
-	// Budget is zero where there is no limit.
+	// Hosts is empty unless the config lists some, or did.
+	Hosts []HostStatus
+	// Budget and Used are those of all hosts together. Budget is zero where there is no limit.
 	Budget, Used config.Budget
 	// UsedByOthers is what other clusters take of the same budget.
 	UsedByOthers config.Budget
@@ -76,12 +80,24 @@ type Status struct {
 	Problems []string
 }
 
+// HostStatus is a host, with the budget that applies to it.
+type HostStatus struct {
+	config.Host
+	Arch string
+	// Health is not HostAnswers if there is an error among the Problems, and before the first listing.
+	Health  lifecycle.Health
+	Retired bool
+	// Groups are those whose nodes it may have.
+	Groups []string
+	Used   config.Budget
+}
+
 // GroupStatus is a group and how its launches go.
 type GroupStatus struct {
 	Group
 	// Ready counts the running instances whose Node is Ready.
 	Ready int
-	// Wanted is the group's Standby as it applies on this host, and Waiting counts those VMs that are prepared.
+	// Wanted is the group's Standby as it applies on the hosts that answer, and Waiting counts those VMs that are prepared.
 	Wanted, Waiting config.Standby
 	// LastError outlives the failed instance, until a later request succeeds.
 	LastError     string
@@ -103,11 +119,15 @@ type InstanceStatus struct {
 	Group string
 	Index int
 	// Name is that of the VM and the Node, and empty while the instance has no VM.
-	Name    string
+	Name string
+	// Host is empty unless there are Hosts, and the instance has a VM.
+	Host    string
 	Address string
 	Ready   bool
 	// Held is set while the Node is cordoned because it could not run pods.
 	Held bool
+	// Stranded is set while that is because its host is away.
+	Stranded bool
 	// Obstacle says why the node will not come back by itself.
 	Obstacle string
 	// Detail says what the instance waits for, or what is wrong with it, and Activity is the step under way.
@@ -130,6 +150,7 @@ type InstanceStatus struct {
 // MachineStatus is a VM that we made.
 type MachineStatus struct {
 	Name  string
+	Host  string
 	Role  lifecycle.Role
 	Group string
 	Shape config.Shape

@@ -16,7 +16,7 @@ import (
 type step struct {
 	lifecycle.Step
 	job
-	lane lane
+	lane hostLane
 	// templateTurn is that of the VM which is being cloned.
 	turn, templateTurn *turn
 }
@@ -24,12 +24,14 @@ type step struct {
 // chooseSteps advances every machine, and reserves the steps that can begin. It writes down what each may
 // bring into being.
 func (p *Provider) chooseSteps() (steps []*step) {
-	cluster, d, hurried := p.observeCluster(), p.demand(), p.listing.hurried
-	p.listing.hurried = false
+	cluster, d, wasHurried := p.observeCluster(), p.demand(), map[*host]bool{}
+	for _, h := range p.hosts {
+		wasHurried[h], h.hurried = h.hurried, false
+	}
 	for _, m := range p.machines.all() {
 		action, o := p.advance(m, cluster)
 		vm := p.vm(m.Name)
-		if m.State == lifecycle.Removing && vm.doing.interrupt != nil {
+		if m.State.GivenUp() && vm.doing.interrupt != nil {
 			vm.doing.interrupt()
 		}
 		for _, s := range []*step{p.choose(m, action.VM, &vm.doing, d), p.choose(m, action.API, &vm.asking, d)} {
@@ -39,8 +41,10 @@ func (p *Provider) chooseSteps() (steps []*step) {
 			}
 		}
 	}
-	if p.listing.hurried && !hurried {
-		p.listing.renew()
+	for _, h := range p.hosts {
+		if h.hurried && !wasHurried[h] {
+			h.renew()
+		}
 	}
 	return steps
 }
@@ -50,17 +54,20 @@ func (p *Provider) choose(m *lifecycle.Machine, next lifecycle.Step, t *turn, d 
 	if !t.ask(next.Work, p.clock.now) {
 		return nil
 	}
-	lane := p.laneOf(m, next.Work, d)
+	h, lane := p.hostOf(m), hostLane{lane: p.laneOf(m, next.Work, d)}
+	if !next.Work.AtAPIServer() {
+		lane.host = m.Host
+	}
 	if p.runner.lanes[lane] >= lane.limit(p.config.Multipass.Parallelism) {
 		return nil
 	}
-	if next.Work == lifecycle.Resume && p.holdsDaemon() {
+	if next.Work == lifecycle.Resume && p.holdsDaemon(h) {
 		return nil // It has only seconds, which must not be spent in Multipass's queue.
 	}
 	s := &step{Step: next, lane: lane, turn: t}
 	if next.Work == lifecycle.Clone {
-		s.templateTurn = &p.vm(p.machines.template(m.Recipe).Name).doing
-		if s.templateTurn.busy() || p.holdsBackClones() {
+		s.templateTurn = &p.vm(p.machines.template(m.Host, m.Recipe).Name).doing
+		if s.templateTurn.busy() || p.holdsBackClones(h) {
 			return nil
 		}
 	}
@@ -69,7 +76,7 @@ func (p *Provider) choose(m *lifecycle.Machine, next lifecycle.Step, t *turn, d 
 
 func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane {
 	switch {
-	case work.AtAPIServer() && f.cluster == nil, !work.AtAPIServer() && !f.listing.answers():
+	case work.AtAPIServer() && f.cluster == nil, !work.AtAPIServer() && !f.hostOf(m).answers():
 		return closedLane
 	case work.Drains():
 		return drainLane
@@ -79,9 +86,9 @@ func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane
 		return removalLane
 	case !m.State.Making(), m.State == lifecycle.Admitting, f.goal == lifecycle.GoalStop:
 		return upkeepLane
-	case m.Role == lifecycle.RoleControlPlane, m.Role == lifecycle.RoleTemplate && d.recipes[m.Recipe]:
+	case m.Role == lifecycle.RoleControlPlane, m.Role == lifecycle.RoleTemplate && d.templates[sourceOf(m)]:
 		return requestLane
-	case f.cluster == nil, m.Spare() && d.waiting:
+	case f.cluster == nil, m.Spare() && d.hosts[m.Host]:
 		return closedLane
 	case work == lifecycle.Suspend:
 		return suspendLane
@@ -93,29 +100,27 @@ func (f *fleet) laneOf(m *lifecycle.Machine, work lifecycle.Work, d demand) lane
 }
 
 // holdsDaemon reports whether work is under way during which Multipass answers nobody.
-func (f *fleet) holdsDaemon() bool {
-	for _, vm := range f.live {
-		if vm.doing.work == lifecycle.Suspend || vm.doing.work == lifecycle.Clone {
-			return true
-		}
-	}
-	return false
+func (f *fleet) holdsDaemon(h *host) bool {
+	return slices.ContainsFunc(f.machinesOn(h), func(m *lifecycle.Machine) bool {
+		work := f.vm(m.Name).doing.work
+		return work == lifecycle.Suspend || work == lifecycle.Clone
+	})
 }
 
 // holdsBackClones reports whether a requested VM is about to be started. Each of its commands would
 // otherwise wait behind a clone, during which Multipass answers nobody.
-func (f *fleet) holdsBackClones() bool {
-	f.listing.hurried = f.listing.hurried || slices.ContainsFunc(f.machines.all(), func(m *lifecycle.Machine) bool {
+func (f *fleet) holdsBackClones(h *host) bool {
+	h.hurried = h.hurried || slices.ContainsFunc(f.machinesOn(h), func(m *lifecycle.Machine) bool {
 		vm := f.vm(m.Name)
 		starting := vm.doing.work == lifecycle.Resize || vm.doing.work == lifecycle.Start || vm.doing.work == lifecycle.Resume
 		return starting && vm.power.Startable() && m.State.Making() && !m.Spare()
 	})
-	return f.listing.hurried
+	return h.hurried
 }
 
 func (p *Provider) begin(s *step, m *lifecycle.Machine, o lifecycle.Observed) {
 	s.job = p.newJob(s.Work, m, o)
-	if m.State == lifecycle.Watching && p.listing.powers[m.Name] != "" {
+	if m.State == lifecycle.Watching && p.hostOf(m).powers[m.Name] != "" {
 		p.warn(m, "VMAppeared", "deleting a VM that appeared after it was given up")
 	}
 	p.machines.change(m.Name, func(m *lifecycle.Machine) {
@@ -161,8 +166,14 @@ func (p *Provider) run(ctx context.Context, s *step) {
 
 func (f *fleet) record(s *step, result outcome) {
 	m, vm := f.machines.get(s.machine.Name), f.vm(s.machine.Name)
+	h := f.hostOf(m)
+	if errors.Is(result.err, ErrUnreachable) {
+		// The next listing would tell too late to keep the request from failing.
+		h.fail(result.err, f.clock.now)
+		h.renew()
+	}
 	if result.power != "" {
-		vm.tell(result.power, &f.listing, f.clock.now)
+		vm.tell(result.power, &h.listing, f.clock.now)
 	}
 	before := *m
 	f.machines.change(m.Name, func(m *lifecycle.Machine) {

@@ -41,16 +41,22 @@ func (f *fleet) carryOut(verdict lifecycle.Verdict, m *lifecycle.Machine, failur
 		f.unbind(m)
 		f.fail(in, failure)
 	case lifecycle.Replaced:
+		if o.Host == lifecycle.HostAway && m.Instance == "" {
+			f.backoffs.fail(sourceOf(m), f.clock.now, failure.Message) // Its listings may work while all else fails.
+		}
 		f.requeue(m, failure.Message)
 	case lifecycle.Faulty:
-		source := source{lifecycle.RoleStandby, m.Group}
+		source := standbyOf(m.Host, m.Group)
 		if o.Failed == lifecycle.Clone {
-			source.role, source.name = lifecycle.RoleTemplate, m.Recipe
+			source = templateOf(m.Host, m.Recipe)
 		}
 		f.backoffs.fail(source, f.clock.now, failure.Message)
 		f.strikeTemplate(m, failure, o)
 		f.requeue(m, failure.Message)
 	case lifecycle.Failed:
+		if !o.Request.Rehearsed {
+			f.backoffs.fail(anythingOn(m.Host), f.clock.now, failure.Message)
+		}
 		f.strikeTemplate(m, failure, o)
 		if in != nil {
 			f.fail(in, failure)
@@ -76,7 +82,7 @@ func (f *fleet) requeue(m *lifecycle.Machine, why string) {
 
 // strikeTemplate replaces a template whose clones keep failing: it may be spoiled in a way that no listing shows.
 func (f *fleet) strikeTemplate(clone *lifecycle.Machine, failure lifecycle.Failure, o lifecycle.Observed) {
-	template := f.machines.template(clone.Recipe)
+	template := f.machines.template(clone.Host, clone.Recipe)
 	blameless := o.Request.Rehearsed || failure.Code == lifecycle.OutOfResources || o.Failed == lifecycle.Suspend || o.Failed == lifecycle.Resume
 	if template == nil || !clone.Cloned() || blameless {
 		return
@@ -93,11 +99,11 @@ func (f *fleet) followState(m *lifecycle.Machine) {
 	in := f.instances.get(m.Instance)
 	switch {
 	case m.State == lifecycle.Resizing:
-		delete(f.backoffs, source{lifecycle.RoleTemplate, m.Recipe})
+		delete(f.backoffs, templateOf(m.Host, m.Recipe))
 	case in == nil && (m.State == lifecycle.Standby && m.Goal != lifecycle.GoalSuspend || m.State == lifecycle.Initializing):
 		delete(f.backoffs, sourceOf(m))
 	case in == nil:
-	case m.State == lifecycle.Gone, m.State == lifecycle.Watching:
+	case m.State == lifecycle.Gone, m.State == lifecycle.Watching, m.State == lifecycle.Deferred:
 		f.unbind(m)
 	case m.State == lifecycle.Joining:
 		if m.Revision == nil {
@@ -108,6 +114,8 @@ func (f *fleet) followState(m *lifecycle.Machine) {
 		f.welcome(in, m)
 	case m.State == lifecycle.Stopped:
 		f.enter(in, Stopped, "Stopped", "the VM has stopped")
+	case m.State == lifecycle.Stranded:
+		f.warn(m, "HostAway", "its pods may get another node: "+f.hostOf(m).err.Error())
 	case m.State == lifecycle.Held:
 		f.enter(in, Running, "Started", "the VM has started")
 	}
@@ -118,8 +126,9 @@ func (f *fleet) welcome(in *instance, m *lifecycle.Machine) {
 	took, joining := time.Since(in.requested()), time.Since(in.History[len(in.History)-1].At)
 	f.enter(in, Running, "Ready", fmt.Sprintf("Ready %s after the request", took.Round(100*time.Millisecond)))
 	f.events[len(f.events)-1].ReadyAfter = took
-	f.quietUntil = f.clock.now + min(max(headStart, joining/2), f.timeouts().Answer())
-	f.backoffs.forgive(source{lifecycle.RoleNode, m.Group}, f.request(in).since)
+	f.hostOf(m).quietUntil = f.clock.now + min(max(headStart, joining/2), f.timeouts().Answer())
+	delete(f.backoffs, anythingOn(m.Host))
+	f.backoffs.forgive(nodesOf(m.Group), f.request(in).since)
 	if m.Cloned() {
 		delete(f.backoffs, clonesOf(m))
 	}

@@ -52,6 +52,9 @@ func (p *Provider) publish() {
 		if state.Hidden {
 			group.Target++
 			group.Hidden++
+			if p.stranded(in) {
+				group.Stranded++
+			}
 			continue
 		}
 		if cloud.instances = append(cloud.instances, state); in.phase() != Draining {
@@ -69,9 +72,10 @@ func (p *Provider) publish() {
 // add lets the nodes that the autoscaler does not find in a group keep their place in its limits.
 func (v *view) add(group Group) {
 	current, outdated := v.cloudByName[group.Name], v.cloudByName[group.Name+outdatedSuffix]
-	needed := max(group.Min-group.Hidden, 0)
+	kept := group.Hidden - group.Stranded
+	needed := max(group.Min-kept, 0)
 	outdated.Min, outdated.Max = min(max(needed-current.Target, 0), outdated.Target), outdated.Target
-	current.Min, current.Max = needed-outdated.Min, max(group.Max-group.Hidden-outdated.Target, 0)
+	current.Min, current.Max = needed-outdated.Min, max(group.Max-kept-outdated.Target, 0)
 	v.groups, v.clouds = append(v.groups, group), append(v.clouds, current.CloudGroup)
 	if outdated.Target > 0 {
 		v.clouds = append(v.clouds, outdated.CloudGroup)

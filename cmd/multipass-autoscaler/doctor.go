@@ -13,9 +13,10 @@ func newDoctorCommand(g *globals) *cobra.Command {
 		Use:   "doctor",
 		Short: "Find what would keep a cluster from working on this host, and say how to fix it",
 		Long: `Check Multipass, memory, disk and mounts, and any provider that runs. Then log in to a guest over SSH,
-and try the package repositories and the registries from there.
+and try the package repositories and the registries from there. With several hosts it checks each, and the way
+between their guests.
 
-The guest is the control plane if that runs. Otherwise doctor launches a small VM and deletes it again.`,
+The guest is the control plane if that runs on the host. Otherwise doctor launches a small VM and deletes it again.`,
 		Args: namedArgs(),
 	}
 	hostOnly := cmd.Flags().Bool("host-only", false, "leave out the checks that need a guest")

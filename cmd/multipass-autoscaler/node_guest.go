@@ -89,7 +89,7 @@ func (g *globals) attend(cmd *cobra.Command, client *admin.Client, name string, 
 	if err := client.RequireRunning(ctx, name); err != nil {
 		return err
 	}
-	guests := guest.NewPool(found.Config, found.Dir, host.New(found.Config).Exec)
+	guests := guest.NewPool(found.Config, found.Dir, host.Exec(found.Config))
 	defer guests.Close()
 	// On a raw terminal, Ctrl-C would not end a long wait for the guest.
 	if err := guests.Connect(ctx, name); err != nil {

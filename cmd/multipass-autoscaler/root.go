@@ -42,7 +42,7 @@ func newRootCommand() *cobra.Command {
 		newWhyCommand(g),
 		newScaleCommand(g),
 		newRolloutCommand(g),
-		newNodeCommand(g),
+		newNodeCommand(g), newHostCommand(g),
 		newImageCommand(g),
 		newFaultCommand(g),
 	})

@@ -13,7 +13,6 @@ import (
 
 // Set has the provider's drivers by their own types.
 type Set struct {
-	Host      *host.Host
 	Guests    *guest.Pool
 	Bootstrap *kubeadm.Bootstrap
 	// Options are those of a provider that uses them.
@@ -23,12 +22,11 @@ type Set struct {
 // New runs nothing. The caller closes the Guests.
 func New(options kubeadm.Options) (Set, error) {
 	cfg, dir := options.Config, options.StateDir
-	vms := host.New(cfg)
-	guests := guest.NewPool(cfg, dir, vms.Exec)
+	guests := guest.NewPool(cfg, dir, host.Exec(cfg))
 	bootstrap, err := kubeadm.New(options, guests)
-	return Set{vms, guests, bootstrap, provider.Options{
+	return Set{guests, bootstrap, provider.Options{
 		Config: cfg, StateDir: dir, Neighbours: budget.Neighbours(cfg, dir),
-		Host: vms, Guests: guests, Bootstrap: bootstrap,
+		Connect: func(at config.Host) provider.Host { return host.New(cfg, at) }, Guests: guests, Bootstrap: bootstrap,
 	}}, err
 }
 

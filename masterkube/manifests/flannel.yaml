@@ -44,8 +44,13 @@ spec:
       containers:
       - name: flannel
         image: {{json .Image}}
-        command: [/opt/bin/flanneld, --kube-subnet-mgr, --ip-masq]
+        command: [/opt/bin/flanneld, --kube-subnet-mgr, --ip-masq{{if .Bridged}}, "--iface=$(NODE_ADDRESS)"{{end}}]
         env:
+        {{- if .Bridged}}
+        - name: NODE_ADDRESS
+          valueFrom:
+            fieldRef: {fieldPath: status.hostIP}
+        {{- end}}
         - name: NODE_NAME
           valueFrom:
             fieldRef: {fieldPath: spec.nodeName}

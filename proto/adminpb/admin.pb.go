@@ -82,7 +82,7 @@ type StatusResponse struct {
 	Groups           []*Group          `protobuf:"bytes,5,rep,name=groups,proto3" json:"groups,omitempty"`
 	Instances        []*Instance       `protobuf:"bytes,6,rep,name=instances,proto3" json:"instances,omitempty"`
 	Machines         []*Machine        `protobuf:"bytes,7,rep,name=machines,proto3" json:"machines,omitempty"`
-	// Zero where there is no limit.
+	// Of all hosts together. Zero where there is no limit.
 	Budget *Resources `protobuf:"bytes,8,opt,name=budget,proto3" json:"budget,omitempty"`
 	Used   *Resources `protobuf:"bytes,9,opt,name=used,proto3" json:"used,omitempty"`
 	Faults []*Fault   `protobuf:"bytes,10,rep,name=faults,proto3" json:"faults,omitempty"`
@@ -98,7 +98,9 @@ type StatusResponse struct {
 	// An autoscaler has called lately, and has not said goodbye since.
 	AutoscalerRuns bool `protobuf:"varint,16,opt,name=autoscaler_runs,json=autoscalerRuns,proto3" json:"autoscaler_runs,omitempty"`
 	// The cluster did not give its pods in time, so an empty pending says nothing.
-	SurveyFailed  bool `protobuf:"varint,17,opt,name=survey_failed,json=surveyFailed,proto3" json:"survey_failed,omitempty"`
+	SurveyFailed bool `protobuf:"varint,17,opt,name=survey_failed,json=surveyFailed,proto3" json:"survey_failed,omitempty"`
+	// Empty unless the config lists hosts, or VMs are left on one that it listed.
+	Hosts         []*Host `protobuf:"bytes,18,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +254,208 @@ func (x *StatusResponse) GetSurveyFailed() bool {
 	return false
 }
 
+func (x *StatusResponse) GetHosts() []*Host {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+// A machine with a Multipass daemon.
+type Host struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Empty for the one on which the provider runs.
+	Ssh     string `protobuf:"bytes,2,opt,name=ssh,proto3" json:"ssh,omitempty"`
+	Network string `protobuf:"bytes,3,opt,name=network,proto3" json:"network,omitempty"`
+	// Empty until it has answered.
+	Arch string `protobuf:"bytes,4,opt,name=arch,proto3" json:"arch,omitempty"`
+	// up, unheard or away. The problems say why.
+	State string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
+	// It has left the config, and still has VMs.
+	Retired bool `protobuf:"varint,6,opt,name=retired,proto3" json:"retired,omitempty"`
+	// Zero where there is no limit.
+	Budget        *Resources `protobuf:"bytes,7,opt,name=budget,proto3" json:"budget,omitempty"`
+	Used          *Resources `protobuf:"bytes,8,opt,name=used,proto3" json:"used,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Host) Reset() {
+	*x = Host{}
+	mi := &file_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Host) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Host) ProtoMessage() {}
+
+func (x *Host) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Host.ProtoReflect.Descriptor instead.
+func (*Host) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Host) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Host) GetSsh() string {
+	if x != nil {
+		return x.Ssh
+	}
+	return ""
+}
+
+func (x *Host) GetNetwork() string {
+	if x != nil {
+		return x.Network
+	}
+	return ""
+}
+
+func (x *Host) GetArch() string {
+	if x != nil {
+		return x.Arch
+	}
+	return ""
+}
+
+func (x *Host) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Host) GetRetired() bool {
+	if x != nil {
+		return x.Retired
+	}
+	return false
+}
+
+func (x *Host) GetBudget() *Resources {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *Host) GetUsed() *Resources {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+type ForgetHostRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetHostRequest) Reset() {
+	*x = ForgetHostRequest{}
+	mi := &file_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetHostRequest) ProtoMessage() {}
+
+func (x *ForgetHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetHostRequest.ProtoReflect.Descriptor instead.
+func (*ForgetHostRequest) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ForgetHostRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type ForgetHostResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that may be left on the host.
+	Vms           []string `protobuf:"bytes,1,rep,name=vms,proto3" json:"vms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetHostResponse) Reset() {
+	*x = ForgetHostResponse{}
+	mi := &file_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetHostResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetHostResponse) ProtoMessage() {}
+
+func (x *ForgetHostResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetHostResponse.ProtoReflect.Descriptor instead.
+func (*ForgetHostResponse) Descriptor() ([]byte, []int) {
+	return file_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ForgetHostResponse) GetVms() []string {
+	if x != nil {
+		return x.Vms
+	}
+	return nil
+}
+
 // Pods that wait for a node, for the same reason.
 type PendingPods struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -264,7 +468,7 @@ type PendingPods struct {
 
 func (x *PendingPods) Reset() {
 	*x = PendingPods{}
-	mi := &file_admin_proto_msgTypes[2]
+	mi := &file_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -276,7 +480,7 @@ func (x *PendingPods) String() string {
 func (*PendingPods) ProtoMessage() {}
 
 func (x *PendingPods) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[2]
+	mi := &file_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -289,7 +493,7 @@ func (x *PendingPods) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingPods.ProtoReflect.Descriptor instead.
 func (*PendingPods) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{2}
+	return file_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PendingPods) GetNames() []string {
@@ -320,7 +524,7 @@ type WhyRequest struct {
 
 func (x *WhyRequest) Reset() {
 	*x = WhyRequest{}
-	mi := &file_admin_proto_msgTypes[3]
+	mi := &file_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +536,7 @@ func (x *WhyRequest) String() string {
 func (*WhyRequest) ProtoMessage() {}
 
 func (x *WhyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[3]
+	mi := &file_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +549,7 @@ func (x *WhyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
 func (*WhyRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{3}
+	return file_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WhyRequest) GetKind() string {
@@ -380,7 +584,7 @@ type WhyResponse struct {
 
 func (x *WhyResponse) Reset() {
 	*x = WhyResponse{}
-	mi := &file_admin_proto_msgTypes[4]
+	mi := &file_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +596,7 @@ func (x *WhyResponse) String() string {
 func (*WhyResponse) ProtoMessage() {}
 
 func (x *WhyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[4]
+	mi := &file_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +609,7 @@ func (x *WhyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyResponse.ProtoReflect.Descriptor instead.
 func (*WhyResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{4}
+	return file_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WhyResponse) GetAnswers() []*Answer {
@@ -430,6 +634,8 @@ type Answer struct {
 	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
 	// Of a node.
 	Group string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
+	// Of a node, where there are hosts.
+	Host string `protobuf:"bytes,7,opt,name=host,proto3" json:"host,omitempty"`
 	// The short form.
 	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The one that matters most comes first.
@@ -442,7 +648,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_admin_proto_msgTypes[5]
+	mi := &file_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +660,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[5]
+	mi := &file_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +673,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{5}
+	return file_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Answer) GetKind() string {
@@ -487,6 +693,13 @@ func (x *Answer) GetNames() []string {
 func (x *Answer) GetGroup() string {
 	if x != nil {
 		return x.Group
+	}
+	return ""
+}
+
+func (x *Answer) GetHost() string {
+	if x != nil {
+		return x.Host
 	}
 	return ""
 }
@@ -529,7 +742,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_admin_proto_msgTypes[6]
+	mi := &file_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +754,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[6]
+	mi := &file_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +767,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{6}
+	return file_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Reason) GetCause() string {
@@ -603,7 +816,7 @@ type FailedHandshakes struct {
 
 func (x *FailedHandshakes) Reset() {
 	*x = FailedHandshakes{}
-	mi := &file_admin_proto_msgTypes[7]
+	mi := &file_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +828,7 @@ func (x *FailedHandshakes) String() string {
 func (*FailedHandshakes) ProtoMessage() {}
 
 func (x *FailedHandshakes) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[7]
+	mi := &file_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +841,7 @@ func (x *FailedHandshakes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedHandshakes.ProtoReflect.Descriptor instead.
 func (*FailedHandshakes) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{7}
+	return file_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FailedHandshakes) GetCount() int32 {
@@ -663,7 +876,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_admin_proto_msgTypes[8]
+	mi := &file_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +888,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[8]
+	mi := &file_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +901,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{8}
+	return file_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Resources) GetCpus() int32 {
@@ -723,7 +936,7 @@ type Standby struct {
 
 func (x *Standby) Reset() {
 	*x = Standby{}
-	mi := &file_admin_proto_msgTypes[9]
+	mi := &file_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +948,7 @@ func (x *Standby) String() string {
 func (*Standby) ProtoMessage() {}
 
 func (x *Standby) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[9]
+	mi := &file_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +961,7 @@ func (x *Standby) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standby.ProtoReflect.Descriptor instead.
 func (*Standby) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{9}
+	return file_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Standby) GetRunning() int32 {
@@ -798,7 +1011,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_admin_proto_msgTypes[10]
+	mi := &file_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +1023,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[10]
+	mi := &file_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +1036,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{10}
+	return file_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Group) GetName() string {
@@ -954,14 +1167,16 @@ type Instance struct {
 	// A rollout is to replace the node.
 	InRollout bool `protobuf:"varint,15,opt,name=in_rollout,json=inRollout,proto3" json:"in_rollout,omitempty"`
 	// The provider ID of the node that a rollout has asked for this one in place of.
-	Replaces      string `protobuf:"bytes,16,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Replaces string `protobuf:"bytes,16,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	// Empty unless there are hosts, and it has a VM.
+	Host          string `protobuf:"bytes,17,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_admin_proto_msgTypes[11]
+	mi := &file_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +1188,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[11]
+	mi := &file_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1201,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{11}
+	return file_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Instance) GetId() string {
@@ -1101,6 +1316,13 @@ func (x *Instance) GetReplaces() string {
 	return ""
 }
 
+func (x *Instance) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 type Failure struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
@@ -1111,7 +1333,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_admin_proto_msgTypes[12]
+	mi := &file_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1345,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[12]
+	mi := &file_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1358,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{12}
+	return file_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Failure) GetCode() string {
@@ -1163,7 +1385,7 @@ type Transition struct {
 
 func (x *Transition) Reset() {
 	*x = Transition{}
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1397,7 @@ func (x *Transition) String() string {
 func (*Transition) ProtoMessage() {}
 
 func (x *Transition) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[13]
+	mi := &file_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1410,7 @@ func (x *Transition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transition.ProtoReflect.Descriptor instead.
 func (*Transition) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{13}
+	return file_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Transition) GetPhase() string {
@@ -1218,16 +1440,18 @@ type Machine struct {
 	// The step under way, if any.
 	Activity string `protobuf:"bytes,6,opt,name=activity,proto3" json:"activity,omitempty"`
 	// The node stays stopped until StartNode.
-	Parked        bool                   `protobuf:"varint,7,opt,name=parked,proto3" json:"parked,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
-	LastError     string                 `protobuf:"bytes,9,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	Parked    bool                   `protobuf:"varint,7,opt,name=parked,proto3" json:"parked,omitempty"`
+	Created   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
+	LastError string                 `protobuf:"bytes,9,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	// Empty unless there are hosts.
+	Host          string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Machine) Reset() {
 	*x = Machine{}
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1463,7 @@ func (x *Machine) String() string {
 func (*Machine) ProtoMessage() {}
 
 func (x *Machine) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[14]
+	mi := &file_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1476,7 @@ func (x *Machine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Machine.ProtoReflect.Descriptor instead.
 func (*Machine) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{14}
+	return file_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Machine) GetName() string {
@@ -1318,6 +1542,13 @@ func (x *Machine) GetLastError() string {
 	return ""
 }
 
+func (x *Machine) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 type Fault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the provider.
@@ -1345,7 +1576,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1588,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[15]
+	mi := &file_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1601,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{15}
+	return file_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Fault) GetId() int32 {
@@ -1451,7 +1682,7 @@ type AutoscalerRequest struct {
 
 func (x *AutoscalerRequest) Reset() {
 	*x = AutoscalerRequest{}
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1694,7 @@ func (x *AutoscalerRequest) String() string {
 func (*AutoscalerRequest) ProtoMessage() {}
 
 func (x *AutoscalerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[16]
+	mi := &file_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1707,7 @@ func (x *AutoscalerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AutoscalerRequest.ProtoReflect.Descriptor instead.
 func (*AutoscalerRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{16}
+	return file_admin_proto_rawDescGZIP(), []int{19}
 }
 
 type AutoscalerResponse struct {
@@ -1495,7 +1726,7 @@ type AutoscalerResponse struct {
 
 func (x *AutoscalerResponse) Reset() {
 	*x = AutoscalerResponse{}
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1738,7 @@ func (x *AutoscalerResponse) String() string {
 func (*AutoscalerResponse) ProtoMessage() {}
 
 func (x *AutoscalerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[17]
+	mi := &file_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1751,7 @@ func (x *AutoscalerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AutoscalerResponse.ProtoReflect.Descriptor instead.
 func (*AutoscalerResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{17}
+	return file_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AutoscalerResponse) GetRelease() string {
@@ -1563,7 +1794,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1806,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[18]
+	mi := &file_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1819,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{18}
+	return file_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Decision) GetTime() *timestamppb.Timestamp {
@@ -1630,7 +1861,7 @@ type ScaleRequest struct {
 
 func (x *ScaleRequest) Reset() {
 	*x = ScaleRequest{}
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1873,7 @@ func (x *ScaleRequest) String() string {
 func (*ScaleRequest) ProtoMessage() {}
 
 func (x *ScaleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[19]
+	mi := &file_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1886,7 @@ func (x *ScaleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleRequest.ProtoReflect.Descriptor instead.
 func (*ScaleRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{19}
+	return file_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ScaleRequest) GetGroup() string {
@@ -1715,7 +1946,7 @@ type ScaleResponse struct {
 
 func (x *ScaleResponse) Reset() {
 	*x = ScaleResponse{}
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +1958,7 @@ func (x *ScaleResponse) String() string {
 func (*ScaleResponse) ProtoMessage() {}
 
 func (x *ScaleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[20]
+	mi := &file_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1740,7 +1971,7 @@ func (x *ScaleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleResponse.ProtoReflect.Descriptor instead.
 func (*ScaleResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{20}
+	return file_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ScaleResponse) GetFrom() int32 {
@@ -1788,7 +2019,7 @@ type LocalDataRequest struct {
 
 func (x *LocalDataRequest) Reset() {
 	*x = LocalDataRequest{}
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +2031,7 @@ func (x *LocalDataRequest) String() string {
 func (*LocalDataRequest) ProtoMessage() {}
 
 func (x *LocalDataRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[21]
+	mi := &file_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +2044,7 @@ func (x *LocalDataRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalDataRequest.ProtoReflect.Descriptor instead.
 func (*LocalDataRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{21}
+	return file_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LocalDataRequest) GetOwnPods() string {
@@ -1833,7 +2064,7 @@ type LocalDataResponse struct {
 
 func (x *LocalDataResponse) Reset() {
 	*x = LocalDataResponse{}
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2076,7 @@ func (x *LocalDataResponse) String() string {
 func (*LocalDataResponse) ProtoMessage() {}
 
 func (x *LocalDataResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[22]
+	mi := &file_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2089,7 @@ func (x *LocalDataResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalDataResponse.ProtoReflect.Descriptor instead.
 func (*LocalDataResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{22}
+	return file_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LocalDataResponse) GetNodes() map[string]string {
@@ -1878,7 +2109,7 @@ type StopNodeRequest struct {
 
 func (x *StopNodeRequest) Reset() {
 	*x = StopNodeRequest{}
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1890,7 +2121,7 @@ func (x *StopNodeRequest) String() string {
 func (*StopNodeRequest) ProtoMessage() {}
 
 func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[23]
+	mi := &file_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1903,7 +2134,7 @@ func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeRequest.ProtoReflect.Descriptor instead.
 func (*StopNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{23}
+	return file_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *StopNodeRequest) GetName() string {
@@ -1921,7 +2152,7 @@ type StopNodeResponse struct {
 
 func (x *StopNodeResponse) Reset() {
 	*x = StopNodeResponse{}
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1933,7 +2164,7 @@ func (x *StopNodeResponse) String() string {
 func (*StopNodeResponse) ProtoMessage() {}
 
 func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[24]
+	mi := &file_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1946,7 +2177,7 @@ func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeResponse.ProtoReflect.Descriptor instead.
 func (*StopNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{24}
+	return file_admin_proto_rawDescGZIP(), []int{27}
 }
 
 type StartNodeRequest struct {
@@ -1959,7 +2190,7 @@ type StartNodeRequest struct {
 
 func (x *StartNodeRequest) Reset() {
 	*x = StartNodeRequest{}
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2202,7 @@ func (x *StartNodeRequest) String() string {
 func (*StartNodeRequest) ProtoMessage() {}
 
 func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[25]
+	mi := &file_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2215,7 @@ func (x *StartNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeRequest.ProtoReflect.Descriptor instead.
 func (*StartNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{25}
+	return file_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *StartNodeRequest) GetName() string {
@@ -2002,7 +2233,7 @@ type StartNodeResponse struct {
 
 func (x *StartNodeResponse) Reset() {
 	*x = StartNodeResponse{}
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2014,7 +2245,7 @@ func (x *StartNodeResponse) String() string {
 func (*StartNodeResponse) ProtoMessage() {}
 
 func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[26]
+	mi := &file_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2027,7 +2258,7 @@ func (x *StartNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartNodeResponse.ProtoReflect.Descriptor instead.
 func (*StartNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{26}
+	return file_admin_proto_rawDescGZIP(), []int{29}
 }
 
 type DeleteNodeRequest struct {
@@ -2042,7 +2273,7 @@ type DeleteNodeRequest struct {
 
 func (x *DeleteNodeRequest) Reset() {
 	*x = DeleteNodeRequest{}
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2054,7 +2285,7 @@ func (x *DeleteNodeRequest) String() string {
 func (*DeleteNodeRequest) ProtoMessage() {}
 
 func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[27]
+	mi := &file_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2067,7 +2298,7 @@ func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteNodeRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{27}
+	return file_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DeleteNodeRequest) GetName() string {
@@ -2092,7 +2323,7 @@ type DeleteNodeResponse struct {
 
 func (x *DeleteNodeResponse) Reset() {
 	*x = DeleteNodeResponse{}
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2335,7 @@ func (x *DeleteNodeResponse) String() string {
 func (*DeleteNodeResponse) ProtoMessage() {}
 
 func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[28]
+	mi := &file_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2348,7 @@ func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeResponse.ProtoReflect.Descriptor instead.
 func (*DeleteNodeResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{28}
+	return file_admin_proto_rawDescGZIP(), []int{31}
 }
 
 type AdoptRequest struct {
@@ -2128,7 +2359,7 @@ type AdoptRequest struct {
 
 func (x *AdoptRequest) Reset() {
 	*x = AdoptRequest{}
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2140,7 +2371,7 @@ func (x *AdoptRequest) String() string {
 func (*AdoptRequest) ProtoMessage() {}
 
 func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[29]
+	mi := &file_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2153,7 +2384,7 @@ func (x *AdoptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptRequest.ProtoReflect.Descriptor instead.
 func (*AdoptRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{29}
+	return file_admin_proto_rawDescGZIP(), []int{32}
 }
 
 type AdoptResponse struct {
@@ -2165,7 +2396,7 @@ type AdoptResponse struct {
 
 func (x *AdoptResponse) Reset() {
 	*x = AdoptResponse{}
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2177,7 +2408,7 @@ func (x *AdoptResponse) String() string {
 func (*AdoptResponse) ProtoMessage() {}
 
 func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[30]
+	mi := &file_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2190,7 +2421,7 @@ func (x *AdoptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptResponse.ProtoReflect.Descriptor instead.
 func (*AdoptResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{30}
+	return file_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *AdoptResponse) GetAdopted() []string {
@@ -2214,7 +2445,7 @@ type RolloutRequest struct {
 
 func (x *RolloutRequest) Reset() {
 	*x = RolloutRequest{}
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2457,7 @@ func (x *RolloutRequest) String() string {
 func (*RolloutRequest) ProtoMessage() {}
 
 func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[31]
+	mi := &file_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2470,7 @@ func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutRequest.ProtoReflect.Descriptor instead.
 func (*RolloutRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{31}
+	return file_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RolloutRequest) GetGroup() string {
@@ -2275,7 +2506,7 @@ type RolloutResponse struct {
 
 func (x *RolloutResponse) Reset() {
 	*x = RolloutResponse{}
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2287,7 +2518,7 @@ func (x *RolloutResponse) String() string {
 func (*RolloutResponse) ProtoMessage() {}
 
 func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[32]
+	mi := &file_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2300,7 +2531,7 @@ func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutResponse.ProtoReflect.Descriptor instead.
 func (*RolloutResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{32}
+	return file_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RolloutResponse) GetReplacing() []string {
@@ -2327,7 +2558,7 @@ type LoadImageRequest struct {
 
 func (x *LoadImageRequest) Reset() {
 	*x = LoadImageRequest{}
-	mi := &file_admin_proto_msgTypes[33]
+	mi := &file_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2570,7 @@ func (x *LoadImageRequest) String() string {
 func (*LoadImageRequest) ProtoMessage() {}
 
 func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[33]
+	mi := &file_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2583,7 @@ func (x *LoadImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadImageRequest.ProtoReflect.Descriptor instead.
 func (*LoadImageRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{33}
+	return file_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *LoadImageRequest) GetPart() []byte {
@@ -2370,7 +2601,7 @@ type ListImagesRequest struct {
 
 func (x *ListImagesRequest) Reset() {
 	*x = ListImagesRequest{}
-	mi := &file_admin_proto_msgTypes[34]
+	mi := &file_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2382,7 +2613,7 @@ func (x *ListImagesRequest) String() string {
 func (*ListImagesRequest) ProtoMessage() {}
 
 func (x *ListImagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[34]
+	mi := &file_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2395,7 +2626,7 @@ func (x *ListImagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListImagesRequest.ProtoReflect.Descriptor instead.
 func (*ListImagesRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{34}
+	return file_admin_proto_rawDescGZIP(), []int{37}
 }
 
 type RemoveImageRequest struct {
@@ -2407,7 +2638,7 @@ type RemoveImageRequest struct {
 
 func (x *RemoveImageRequest) Reset() {
 	*x = RemoveImageRequest{}
-	mi := &file_admin_proto_msgTypes[35]
+	mi := &file_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2419,7 +2650,7 @@ func (x *RemoveImageRequest) String() string {
 func (*RemoveImageRequest) ProtoMessage() {}
 
 func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[35]
+	mi := &file_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2432,7 +2663,7 @@ func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveImageRequest.ProtoReflect.Descriptor instead.
 func (*RemoveImageRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{35}
+	return file_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RemoveImageRequest) GetName() string {
@@ -2451,7 +2682,7 @@ type Images struct {
 
 func (x *Images) Reset() {
 	*x = Images{}
-	mi := &file_admin_proto_msgTypes[36]
+	mi := &file_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2463,7 +2694,7 @@ func (x *Images) String() string {
 func (*Images) ProtoMessage() {}
 
 func (x *Images) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[36]
+	mi := &file_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2476,7 +2707,7 @@ func (x *Images) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Images.ProtoReflect.Descriptor instead.
 func (*Images) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{36}
+	return file_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Images) GetImages() []*Image {
@@ -2500,7 +2731,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_admin_proto_msgTypes[37]
+	mi := &file_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2512,7 +2743,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[37]
+	mi := &file_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2525,7 +2756,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{37}
+	return file_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Image) GetName() string {
@@ -2572,7 +2803,7 @@ type AddFaultRequest struct {
 
 func (x *AddFaultRequest) Reset() {
 	*x = AddFaultRequest{}
-	mi := &file_admin_proto_msgTypes[38]
+	mi := &file_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2584,7 +2815,7 @@ func (x *AddFaultRequest) String() string {
 func (*AddFaultRequest) ProtoMessage() {}
 
 func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[38]
+	mi := &file_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2597,7 +2828,7 @@ func (x *AddFaultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultRequest.ProtoReflect.Descriptor instead.
 func (*AddFaultRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{38}
+	return file_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *AddFaultRequest) GetFault() *Fault {
@@ -2616,7 +2847,7 @@ type AddFaultResponse struct {
 
 func (x *AddFaultResponse) Reset() {
 	*x = AddFaultResponse{}
-	mi := &file_admin_proto_msgTypes[39]
+	mi := &file_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2628,7 +2859,7 @@ func (x *AddFaultResponse) String() string {
 func (*AddFaultResponse) ProtoMessage() {}
 
 func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[39]
+	mi := &file_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2641,7 +2872,7 @@ func (x *AddFaultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddFaultResponse.ProtoReflect.Descriptor instead.
 func (*AddFaultResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{39}
+	return file_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *AddFaultResponse) GetFault() *Fault {
@@ -2659,7 +2890,7 @@ type ListFaultsRequest struct {
 
 func (x *ListFaultsRequest) Reset() {
 	*x = ListFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[40]
+	mi := &file_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2671,7 +2902,7 @@ func (x *ListFaultsRequest) String() string {
 func (*ListFaultsRequest) ProtoMessage() {}
 
 func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[40]
+	mi := &file_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2684,7 +2915,7 @@ func (x *ListFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ListFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{40}
+	return file_admin_proto_rawDescGZIP(), []int{43}
 }
 
 type ListFaultsResponse struct {
@@ -2696,7 +2927,7 @@ type ListFaultsResponse struct {
 
 func (x *ListFaultsResponse) Reset() {
 	*x = ListFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[41]
+	mi := &file_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2708,7 +2939,7 @@ func (x *ListFaultsResponse) String() string {
 func (*ListFaultsResponse) ProtoMessage() {}
 
 func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[41]
+	mi := &file_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2721,7 +2952,7 @@ func (x *ListFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ListFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{41}
+	return file_admin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListFaultsResponse) GetFaults() []*Fault {
@@ -2742,7 +2973,7 @@ type ClearFaultsRequest struct {
 
 func (x *ClearFaultsRequest) Reset() {
 	*x = ClearFaultsRequest{}
-	mi := &file_admin_proto_msgTypes[42]
+	mi := &file_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2754,7 +2985,7 @@ func (x *ClearFaultsRequest) String() string {
 func (*ClearFaultsRequest) ProtoMessage() {}
 
 func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[42]
+	mi := &file_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2767,7 +2998,7 @@ func (x *ClearFaultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsRequest.ProtoReflect.Descriptor instead.
 func (*ClearFaultsRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{42}
+	return file_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ClearFaultsRequest) GetGroup() string {
@@ -2793,7 +3024,7 @@ type ClearFaultsResponse struct {
 
 func (x *ClearFaultsResponse) Reset() {
 	*x = ClearFaultsResponse{}
-	mi := &file_admin_proto_msgTypes[43]
+	mi := &file_admin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2805,7 +3036,7 @@ func (x *ClearFaultsResponse) String() string {
 func (*ClearFaultsResponse) ProtoMessage() {}
 
 func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[43]
+	mi := &file_admin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2818,7 +3049,7 @@ func (x *ClearFaultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClearFaultsResponse.ProtoReflect.Descriptor instead.
 func (*ClearFaultsResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{43}
+	return file_admin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ClearFaultsResponse) GetCleared() int32 {
@@ -2836,7 +3067,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_admin_proto_msgTypes[44]
+	mi := &file_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2848,7 +3079,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[44]
+	mi := &file_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2861,7 +3092,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{44}
+	return file_admin_proto_rawDescGZIP(), []int{47}
 }
 
 type ShutdownResponse struct {
@@ -2872,7 +3103,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_admin_proto_msgTypes[45]
+	mi := &file_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2884,7 +3115,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_admin_proto_msgTypes[45]
+	mi := &file_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2897,7 +3128,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_admin_proto_rawDescGZIP(), []int{45}
+	return file_admin_proto_rawDescGZIP(), []int{48}
 }
 
 var File_admin_proto protoreflect.FileDescriptor
@@ -2906,7 +3137,7 @@ const file_admin_proto_rawDesc = "" +
 	"\n" +
 	"\vadmin.proto\x12\x1cmultipassautoscaler.admin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"'\n" +
 	"\rStatusRequest\x12\x16\n" +
-	"\x06survey\x18\x01 \x01(\bR\x06survey\"\x9e\a\n" +
+	"\x06survey\x18\x01 \x01(\bR\x06survey\"\xd8\a\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\taddresses\x18\x02 \x03(\tR\taddresses\x12=\n" +
@@ -2926,7 +3157,21 @@ const file_admin_proto_rawDesc = "" +
 	"\x0eused_by_others\x18\x0e \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\fusedByOthers\x12C\n" +
 	"\apending\x18\x0f \x03(\v2).multipassautoscaler.admin.v1.PendingPodsR\apending\x12'\n" +
 	"\x0fautoscaler_runs\x18\x10 \x01(\bR\x0eautoscalerRuns\x12#\n" +
-	"\rsurvey_failed\x18\x11 \x01(\bR\fsurveyFailed\"=\n" +
+	"\rsurvey_failed\x18\x11 \x01(\bR\fsurveyFailed\x128\n" +
+	"\x05hosts\x18\x12 \x03(\v2\".multipassautoscaler.admin.v1.HostR\x05hosts\"\x88\x02\n" +
+	"\x04Host\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03ssh\x18\x02 \x01(\tR\x03ssh\x12\x18\n" +
+	"\anetwork\x18\x03 \x01(\tR\anetwork\x12\x12\n" +
+	"\x04arch\x18\x04 \x01(\tR\x04arch\x12\x14\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\x12\x18\n" +
+	"\aretired\x18\x06 \x01(\bR\aretired\x12?\n" +
+	"\x06budget\x18\a \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\x06budget\x12;\n" +
+	"\x04used\x18\b \x01(\v2'.multipassautoscaler.admin.v1.ResourcesR\x04used\"'\n" +
+	"\x11ForgetHostRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"&\n" +
+	"\x12ForgetHostResponse\x12\x10\n" +
+	"\x03vms\x18\x01 \x03(\tR\x03vms\"=\n" +
 	"\vPendingPods\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"R\n" +
@@ -2937,11 +3182,12 @@ const file_admin_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"c\n" +
 	"\vWhyResponse\x12>\n" +
 	"\aanswers\x18\x01 \x03(\v2$.multipassautoscaler.admin.v1.AnswerR\aanswers\x12\x14\n" +
-	"\x05notes\x18\x02 \x03(\tR\x05notes\"\xbe\x01\n" +
+	"\x05notes\x18\x02 \x03(\tR\x05notes\"\xd2\x01\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12\x14\n" +
-	"\x05group\x18\x03 \x01(\tR\x05group\x12\x18\n" +
+	"\x05group\x18\x03 \x01(\tR\x05group\x12\x12\n" +
+	"\x04host\x18\a \x01(\tR\x04host\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12>\n" +
 	"\areasons\x18\x05 \x03(\v2$.multipassautoscaler.admin.v1.ReasonR\areasons\x12\x1a\n" +
 	"\bevidence\x18\x06 \x03(\tR\bevidence\"|\n" +
@@ -2984,7 +3230,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x0fprice_estimated\x18\x0e \x01(\bR\x0epriceEstimated\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdc\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x03\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -3003,14 +3249,15 @@ const file_admin_proto_rawDesc = "" +
 	"\boutdated\x18\x0e \x03(\tR\boutdated\x12\x1d\n" +
 	"\n" +
 	"in_rollout\x18\x0f \x01(\bR\tinRollout\x12\x1a\n" +
-	"\breplaces\x18\x10 \x01(\tR\breplaces\"7\n" +
+	"\breplaces\x18\x10 \x01(\tR\breplaces\x12\x12\n" +
+	"\x04host\x18\x11 \x01(\tR\x04host\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
 	"\n" +
 	"Transition\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xa5\x02\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xb9\x02\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
@@ -3021,7 +3268,9 @@ const file_admin_proto_rawDesc = "" +
 	"\x06parked\x18\a \x01(\bR\x06parked\x124\n" +
 	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1d\n" +
 	"\n" +
-	"last_error\x18\t \x01(\tR\tlastError\"\xb9\x02\n" +
+	"last_error\x18\t \x01(\tR\tlastError\x12\x12\n" +
+	"\x04host\x18\n" +
+	" \x01(\tR\x04host\"\xb9\x02\n" +
 	"\x05Fault\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -3117,7 +3366,7 @@ const file_admin_proto_rawDesc = "" +
 	"\x13ClearFaultsResponse\x12\x18\n" +
 	"\acleared\x18\x01 \x01(\x05R\acleared\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
-	"\x10ShutdownResponse2\xf5\x0e\n" +
+	"\x10ShutdownResponse2\xe6\x0f\n" +
 	"\x05Admin\x12c\n" +
 	"\x06Status\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse\x12j\n" +
 	"\vWatchStatus\x12+.multipassautoscaler.admin.v1.StatusRequest\x1a,.multipassautoscaler.admin.v1.StatusResponse0\x01\x12Z\n" +
@@ -3130,7 +3379,9 @@ const file_admin_proto_rawDesc = "" +
 	"\tStartNode\x12..multipassautoscaler.admin.v1.StartNodeRequest\x1a/.multipassautoscaler.admin.v1.StartNodeResponse\x12o\n" +
 	"\n" +
 	"DeleteNode\x12/.multipassautoscaler.admin.v1.DeleteNodeRequest\x1a0.multipassautoscaler.admin.v1.DeleteNodeResponse\x12`\n" +
-	"\x05Adopt\x12*.multipassautoscaler.admin.v1.AdoptRequest\x1a+.multipassautoscaler.admin.v1.AdoptResponse\x12f\n" +
+	"\x05Adopt\x12*.multipassautoscaler.admin.v1.AdoptRequest\x1a+.multipassautoscaler.admin.v1.AdoptResponse\x12o\n" +
+	"\n" +
+	"ForgetHost\x12/.multipassautoscaler.admin.v1.ForgetHostRequest\x1a0.multipassautoscaler.admin.v1.ForgetHostResponse\x12f\n" +
 	"\aRollout\x12,.multipassautoscaler.admin.v1.RolloutRequest\x1a-.multipassautoscaler.admin.v1.RolloutResponse\x12c\n" +
 	"\tLoadImage\x12..multipassautoscaler.admin.v1.LoadImageRequest\x1a$.multipassautoscaler.admin.v1.Images(\x01\x12c\n" +
 	"\n" +
@@ -3154,137 +3405,145 @@ func file_admin_proto_rawDescGZIP() []byte {
 	return file_admin_proto_rawDescData
 }
 
-var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_admin_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: multipassautoscaler.admin.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: multipassautoscaler.admin.v1.StatusResponse
-	(*PendingPods)(nil),           // 2: multipassautoscaler.admin.v1.PendingPods
-	(*WhyRequest)(nil),            // 3: multipassautoscaler.admin.v1.WhyRequest
-	(*WhyResponse)(nil),           // 4: multipassautoscaler.admin.v1.WhyResponse
-	(*Answer)(nil),                // 5: multipassautoscaler.admin.v1.Answer
-	(*Reason)(nil),                // 6: multipassautoscaler.admin.v1.Reason
-	(*FailedHandshakes)(nil),      // 7: multipassautoscaler.admin.v1.FailedHandshakes
-	(*Resources)(nil),             // 8: multipassautoscaler.admin.v1.Resources
-	(*Standby)(nil),               // 9: multipassautoscaler.admin.v1.Standby
-	(*Group)(nil),                 // 10: multipassautoscaler.admin.v1.Group
-	(*Instance)(nil),              // 11: multipassautoscaler.admin.v1.Instance
-	(*Failure)(nil),               // 12: multipassautoscaler.admin.v1.Failure
-	(*Transition)(nil),            // 13: multipassautoscaler.admin.v1.Transition
-	(*Machine)(nil),               // 14: multipassautoscaler.admin.v1.Machine
-	(*Fault)(nil),                 // 15: multipassautoscaler.admin.v1.Fault
-	(*AutoscalerRequest)(nil),     // 16: multipassautoscaler.admin.v1.AutoscalerRequest
-	(*AutoscalerResponse)(nil),    // 17: multipassautoscaler.admin.v1.AutoscalerResponse
-	(*Decision)(nil),              // 18: multipassautoscaler.admin.v1.Decision
-	(*ScaleRequest)(nil),          // 19: multipassautoscaler.admin.v1.ScaleRequest
-	(*ScaleResponse)(nil),         // 20: multipassautoscaler.admin.v1.ScaleResponse
-	(*LocalDataRequest)(nil),      // 21: multipassautoscaler.admin.v1.LocalDataRequest
-	(*LocalDataResponse)(nil),     // 22: multipassautoscaler.admin.v1.LocalDataResponse
-	(*StopNodeRequest)(nil),       // 23: multipassautoscaler.admin.v1.StopNodeRequest
-	(*StopNodeResponse)(nil),      // 24: multipassautoscaler.admin.v1.StopNodeResponse
-	(*StartNodeRequest)(nil),      // 25: multipassautoscaler.admin.v1.StartNodeRequest
-	(*StartNodeResponse)(nil),     // 26: multipassautoscaler.admin.v1.StartNodeResponse
-	(*DeleteNodeRequest)(nil),     // 27: multipassautoscaler.admin.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),    // 28: multipassautoscaler.admin.v1.DeleteNodeResponse
-	(*AdoptRequest)(nil),          // 29: multipassautoscaler.admin.v1.AdoptRequest
-	(*AdoptResponse)(nil),         // 30: multipassautoscaler.admin.v1.AdoptResponse
-	(*RolloutRequest)(nil),        // 31: multipassautoscaler.admin.v1.RolloutRequest
-	(*RolloutResponse)(nil),       // 32: multipassautoscaler.admin.v1.RolloutResponse
-	(*LoadImageRequest)(nil),      // 33: multipassautoscaler.admin.v1.LoadImageRequest
-	(*ListImagesRequest)(nil),     // 34: multipassautoscaler.admin.v1.ListImagesRequest
-	(*RemoveImageRequest)(nil),    // 35: multipassautoscaler.admin.v1.RemoveImageRequest
-	(*Images)(nil),                // 36: multipassautoscaler.admin.v1.Images
-	(*Image)(nil),                 // 37: multipassautoscaler.admin.v1.Image
-	(*AddFaultRequest)(nil),       // 38: multipassautoscaler.admin.v1.AddFaultRequest
-	(*AddFaultResponse)(nil),      // 39: multipassautoscaler.admin.v1.AddFaultResponse
-	(*ListFaultsRequest)(nil),     // 40: multipassautoscaler.admin.v1.ListFaultsRequest
-	(*ListFaultsResponse)(nil),    // 41: multipassautoscaler.admin.v1.ListFaultsResponse
-	(*ClearFaultsRequest)(nil),    // 42: multipassautoscaler.admin.v1.ClearFaultsRequest
-	(*ClearFaultsResponse)(nil),   // 43: multipassautoscaler.admin.v1.ClearFaultsResponse
-	(*ShutdownRequest)(nil),       // 44: multipassautoscaler.admin.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 45: multipassautoscaler.admin.v1.ShutdownResponse
-	nil,                           // 46: multipassautoscaler.admin.v1.Group.LabelsEntry
-	nil,                           // 47: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	nil,                           // 48: multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
-	(*timestamppb.Timestamp)(nil), // 49: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 50: google.protobuf.Duration
+	(*Host)(nil),                  // 2: multipassautoscaler.admin.v1.Host
+	(*ForgetHostRequest)(nil),     // 3: multipassautoscaler.admin.v1.ForgetHostRequest
+	(*ForgetHostResponse)(nil),    // 4: multipassautoscaler.admin.v1.ForgetHostResponse
+	(*PendingPods)(nil),           // 5: multipassautoscaler.admin.v1.PendingPods
+	(*WhyRequest)(nil),            // 6: multipassautoscaler.admin.v1.WhyRequest
+	(*WhyResponse)(nil),           // 7: multipassautoscaler.admin.v1.WhyResponse
+	(*Answer)(nil),                // 8: multipassautoscaler.admin.v1.Answer
+	(*Reason)(nil),                // 9: multipassautoscaler.admin.v1.Reason
+	(*FailedHandshakes)(nil),      // 10: multipassautoscaler.admin.v1.FailedHandshakes
+	(*Resources)(nil),             // 11: multipassautoscaler.admin.v1.Resources
+	(*Standby)(nil),               // 12: multipassautoscaler.admin.v1.Standby
+	(*Group)(nil),                 // 13: multipassautoscaler.admin.v1.Group
+	(*Instance)(nil),              // 14: multipassautoscaler.admin.v1.Instance
+	(*Failure)(nil),               // 15: multipassautoscaler.admin.v1.Failure
+	(*Transition)(nil),            // 16: multipassautoscaler.admin.v1.Transition
+	(*Machine)(nil),               // 17: multipassautoscaler.admin.v1.Machine
+	(*Fault)(nil),                 // 18: multipassautoscaler.admin.v1.Fault
+	(*AutoscalerRequest)(nil),     // 19: multipassautoscaler.admin.v1.AutoscalerRequest
+	(*AutoscalerResponse)(nil),    // 20: multipassautoscaler.admin.v1.AutoscalerResponse
+	(*Decision)(nil),              // 21: multipassautoscaler.admin.v1.Decision
+	(*ScaleRequest)(nil),          // 22: multipassautoscaler.admin.v1.ScaleRequest
+	(*ScaleResponse)(nil),         // 23: multipassautoscaler.admin.v1.ScaleResponse
+	(*LocalDataRequest)(nil),      // 24: multipassautoscaler.admin.v1.LocalDataRequest
+	(*LocalDataResponse)(nil),     // 25: multipassautoscaler.admin.v1.LocalDataResponse
+	(*StopNodeRequest)(nil),       // 26: multipassautoscaler.admin.v1.StopNodeRequest
+	(*StopNodeResponse)(nil),      // 27: multipassautoscaler.admin.v1.StopNodeResponse
+	(*StartNodeRequest)(nil),      // 28: multipassautoscaler.admin.v1.StartNodeRequest
+	(*StartNodeResponse)(nil),     // 29: multipassautoscaler.admin.v1.StartNodeResponse
+	(*DeleteNodeRequest)(nil),     // 30: multipassautoscaler.admin.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),    // 31: multipassautoscaler.admin.v1.DeleteNodeResponse
+	(*AdoptRequest)(nil),          // 32: multipassautoscaler.admin.v1.AdoptRequest
+	(*AdoptResponse)(nil),         // 33: multipassautoscaler.admin.v1.AdoptResponse
+	(*RolloutRequest)(nil),        // 34: multipassautoscaler.admin.v1.RolloutRequest
+	(*RolloutResponse)(nil),       // 35: multipassautoscaler.admin.v1.RolloutResponse
+	(*LoadImageRequest)(nil),      // 36: multipassautoscaler.admin.v1.LoadImageRequest
+	(*ListImagesRequest)(nil),     // 37: multipassautoscaler.admin.v1.ListImagesRequest
+	(*RemoveImageRequest)(nil),    // 38: multipassautoscaler.admin.v1.RemoveImageRequest
+	(*Images)(nil),                // 39: multipassautoscaler.admin.v1.Images
+	(*Image)(nil),                 // 40: multipassautoscaler.admin.v1.Image
+	(*AddFaultRequest)(nil),       // 41: multipassautoscaler.admin.v1.AddFaultRequest
+	(*AddFaultResponse)(nil),      // 42: multipassautoscaler.admin.v1.AddFaultResponse
+	(*ListFaultsRequest)(nil),     // 43: multipassautoscaler.admin.v1.ListFaultsRequest
+	(*ListFaultsResponse)(nil),    // 44: multipassautoscaler.admin.v1.ListFaultsResponse
+	(*ClearFaultsRequest)(nil),    // 45: multipassautoscaler.admin.v1.ClearFaultsRequest
+	(*ClearFaultsResponse)(nil),   // 46: multipassautoscaler.admin.v1.ClearFaultsResponse
+	(*ShutdownRequest)(nil),       // 47: multipassautoscaler.admin.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),      // 48: multipassautoscaler.admin.v1.ShutdownResponse
+	nil,                           // 49: multipassautoscaler.admin.v1.Group.LabelsEntry
+	nil,                           // 50: multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	nil,                           // 51: multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
+	(*timestamppb.Timestamp)(nil), // 52: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 53: google.protobuf.Duration
 }
 var file_admin_proto_depIdxs = []int32{
-	49, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
-	7,  // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
-	10, // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
-	11, // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
-	14, // 4: multipassautoscaler.admin.v1.StatusResponse.machines:type_name -> multipassautoscaler.admin.v1.Machine
-	8,  // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
-	8,  // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
-	15, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	8,  // 8: multipassautoscaler.admin.v1.StatusResponse.used_by_others:type_name -> multipassautoscaler.admin.v1.Resources
-	2,  // 9: multipassautoscaler.admin.v1.StatusResponse.pending:type_name -> multipassautoscaler.admin.v1.PendingPods
-	5,  // 10: multipassautoscaler.admin.v1.WhyResponse.answers:type_name -> multipassautoscaler.admin.v1.Answer
-	6,  // 11: multipassautoscaler.admin.v1.Answer.reasons:type_name -> multipassautoscaler.admin.v1.Reason
-	49, // 12: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
-	8,  // 13: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	9,  // 14: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
-	9,  // 15: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
-	49, // 16: multipassautoscaler.admin.v1.Group.last_error_time:type_name -> google.protobuf.Timestamp
-	46, // 17: multipassautoscaler.admin.v1.Group.labels:type_name -> multipassautoscaler.admin.v1.Group.LabelsEntry
-	12, // 18: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
-	13, // 19: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
-	49, // 20: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
-	8,  // 21: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
-	49, // 22: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
-	50, // 23: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
-	49, // 24: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
-	50, // 25: multipassautoscaler.admin.v1.Fault.notice:type_name -> google.protobuf.Duration
-	18, // 26: multipassautoscaler.admin.v1.AutoscalerResponse.decisions:type_name -> multipassautoscaler.admin.v1.Decision
-	49, // 27: multipassautoscaler.admin.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	47, // 28: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
-	48, // 29: multipassautoscaler.admin.v1.RolloutResponse.spared:type_name -> multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
-	37, // 30: multipassautoscaler.admin.v1.Images.images:type_name -> multipassautoscaler.admin.v1.Image
-	49, // 31: multipassautoscaler.admin.v1.Image.added:type_name -> google.protobuf.Timestamp
-	15, // 32: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	15, // 33: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
-	15, // 34: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
-	0,  // 35: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	0,  // 36: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
-	3,  // 37: multipassautoscaler.admin.v1.Admin.Why:input_type -> multipassautoscaler.admin.v1.WhyRequest
-	16, // 38: multipassautoscaler.admin.v1.Admin.Autoscaler:input_type -> multipassautoscaler.admin.v1.AutoscalerRequest
-	19, // 39: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
-	21, // 40: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
-	23, // 41: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
-	25, // 42: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
-	27, // 43: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
-	29, // 44: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
-	31, // 45: multipassautoscaler.admin.v1.Admin.Rollout:input_type -> multipassautoscaler.admin.v1.RolloutRequest
-	33, // 46: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
-	34, // 47: multipassautoscaler.admin.v1.Admin.ListImages:input_type -> multipassautoscaler.admin.v1.ListImagesRequest
-	35, // 48: multipassautoscaler.admin.v1.Admin.RemoveImage:input_type -> multipassautoscaler.admin.v1.RemoveImageRequest
-	38, // 49: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
-	40, // 50: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
-	42, // 51: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
-	44, // 52: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
-	1,  // 53: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	1,  // 54: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
-	4,  // 55: multipassautoscaler.admin.v1.Admin.Why:output_type -> multipassautoscaler.admin.v1.WhyResponse
-	17, // 56: multipassautoscaler.admin.v1.Admin.Autoscaler:output_type -> multipassautoscaler.admin.v1.AutoscalerResponse
-	20, // 57: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
-	22, // 58: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
-	24, // 59: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
-	26, // 60: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
-	28, // 61: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
-	30, // 62: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
-	32, // 63: multipassautoscaler.admin.v1.Admin.Rollout:output_type -> multipassautoscaler.admin.v1.RolloutResponse
-	36, // 64: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.Images
-	36, // 65: multipassautoscaler.admin.v1.Admin.ListImages:output_type -> multipassautoscaler.admin.v1.Images
-	36, // 66: multipassautoscaler.admin.v1.Admin.RemoveImage:output_type -> multipassautoscaler.admin.v1.Images
-	39, // 67: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
-	41, // 68: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
-	43, // 69: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
-	45, // 70: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
-	53, // [53:71] is the sub-list for method output_type
-	35, // [35:53] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	52, // 0: multipassautoscaler.admin.v1.StatusResponse.last_refresh:type_name -> google.protobuf.Timestamp
+	10, // 1: multipassautoscaler.admin.v1.StatusResponse.failed_handshakes:type_name -> multipassautoscaler.admin.v1.FailedHandshakes
+	13, // 2: multipassautoscaler.admin.v1.StatusResponse.groups:type_name -> multipassautoscaler.admin.v1.Group
+	14, // 3: multipassautoscaler.admin.v1.StatusResponse.instances:type_name -> multipassautoscaler.admin.v1.Instance
+	17, // 4: multipassautoscaler.admin.v1.StatusResponse.machines:type_name -> multipassautoscaler.admin.v1.Machine
+	11, // 5: multipassautoscaler.admin.v1.StatusResponse.budget:type_name -> multipassautoscaler.admin.v1.Resources
+	11, // 6: multipassautoscaler.admin.v1.StatusResponse.used:type_name -> multipassautoscaler.admin.v1.Resources
+	18, // 7: multipassautoscaler.admin.v1.StatusResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	11, // 8: multipassautoscaler.admin.v1.StatusResponse.used_by_others:type_name -> multipassautoscaler.admin.v1.Resources
+	5,  // 9: multipassautoscaler.admin.v1.StatusResponse.pending:type_name -> multipassautoscaler.admin.v1.PendingPods
+	2,  // 10: multipassautoscaler.admin.v1.StatusResponse.hosts:type_name -> multipassautoscaler.admin.v1.Host
+	11, // 11: multipassautoscaler.admin.v1.Host.budget:type_name -> multipassautoscaler.admin.v1.Resources
+	11, // 12: multipassautoscaler.admin.v1.Host.used:type_name -> multipassautoscaler.admin.v1.Resources
+	8,  // 13: multipassautoscaler.admin.v1.WhyResponse.answers:type_name -> multipassautoscaler.admin.v1.Answer
+	9,  // 14: multipassautoscaler.admin.v1.Answer.reasons:type_name -> multipassautoscaler.admin.v1.Reason
+	52, // 15: multipassautoscaler.admin.v1.FailedHandshakes.last_time:type_name -> google.protobuf.Timestamp
+	11, // 16: multipassautoscaler.admin.v1.Group.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	12, // 17: multipassautoscaler.admin.v1.Group.standby_wanted:type_name -> multipassautoscaler.admin.v1.Standby
+	12, // 18: multipassautoscaler.admin.v1.Group.standby_ready:type_name -> multipassautoscaler.admin.v1.Standby
+	52, // 19: multipassautoscaler.admin.v1.Group.last_error_time:type_name -> google.protobuf.Timestamp
+	49, // 20: multipassautoscaler.admin.v1.Group.labels:type_name -> multipassautoscaler.admin.v1.Group.LabelsEntry
+	15, // 21: multipassautoscaler.admin.v1.Instance.failure:type_name -> multipassautoscaler.admin.v1.Failure
+	16, // 22: multipassautoscaler.admin.v1.Instance.history:type_name -> multipassautoscaler.admin.v1.Transition
+	52, // 23: multipassautoscaler.admin.v1.Transition.time:type_name -> google.protobuf.Timestamp
+	11, // 24: multipassautoscaler.admin.v1.Machine.shape:type_name -> multipassautoscaler.admin.v1.Resources
+	52, // 25: multipassautoscaler.admin.v1.Machine.created:type_name -> google.protobuf.Timestamp
+	53, // 26: multipassautoscaler.admin.v1.Fault.delay:type_name -> google.protobuf.Duration
+	52, // 27: multipassautoscaler.admin.v1.Fault.until:type_name -> google.protobuf.Timestamp
+	53, // 28: multipassautoscaler.admin.v1.Fault.notice:type_name -> google.protobuf.Duration
+	21, // 29: multipassautoscaler.admin.v1.AutoscalerResponse.decisions:type_name -> multipassautoscaler.admin.v1.Decision
+	52, // 30: multipassautoscaler.admin.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	50, // 31: multipassautoscaler.admin.v1.LocalDataResponse.nodes:type_name -> multipassautoscaler.admin.v1.LocalDataResponse.NodesEntry
+	51, // 32: multipassautoscaler.admin.v1.RolloutResponse.spared:type_name -> multipassautoscaler.admin.v1.RolloutResponse.SparedEntry
+	40, // 33: multipassautoscaler.admin.v1.Images.images:type_name -> multipassautoscaler.admin.v1.Image
+	52, // 34: multipassautoscaler.admin.v1.Image.added:type_name -> google.protobuf.Timestamp
+	18, // 35: multipassautoscaler.admin.v1.AddFaultRequest.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	18, // 36: multipassautoscaler.admin.v1.AddFaultResponse.fault:type_name -> multipassautoscaler.admin.v1.Fault
+	18, // 37: multipassautoscaler.admin.v1.ListFaultsResponse.faults:type_name -> multipassautoscaler.admin.v1.Fault
+	0,  // 38: multipassautoscaler.admin.v1.Admin.Status:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	0,  // 39: multipassautoscaler.admin.v1.Admin.WatchStatus:input_type -> multipassautoscaler.admin.v1.StatusRequest
+	6,  // 40: multipassautoscaler.admin.v1.Admin.Why:input_type -> multipassautoscaler.admin.v1.WhyRequest
+	19, // 41: multipassautoscaler.admin.v1.Admin.Autoscaler:input_type -> multipassautoscaler.admin.v1.AutoscalerRequest
+	22, // 42: multipassautoscaler.admin.v1.Admin.Scale:input_type -> multipassautoscaler.admin.v1.ScaleRequest
+	24, // 43: multipassautoscaler.admin.v1.Admin.LocalData:input_type -> multipassautoscaler.admin.v1.LocalDataRequest
+	26, // 44: multipassautoscaler.admin.v1.Admin.StopNode:input_type -> multipassautoscaler.admin.v1.StopNodeRequest
+	28, // 45: multipassautoscaler.admin.v1.Admin.StartNode:input_type -> multipassautoscaler.admin.v1.StartNodeRequest
+	30, // 46: multipassautoscaler.admin.v1.Admin.DeleteNode:input_type -> multipassautoscaler.admin.v1.DeleteNodeRequest
+	32, // 47: multipassautoscaler.admin.v1.Admin.Adopt:input_type -> multipassautoscaler.admin.v1.AdoptRequest
+	3,  // 48: multipassautoscaler.admin.v1.Admin.ForgetHost:input_type -> multipassautoscaler.admin.v1.ForgetHostRequest
+	34, // 49: multipassautoscaler.admin.v1.Admin.Rollout:input_type -> multipassautoscaler.admin.v1.RolloutRequest
+	36, // 50: multipassautoscaler.admin.v1.Admin.LoadImage:input_type -> multipassautoscaler.admin.v1.LoadImageRequest
+	37, // 51: multipassautoscaler.admin.v1.Admin.ListImages:input_type -> multipassautoscaler.admin.v1.ListImagesRequest
+	38, // 52: multipassautoscaler.admin.v1.Admin.RemoveImage:input_type -> multipassautoscaler.admin.v1.RemoveImageRequest
+	41, // 53: multipassautoscaler.admin.v1.Admin.AddFault:input_type -> multipassautoscaler.admin.v1.AddFaultRequest
+	43, // 54: multipassautoscaler.admin.v1.Admin.ListFaults:input_type -> multipassautoscaler.admin.v1.ListFaultsRequest
+	45, // 55: multipassautoscaler.admin.v1.Admin.ClearFaults:input_type -> multipassautoscaler.admin.v1.ClearFaultsRequest
+	47, // 56: multipassautoscaler.admin.v1.Admin.Shutdown:input_type -> multipassautoscaler.admin.v1.ShutdownRequest
+	1,  // 57: multipassautoscaler.admin.v1.Admin.Status:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	1,  // 58: multipassautoscaler.admin.v1.Admin.WatchStatus:output_type -> multipassautoscaler.admin.v1.StatusResponse
+	7,  // 59: multipassautoscaler.admin.v1.Admin.Why:output_type -> multipassautoscaler.admin.v1.WhyResponse
+	20, // 60: multipassautoscaler.admin.v1.Admin.Autoscaler:output_type -> multipassautoscaler.admin.v1.AutoscalerResponse
+	23, // 61: multipassautoscaler.admin.v1.Admin.Scale:output_type -> multipassautoscaler.admin.v1.ScaleResponse
+	25, // 62: multipassautoscaler.admin.v1.Admin.LocalData:output_type -> multipassautoscaler.admin.v1.LocalDataResponse
+	27, // 63: multipassautoscaler.admin.v1.Admin.StopNode:output_type -> multipassautoscaler.admin.v1.StopNodeResponse
+	29, // 64: multipassautoscaler.admin.v1.Admin.StartNode:output_type -> multipassautoscaler.admin.v1.StartNodeResponse
+	31, // 65: multipassautoscaler.admin.v1.Admin.DeleteNode:output_type -> multipassautoscaler.admin.v1.DeleteNodeResponse
+	33, // 66: multipassautoscaler.admin.v1.Admin.Adopt:output_type -> multipassautoscaler.admin.v1.AdoptResponse
+	4,  // 67: multipassautoscaler.admin.v1.Admin.ForgetHost:output_type -> multipassautoscaler.admin.v1.ForgetHostResponse
+	35, // 68: multipassautoscaler.admin.v1.Admin.Rollout:output_type -> multipassautoscaler.admin.v1.RolloutResponse
+	39, // 69: multipassautoscaler.admin.v1.Admin.LoadImage:output_type -> multipassautoscaler.admin.v1.Images
+	39, // 70: multipassautoscaler.admin.v1.Admin.ListImages:output_type -> multipassautoscaler.admin.v1.Images
+	39, // 71: multipassautoscaler.admin.v1.Admin.RemoveImage:output_type -> multipassautoscaler.admin.v1.Images
+	42, // 72: multipassautoscaler.admin.v1.Admin.AddFault:output_type -> multipassautoscaler.admin.v1.AddFaultResponse
+	44, // 73: multipassautoscaler.admin.v1.Admin.ListFaults:output_type -> multipassautoscaler.admin.v1.ListFaultsResponse
+	46, // 74: multipassautoscaler.admin.v1.Admin.ClearFaults:output_type -> multipassautoscaler.admin.v1.ClearFaultsResponse
+	48, // 75: multipassautoscaler.admin.v1.Admin.Shutdown:output_type -> multipassautoscaler.admin.v1.ShutdownResponse
+	57, // [57:76] is the sub-list for method output_type
+	38, // [38:57] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_admin_proto_init() }
@@ -3292,14 +3551,14 @@ func file_admin_proto_init() {
 	if File_admin_proto != nil {
 		return
 	}
-	file_admin_proto_msgTypes[19].OneofWrappers = []any{}
+	file_admin_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_admin_proto_rawDesc), len(file_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   49,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

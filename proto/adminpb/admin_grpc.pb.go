@@ -31,6 +31,7 @@ const (
 	Admin_StartNode_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/StartNode"
 	Admin_DeleteNode_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/DeleteNode"
 	Admin_Adopt_FullMethodName       = "/multipassautoscaler.admin.v1.Admin/Adopt"
+	Admin_ForgetHost_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/ForgetHost"
 	Admin_Rollout_FullMethodName     = "/multipassautoscaler.admin.v1.Admin/Rollout"
 	Admin_LoadImage_FullMethodName   = "/multipassautoscaler.admin.v1.Admin/LoadImage"
 	Admin_ListImages_FullMethodName  = "/multipassautoscaler.admin.v1.Admin/ListImages"
@@ -67,6 +68,8 @@ type AdminClient interface {
 	DeleteNode(ctx context.Context, in *DeleteNodeRequest, opts ...grpc.CallOption) (*DeleteNodeResponse, error)
 	// Takes the orphans of the status into the store.
 	Adopt(ctx context.Context, in *AdoptRequest, opts ...grpc.CallOption) (*AdoptResponse, error)
+	// Gives up the VMs of a host that is gone for good.
+	ForgetHost(ctx context.Context, in *ForgetHostRequest, opts ...grpc.CallOption) (*ForgetHostResponse, error)
 	// Replaces the nodes that no longer match the config, one at a time in each group.
 	Rollout(ctx context.Context, in *RolloutRequest, opts ...grpc.CallOption) (*RolloutResponse, error)
 	// Takes an archive, and returns once every running VM has its images. Later VMs get them before they join.
@@ -197,6 +200,16 @@ func (c *adminClient) Adopt(ctx context.Context, in *AdoptRequest, opts ...grpc.
 	return out, nil
 }
 
+func (c *adminClient) ForgetHost(ctx context.Context, in *ForgetHostRequest, opts ...grpc.CallOption) (*ForgetHostResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetHostResponse)
+	err := c.cc.Invoke(ctx, Admin_ForgetHost_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) Rollout(ctx context.Context, in *RolloutRequest, opts ...grpc.CallOption) (*RolloutResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RolloutResponse)
@@ -306,6 +319,8 @@ type AdminServer interface {
 	DeleteNode(context.Context, *DeleteNodeRequest) (*DeleteNodeResponse, error)
 	// Takes the orphans of the status into the store.
 	Adopt(context.Context, *AdoptRequest) (*AdoptResponse, error)
+	// Gives up the VMs of a host that is gone for good.
+	ForgetHost(context.Context, *ForgetHostRequest) (*ForgetHostResponse, error)
 	// Replaces the nodes that no longer match the config, one at a time in each group.
 	Rollout(context.Context, *RolloutRequest) (*RolloutResponse, error)
 	// Takes an archive, and returns once every running VM has its images. Later VMs get them before they join.
@@ -356,6 +371,9 @@ func (UnimplementedAdminServer) DeleteNode(context.Context, *DeleteNodeRequest) 
 }
 func (UnimplementedAdminServer) Adopt(context.Context, *AdoptRequest) (*AdoptResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Adopt not implemented")
+}
+func (UnimplementedAdminServer) ForgetHost(context.Context, *ForgetHostRequest) (*ForgetHostResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ForgetHost not implemented")
 }
 func (UnimplementedAdminServer) Rollout(context.Context, *RolloutRequest) (*RolloutResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Rollout not implemented")
@@ -575,6 +593,24 @@ func _Admin_Adopt_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ForgetHost_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetHostRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ForgetHost(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ForgetHost_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ForgetHost(ctx, req.(*ForgetHostRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_Rollout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RolloutRequest)
 	if err := dec(in); err != nil {
@@ -750,6 +786,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Adopt",
 			Handler:    _Admin_Adopt_Handler,
+		},
+		{
+			MethodName: "ForgetHost",
+			Handler:    _Admin_ForgetHost_Handler,
 		},
 		{
 			MethodName: "Rollout",

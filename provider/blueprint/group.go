@@ -31,8 +31,8 @@ type Group struct {
 }
 
 // Spec describes a new machine of the group.
-func (g *Group) Spec(host string) lifecycle.Spec {
-	return lifecycle.Spec{Host: host, Group: g.Name, Shape: g.Shape, Recipe: g.Recipe, Mounts: g.Mounts, SelfJoining: !g.Join}
+func (g *Group) Spec(host config.Host) lifecycle.Spec {
+	return lifecycle.Spec{Host: host.ID(), Network: host.Network, Group: g.Name, Shape: g.Shape, Recipe: g.Recipe, Mounts: g.Mounts, SelfJoining: !g.Join}
 }
 
 // Makes reports whether the group would make this same machine today.

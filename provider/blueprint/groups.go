@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -18,7 +19,7 @@ type Groups map[string]*Group
 // New takes a function that is equal for two groups exactly when their VMs get the same disk.
 func New(cfg *config.Config, recipe func(config.NodeGroup) string) Groups {
 	groups := Groups{}
-	controlPlane := config.NodeGroup{Name: ControlPlane, Shape: cfg.ControlPlane, Image: cfg.Image, Join: true}
+	controlPlane := config.NodeGroup{Name: ControlPlane, Shape: cfg.ControlPlane, Image: cfg.Image, Join: true, Hosts: []string{cfg.ControlPlaneHost().Name}}
 	for _, group := range append(slices.Clone(cfg.NodeGroups), controlPlane) {
 		groups[group.Name] = &Group{NodeGroup: group, Recipe: recipe(group), Revision: revisionOf(cfg, group)}
 	}
@@ -32,10 +33,10 @@ func (groups Groups) Retire(name string, shape config.Shape) {
 	}
 }
 
-// Clones reports whether any group's nodes could be clones of a template with this recipe.
-func (groups Groups) Clones(recipe string) bool {
-	for _, group := range groups {
-		if group.Recipe == recipe && group.Join && group.Max > 0 {
+// Clones reports whether the nodes of any of some groups could be clones of a template with this recipe.
+func (groups Groups) Clones(recipe string, among map[string]bool) bool {
+	for name, group := range groups {
+		if among[name] && group.Recipe == recipe && group.Join && group.Max > 0 {
 			return true
 		}
 	}
@@ -57,7 +58,8 @@ func (groups Groups) TemplateDisk(recipe string, withControlPlane bool) config.S
 // template of the empty one matches the nodes of the other.
 func (groups Groups) MeasurementFor(group *Group, all map[string]Measurement) Measurement {
 	for _, name := range append([]string{group.Name}, slices.Sorted(maps.Keys(all))...) {
-		if other := groups[name]; other != nil && other.Recipe == group.Recipe && all[name].Shape == group.Shape {
+		alike := all[name].Shape == group.Shape && cmp.Or(group.Arch, all[name].Arch) == all[name].Arch
+		if other := groups[name]; other != nil && other.Recipe == group.Recipe && alike {
 			return all[name]
 		}
 	}

@@ -42,7 +42,7 @@ func TestAGroupThatLosesItsResourcesKeepsNoneInItsTemplate(t *testing.T) {
 	if rest := config.Resources(offered); rest.GPU() != "" || rest.HugePages() > 0 || offered.Pods().Value() != 110 {
 		t.Errorf("the template offers %v", rest.Texts())
 	}
-	old := &lifecycle.Machine{Spec: before.Spec("")}
+	old := &lifecycle.Machine{Spec: before.Spec(config.Host{})}
 	old.Revision = before.Revision
 	if keys := after.Differences(old); len(keys) != 3 || after.Resembles(old) {
 		t.Errorf("the old node differs in %v", keys)

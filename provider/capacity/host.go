@@ -21,6 +21,24 @@ func (s Share) Minus(other Share) Share {
 	return Share{CPUs: s.CPUs - other.CPUs, Memory: s.Memory - other.Memory, Disk: s.Disk - other.Disk}
 }
 
+// Together adds budgets, in which zero is no limit.
+func Together(budgets []Share) (sum Share) {
+	for i, b := range budgets {
+		if i > 0 {
+			b = Share{CPUs: addLimits(sum.CPUs, b.CPUs), Memory: addLimits(sum.Memory, b.Memory), Disk: addLimits(sum.Disk, b.Disk)}
+		}
+		sum = b
+	}
+	return sum
+}
+
+func addLimits[N int | config.Size](a, b N) N {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return a + b
+}
+
 // Host is one Multipass daemon, and what its VMs take.
 type Host struct {
 	Name string
@@ -30,6 +48,9 @@ type Host struct {
 	Used, Kept Share
 	// Spares are the VMs that yield to a request, in the order in which they do.
 	Spares []Spare
+	// Busy counts the requests that it works on. Troubled is true if it has just failed to make a VM.
+	Busy     int
+	Troubled bool
 
 	// promised is the need of the requests that wait for room.
 	promised Share
@@ -68,6 +89,9 @@ func over[N int | config.Size](used, need, limit N) N {
 
 func (h *Host) shortage(used, need Share) error {
 	format := "the host budget is spent: the VM needs %v %s, and %v of %v are in use; raise budget.%s, or remove a node"
+	if h.Name != "" {
+		format = "on " + h.Name + ", " + format
+	}
 	if h.Others != (Share{}) {
 		format += ", or stop one of your other clusters, which share the default budget"
 	}

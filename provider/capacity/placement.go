@@ -6,15 +6,16 @@ import (
 	"slices"
 )
 
-// Hosts are in the order of preference. Each method takes what it grants out of them, so that the next call sees it.
+// Hosts are in the order of preference. What is granted is taken out of them, so that the next call sees it.
 type Hosts []*Host
 
 // Spare is a standby VM or a template.
 type Spare struct {
 	Name string
-	// Pool is zero for a template.
-	Pool Pool
-	// Readiness is higher the sooner the VM could be a node, and Unusable if it could not now.
+	// A standby VM has a Pool, and a template a Recipe.
+	Pool   Pool
+	Recipe string
+	// Readiness is higher the sooner the VM, or a clone of it, could be a node, and Unusable if it could not now.
 	Readiness int
 	// Takes and Keeps are its parts of the host's Used and Kept.
 	Takes, Keeps Share
@@ -29,9 +30,16 @@ type Pool struct {
 	Way   string
 }
 
+// Request is for one VM.
+type Request struct {
+	Group, Recipe string
+	Shape         Share
+}
+
 // Placement is what a request gets.
 type Placement struct {
-	Host string
+	// Host is an index into the Hosts.
+	Host int
 	// Standby names the VM to take, and is empty for a new one.
 	Standby string
 	// Waits is true if there is room only once work under way is done, and the spares in Evict are deleted.
@@ -39,74 +47,83 @@ type Placement struct {
 	Evict []string
 }
 
-// Place gives a request the readiest standby VM that has room, or else a new VM. Where nothing fits now it makes
-// room, and where that is not enough it says what is short.
-func (hosts Hosts) Place(group string, shape Share) (Placement, error) {
+// Place gives a request to the host that can serve it soonest and has room. It takes the readiest standby VM there,
+// or else a new VM. Where nothing fits now it makes room, and where that is not enough it says what is short.
+func (hosts Hosts) Place(request Request) (Placement, error) {
 	offers := make([]offer, len(hosts))
 	for i, host := range hosts {
-		offers[i] = host.offer(group, shape)
+		offers[i] = host.offer(request)
+		offers[i].index = i
 	}
-	slices.SortStableFunc(offers, func(a, b offer) int { return readiestFirst(a.standby, b.standby) })
+	slices.SortStableFunc(offers, soonestFirst)
 	for _, o := range offers {
 		if o.host.Fits(o.need) {
 			o.host.withdraw(o.standby.Name)
 			o.host.take(o.need)
-			return Placement{Host: o.host.Name, Standby: o.standby.Name}, nil
+			o.host.Busy++
+			return Placement{Host: o.index, Standby: o.standby.Name}, nil
 		}
 	}
 	var shortages []error
 	for _, o := range offers {
 		evict, err := o.makeRoom()
 		if err == nil {
-			return Placement{Host: o.host.Name, Waits: true, Evict: evict}, nil
+			return Placement{Host: o.index, Waits: true, Evict: evict}, nil
 		}
 		shortages = append(shortages, err)
 	}
 	return Placement{}, errors.Join(shortages...)
 }
 
-// Reserve finds a host for a spare, which gets only room that is free.
-func (hosts Hosts) Reserve(need Share) (host string, fits bool) {
-	for _, h := range hosts {
-		if h.Fits(need) {
-			h.take(need)
-			return h.Name, true
-		}
-	}
-	return "", false
+// Copy is for a trial.
+func (h *Host) Copy() *Host {
+	trial := *h
+	trial.Spares = slices.Clone(h.Spares)
+	return &trial
 }
 
-// Balance returns how many VMs a pool lacks, or else the least ready ones that it has too many.
-func (hosts Hosts) Balance(pool Pool, size int) (missing int, surplus []Spare) {
-	var members []Spare
-	for _, host := range hosts {
-		for _, spare := range host.Spares {
-			if spare.Pool == pool {
-				members = append(members, spare)
-			}
-		}
+// Reserve takes room for a spare, which gets only what is free.
+func (h *Host) Reserve(need Share) (fits bool) {
+	if fits = h.Fits(need); fits {
+		h.take(need)
 	}
-	slices.SortStableFunc(members, readiestFirst)
-	return max(size-len(members), 0), members[min(size, len(members)):]
+	return fits
 }
 
-func readiestFirst(a, b Spare) int { return cmp.Compare(b.Readiness, a.Readiness) }
+// Members returns the VMs of a pool, the readiest first.
+func (h *Host) Members(pool Pool) []Spare {
+	members := slices.DeleteFunc(slices.Clone(h.Spares), func(spare Spare) bool { return spare.Pool != pool })
+	slices.SortStableFunc(members, func(a, b Spare) int { return cmp.Compare(b.Readiness, a.Readiness) })
+	return members
+}
 
 // offer is how one host would serve a request.
 type offer struct {
 	host    *Host
+	index   int
 	standby Spare
 	need    Share
+	// readiness is that of the standby VM or the template, whichever is greater.
+	readiness int
 }
 
-func (h *Host) offer(group string, shape Share) offer {
-	best := Spare{Readiness: Unusable}
+func (h *Host) offer(request Request) offer {
+	best, clone := Spare{Readiness: Unusable}, Unusable
 	for _, spare := range h.Spares {
-		if spare.Pool.Group == group && spare.Readiness > best.Readiness {
+		if spare.Pool.Group == request.Group && spare.Readiness > best.Readiness {
 			best = spare
+		} else if spare.Recipe == request.Recipe {
+			clone = max(clone, spare.Readiness)
 		}
 	}
-	return offer{h, best, shape.Minus(best.Takes)}
+	return offer{host: h, standby: best, need: request.Shape.Minus(best.Takes), readiness: max(best.Readiness, clone)}
+}
+
+func soonestFirst(a, b offer) int {
+	if a.host.Troubled != b.host.Troubled {
+		return map[bool]int{false: -1, true: 1}[a.host.Troubled]
+	}
+	return cmp.Or(cmp.Compare(b.readiness, a.readiness), cmp.Compare(a.host.Busy, b.host.Busy))
 }
 
 // makeRoom evicts as few spares as it takes, or none if all would not be enough.

@@ -28,8 +28,8 @@ func anything(r *rand.Rand) Observed {
 		Cluster: Cluster{Goal: pick(r, GoalRun, GoalRun, GoalRun, GoalStop, GoalDelete), Attached: !rarely(r), Endpoint: pick(r, "", "a")},
 		Power: pick(r, PowerRunning, PowerRunning, PowerRunning, PowerStopped, PowerStopped,
 			PowerSuspended, PowerUnavailable, PowerDeleted, PowerUnknown, PowerAbsent, PowerUnchecked),
-		PowerFor: span(), Lost: r.IntN(36) == 0,
-		Node:   Node{Exists: often(), Ready: often(), NotReadyFor: span(), Unmarked: rarely(r), Unadmitted: often(), Held: rarely(r), Secured: often()},
+		Host: pick(r, HostAnswers, HostAnswers, HostAnswers, HostAnswers, HostAnswers, HostUnheard, HostAway), PowerFor: span(), Lost: r.IntN(36) == 0,
+		Node:   Node{Exists: often(), Ready: often(), NotReadyFor: span(), Unmarked: rarely(r), Unadmitted: often(), Held: rarely(r), Secured: often(), Silent: often(), Evicting: often()},
 		Doing:  pick(r, NoWork, NoWork, NoWork, Lend),
 		Done:   Done{Boot: often(), Tend: often(), Confirm: often(), Join: often(), Init: often(), Delete: often()},
 		Failed: pick(r, NoWork, NoWork, NoWork, NoWork, Work(r.IntN(int(Lend)))), Check: Check(r.IntN(3)), Invited: often(), Connected: !rarely(r),
@@ -83,7 +83,7 @@ func TestTheDiagramShowsEveryTransition(t *testing.T) {
 		drawn[strings.ToLower(edge[1])] = true
 	}
 	walk(func(before, after Machine, _ Observed, _ Action) {
-		leaves := after.State == Draining || after.State == Removing && before.State != Draining && before.State != Watching
+		leaves := after.State == Draining || after.State == Removing && before.State != Draining && !before.State.GivenUp()
 		if edge := fmt.Sprintf("%s --> %s", before.State, after.State); before.State != after.State && (!leaves || drawn[edge]) {
 			taken[edge] = true
 		}

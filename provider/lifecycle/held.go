@@ -13,6 +13,8 @@ func held(m *Machine, o Observed) Action {
 		return enter(Stopping)
 	case o.Power == PowerStopped && !o.Busy():
 		return enter(Stopped)
+	case cutOff(o):
+		return enter(Stranded)
 	case unfit(m, o):
 		return care.and(hold(o))
 	case o.Node.Held && o.Node.Ready && o.Power == PowerRunning && !o.LacksImage:
@@ -36,6 +38,8 @@ func Obstacle(m *Machine, o Observed) string {
 	switch {
 	case !m.State.Established():
 		return ""
+	case m.State == Stranded:
+		return "its host is away; it comes back with that, unless 'node delete' or 'host forget' gives it up"
 	case o.Power == PowerDeleted:
 		return fmt.Sprintf("its VM is deleted; 'multipass recover %s' brings it back, and 'node delete' purges it", m.Name)
 	case o.Power == PowerUnknown && m.State.Halted() && !o.Busy() && o.PowerFor > o.Timeouts.Boot():

@@ -12,6 +12,7 @@
 //	joined:   Standby → Joining → Admitting → Serving
 //	halted:   Serving ⇄ Held, and Serving → Stopping → Stopped → Held
 //	removed:  Draining → Removing → Gone
+//	its host is away:  Serving → Stranded → Held, and Removing ⇄ Deferred
 //
 // A template goes from Installing through Sealing and Sealed to Cloneable, and the control plane from
 // Preparing through Initializing to Leading. Each state has a file. Next, in next.go, adds the rules that
@@ -58,9 +59,11 @@ type Machine struct {
 // Spec is what a machine is made from. It never changes.
 type Spec struct {
 	// Host is empty for the provider's own.
-	Host  string       `json:"host,omitempty"`
-	Group string       `json:"group"`
-	Shape config.Shape `json:"shape"`
+	Host string `json:"host,omitempty"`
+	// Network is what the VM is bridged to, if anything.
+	Network string       `json:"network,omitempty"`
+	Group   string       `json:"group"`
+	Shape   config.Shape `json:"shape"`
 	// Recipe is a digest of all that goes onto the disk.
 	Recipe string `json:"recipe,omitempty"`
 	// Mounts maps directories of the host to those of the guest.

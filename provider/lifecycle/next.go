@@ -19,10 +19,12 @@ var rules = map[State]func(*Machine, Observed) Action{
 	Held:         held,
 	Stopping:     stopping,
 	Stopped:      stopped,
+	Stranded:     stranded,
 	Initializing: initializing,
 	Leading:      leading,
 	Draining:     draining,
 	Removing:     removing,
+	Deferred:     deferred,
 	Watching:     watching,
 }
 
@@ -45,7 +47,7 @@ func Next(m *Machine, o Observed) Action {
 // departure takes a machine out of whatever state it is in, because it is to go or its VM has gone.
 func departure(m *Machine, o Observed) Action {
 	switch {
-	case m.State == Removing, m.State == Watching:
+	case m.State.GivenUp():
 		return nothing
 	case m.Goal == GoalDelete, m.Leaving() && !m.Owes.Node:
 		return enter(Removing)

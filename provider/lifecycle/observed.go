@@ -12,6 +12,7 @@ type Observed struct {
 	Now      time.Time
 	Timeouts config.Timeouts
 	Cluster  Cluster
+	Host     Health
 
 	// Power has been as it is for PowerFor, which is zero while Multipass does not answer.
 	Power    Power
@@ -61,6 +62,20 @@ type Cluster struct {
 	WorkersRun bool
 }
 
+// Health is that of a machine's host. No work is done on a VM unless its host answers.
+type Health int
+
+// The healths.
+const (
+	HostAnswers Health = iota
+	// HostUnheard has not been asked yet, or has failed and is waited for. The only host of a cluster is always waited for.
+	HostUnheard
+	// HostAway sleeps, is cut off or has long been failing. The other hosts go on without it.
+	HostAway
+)
+
+func (h Health) String() string { return [...]string{"up", "unheard", "away"}[h] }
+
 // Node is the machine's Node as the watch shows it, which can be behind.
 type Node struct {
 	Exists, Ready bool
@@ -75,6 +90,8 @@ type Node struct {
 	Unadmitted bool
 	// Held is true if it has any of the marks of Hold, and Secured if it has them all.
 	Held, Secured bool
+	// Silent is true if its kubelet has stopped reporting, and Evicting if it has the taint that evicts pods for that.
+	Silent, Evicting bool
 }
 
 // TakesPods reports whether pods may have been given to the Node.

@@ -3,6 +3,8 @@ package lifecycle
 // removing pays the debts. The VM goes before its Node, so that no kubelet is left to register again.
 func removing(m *Machine, o Observed) Action {
 	switch {
+	case m.Owes.VM && o.Host == HostAway:
+		return enter(Deferred)
 	case m.Owes.VM:
 		return do(DeleteVM)
 	case m.Owes.Node:

@@ -8,6 +8,8 @@ func serving(m *Machine, o Observed) Action {
 	switch {
 	case m.Goal == GoalStop:
 		return enter(Stopping)
+	case cutOff(o):
+		return enter(Stranded)
 	case unfit(m, o), o.Node.Held:
 		return enter(Held)
 	default:

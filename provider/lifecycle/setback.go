@@ -14,6 +14,8 @@ func setback(m *Machine, o Observed, waitsFor string) Action {
 		return nothing
 	case o.Failed.essential():
 		return giveUp(m, o, o.Failure)
+	case o.Host == HostAway && m.Role == RoleNode:
+		return giveUp(m, o, Failure{})
 	case o.Request.Waited > o.Timeouts.Launch:
 		return giveUp(m, o, Failure{TimedOut, Overdue(o.Timeouts, waitsFor)})
 	case o.Busy():
@@ -68,6 +70,8 @@ func giveUp(m *Machine, o Observed, failure Failure) Action {
 // fail deletes a machine. Its request fails too, unless another machine is likely to do better.
 func fail(m *Machine, o Observed, failure Failure) Action {
 	switch {
+	case o.Host == HostAway:
+		return replace("its host is away")
 	case o.Request.Slept:
 		// Sleep breaks connections and, on Windows, runs out every command's time.
 		return replace("the host slept: " + failure.Message)

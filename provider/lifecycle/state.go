@@ -27,6 +27,7 @@ const (
 	Held     State = "held"
 	Stopping State = "stopping"
 	Stopped  State = "stopped"
+	Stranded State = "stranded"
 
 	Initializing State = "initializing"
 	Leading      State = "leading"
@@ -36,6 +37,7 @@ const (
 const (
 	Draining State = "draining"
 	Removing State = "removing"
+	Deferred State = "deferred"
 	Watching State = "watching"
 	// Gone is never stored: to enter it is to drop the record.
 	Gone State = "gone"
@@ -56,4 +58,7 @@ func (s State) Established() bool { return s == Serving || s.Halted() }
 
 // Halted reports whether the machine is a node that takes no pods for now. The autoscaler is told nothing of
 // it: that would wait for it to come, delete it, or find the cluster unhealthy.
-func (s State) Halted() bool { return s == Held || s == Stopping || s == Stopped }
+func (s State) Halted() bool { return s == Held || s == Stopping || s == Stopped || s == Stranded }
+
+// GivenUp reports whether the machine has only its debts left to pay.
+func (s State) GivenUp() bool { return s == Removing || s == Deferred || s == Watching }

@@ -51,6 +51,9 @@ func (m *Machine) Finish(step Step, begunIn State) {
 // Refused ends a Launch or Clone for which Multipass has said that it made no VM, so that no VM of this name is ever deleted.
 func (m *Machine) Refused() { m.Owes, m.Unanswered = Debts{}, time.Time{} }
 
+// Forget gives up a machine whose host is gone for good. Its debts to the cluster stay.
+func (m *Machine) Forget() { m.Goal, m.Owes.VM, m.Unanswered = GoalDelete, false, time.Time{} }
+
 func (m *Machine) enter(state State) {
 	m.State = cmp.Or(state, m.State)
 	if state == Installing {

@@ -9,6 +9,8 @@ const watchFor = 30 * 24 * time.Hour
 func watching(m *Machine, o Observed) Action {
 	appeared := o.Power != PowerAbsent && o.Power != PowerUnchecked
 	switch {
+	case m.Unanswered.IsZero() && !o.Busy():
+		return enter(Gone) // Its host was forgotten.
 	case appeared, o.Cluster.Goal == GoalDelete && !o.Done.Delete:
 		return deleteLatecomer()
 	case o.Power == PowerAbsent && o.Now.Sub(m.Unanswered) > watchFor:

@@ -56,6 +56,8 @@ const (
 	// Hold cordons the Node, and keeps the autoscaler from counting or removing it. Release undoes that.
 	Hold
 	Release
+	// Strand is Hold, and also has the pods evicted as those of any unreachable Node are.
+	Strand
 	CheckNode
 	// Drain evicts the Node's pods, as their disruption budgets allow.
 	Drain
@@ -63,6 +65,8 @@ const (
 	DrainIfReady
 	// ForceDrain deletes the pods whatever their budgets say, and succeeds at once if the API server is away.
 	ForceDrain
+	// DropNode deletes the Node of a VM that may still run, and so pays no debt.
+	DropNode
 	// DeleteNode also revokes the token, as one whose request timed out may have been stored late.
 	DeleteNode
 )
@@ -74,8 +78,8 @@ var activities = map[Work]string{
 	Join: "joining", Confirm: "checking its network and mounts", Reregister: "registering again",
 	Init: "starting Kubernetes", Follow: "following the control plane", Lend: "in use",
 	Invite: "issuing a join token", Revoke: "revoking the join token",
-	Label: "labelling", Admit: "admitting", Hold: "cordoning", Release: "uncordoning", CheckNode: "checking the Node",
-	Drain: "draining", DrainIfReady: "draining", ForceDrain: "draining", DeleteNode: "deleting the Node",
+	Label: "labelling", Admit: "admitting", Hold: "cordoning", Release: "uncordoning", Strand: "cordoning", CheckNode: "checking the Node",
+	Drain: "draining", DrainIfReady: "draining", ForceDrain: "draining", DropNode: "deleting the Node", DeleteNode: "deleting the Node",
 }
 
 // String is what users see while the work is under way.

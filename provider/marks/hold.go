@@ -59,6 +59,24 @@ func Hold(node *corev1.Node) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, heldAnnotation, strings.Join(slices.Compact(changes), " "))
 }
 
+// unreachable evicts each pod when its toleration runs out. The controller manager removes it once the Node is Ready.
+var unreachable = corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute}
+
+// Evicting reports whether a Node has the taint of Strand.
+func Evicting(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return unreachable.MatchTaint(&t) })
+}
+
+// Strand holds a silent Node, and taints it as the controller manager would. That evicts nothing in a small cluster
+// of which most nodes are silent, as they are when the larger of two hosts sleeps.
+func Strand(node *corev1.Node) {
+	if Hold(node); Silent(node) && !Evicting(node) {
+		taint := unreachable
+		taint.TimeAdded = new(metav1.Now())
+		node.Spec.Taints = append(node.Spec.Taints, taint)
+	}
+}
+
 // Release undoes Hold.
 func Release(node *corev1.Node) {
 	changes := strings.Fields(node.Annotations[heldAnnotation])

@@ -7,12 +7,16 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // The marks that our Nodes carry.
 const (
 	// GroupLabel is on the autoscaler's node templates too.
 	GroupLabel = "multipass-autoscaler.io/group"
+
+	// HostLabel is set where the config lists hosts.
+	HostLabel = "multipass-autoscaler.io/host"
 
 	GroupAnnotation = GroupLabel
 	IndexAnnotation = "multipass-autoscaler.io/index"
@@ -34,6 +38,9 @@ var StartupTaint = corev1.Taint{Key: startupTaintPrefix + "multipass-autoscaler"
 
 // Ready reports whether the Node exists and is Ready.
 func Ready(node *corev1.Node) bool { return readiness(node).Status == corev1.ConditionTrue }
+
+// Silent reports whether the controller manager has stopped hearing from the Node's kubelet.
+func Silent(node *corev1.Node) bool { return readiness(node).Status == corev1.ConditionUnknown }
 
 // Complaint is why a Node is not Ready.
 func Complaint(node *corev1.Node) string { return readiness(node).Message }
@@ -64,6 +71,13 @@ func Unadmitted(node *corev1.Node) bool { return HasTaint(node, StartupTaint.Key
 
 // TakesPods reports whether a Node is Ready and admitted.
 func TakesPods(node *corev1.Node) bool { return Ready(node) && !Unadmitted(node) }
+
+// SetHost removes the HostLabel for a host that has no name.
+func SetHost(node *corev1.Node, name string) {
+	if delete(node.Labels, HostLabel); name != "" {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, HostLabel, name)
+	}
+}
 
 // Admit removes the StartupTaint.
 func Admit(node *corev1.Node) { removeTaint(node, StartupTaint.Key) }

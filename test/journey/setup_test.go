@@ -67,7 +67,7 @@ func begin(t *testing.T) *journey {
 	}
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
 	t.Cleanup(stop)
-	j.ctx, j.multipass = ctx, host.NewClient(&j.base)
+	j.ctx, j.multipass = ctx, host.NewClient(&j.base, config.Host{})
 
 	j.makeDir(t)
 	t.Cleanup(func() { j.end(t) })

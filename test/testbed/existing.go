@@ -65,7 +65,7 @@ type Machines struct {
 func (h *Host) Machines(t testing.TB, settings string) (Machines, config.NodeGroup) {
 	t.Helper()
 	cfg := parse(t, Preload+settings)
-	drivers, err := driver.New(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, BridgeNetwork: true})
+	drivers, err := driver.New(kubeadm.Options{Config: cfg, StateDir: t.TempDir(), Version: h.Kubernetes, OwnPodNetwork: true})
 	must.Succeed(t, err)
 	t.Cleanup(drivers.Guests.Close)
 	images, err := registry.OpenLocal(t.TempDir())
@@ -73,7 +73,7 @@ func (h *Host) Machines(t testing.TB, settings string) (Machines, config.NodeGro
 	pulls := httptest.NewServer(registry.PullHandler(images, nil))
 	t.Cleanup(pulls.Close)
 	drivers.OfferImages(func() (net.Conn, error) { return net.Dial("tcp", pulls.Listener.Addr().String()) })
-	return Machines{drivers.Host, drivers.Guests, drivers.Bootstrap, images}, cfg.NodeGroups[0]
+	return Machines{drivers.Options.Connect(config.Host{}), drivers.Guests, drivers.Bootstrap, images}, cfg.NodeGroups[0]
 }
 
 // PowerOff shuts a guest down, and waits until it has stopped.

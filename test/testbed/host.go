@@ -40,7 +40,7 @@ func Main(run func(*Host) int) {
 			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, output)
 			return 1
 		}
-		return run(&Host{Rig: r, Binary: binary, Client: host.NewClient(config.Default())})
+		return run(&Host{Rig: r, Binary: binary, Client: host.NewClient(config.Default(), config.Host{})})
 	})
 }
 

@@ -22,7 +22,8 @@ var versionPattern = regexp.MustCompile(`^1\.([1-9]\d{0,2})(\.\d{1,3})?$`)
 // check reports every value that is out of range or at odds with another.
 func (p *problems) check(c *Config) {
 	p.checkVersion(c)
-	p.checkBudget(c.Budget)
+	p.checkBudget("budget", c.Budget)
+	p.checkHosts(c)
 	// kubeadm's preflight checks refuse a smaller control plane.
 	checkShape("controlPlane.", c.ControlPlane, Shape{CPUs: 2, Memory: 1800 * MiB, Disk: minDisk}, p.addf)
 	p.checkGroups(c)
@@ -68,15 +69,15 @@ func (p *problems) checkVersion(c *Config) {
 	}
 }
 
-func (p *problems) checkBudget(b Budget) {
+func (p *problems) checkBudget(key string, b Budget) {
 	// To the provider zero is no limit, which is the opposite of what a zero in the file says.
-	for key, zero := range map[string]bool{"budget.cpus": b.CPUs == 0, "budget.memory": b.Memory == 0, "budget.disk": b.Disk == 0} {
+	for key, zero := range map[string]bool{key + ".cpus": b.CPUs == 0, key + ".memory": b.Memory == 0, key + ".disk": b.Disk == 0} {
 		if _, set := p.lines[key]; set && zero {
 			p.addf(key, "is zero or empty, which leaves no room for a VM; give a limit, or leave the key out")
 		}
 	}
 	if b.CPUs < 0 {
-		p.addf("budget.cpus", "%d is negative; use 1 or more, or leave it out for no limit", b.CPUs)
+		p.addf(key+".cpus", "%d is negative; use 1 or more, or leave it out for no limit", b.CPUs)
 	}
 }
 

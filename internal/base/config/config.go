@@ -21,6 +21,7 @@ type Config struct {
 	KubernetesVersion string      `yaml:"kubernetesVersion"`
 	Image             string      `yaml:"image" format:"vmImage"`
 	Budget            Budget      `yaml:"budget,omitempty"`
+	Hosts             []Host      `yaml:"hosts,omitempty"`
 	ControlPlane      Shape       `yaml:"controlPlane"`
 	NodeGroups        []NodeGroup `yaml:"nodeGroups"`
 	Kubeadm           Kubeadm     `yaml:"kubeadm,omitempty"`
@@ -46,7 +47,7 @@ const (
 	CNINone    = "none"
 )
 
-// Budget limits all our VMs together. Zero means that the file sets no limit.
+// Budget limits all our VMs on one host together. Zero means that the file sets no limit.
 type Budget struct {
 	CPUs   int  `yaml:"cpus,omitempty" json:"cpus"`
 	Memory Size `yaml:"memory,omitempty" json:"memory"`
@@ -74,8 +75,10 @@ type NodeGroup struct {
 	// MaxPods is zero, and Reserved lacks a resource, where the kubelet's settings decide.
 	MaxPods  int       `yaml:"maxPods,omitempty"`
 	Reserved Resources `yaml:"reserved,omitempty"`
-	// Arch and BootTime are for simulated machines.
-	Arch     string        `yaml:"arch,omitempty" format:"labelValue"`
+	// Hosts is empty for any. Of those, only the ones with this Arch are used.
+	Hosts []string `yaml:"hosts,omitempty"`
+	Arch  string   `yaml:"arch,omitempty" format:"labelValue"`
+	// BootTime is for simulated machines.
 	BootTime time.Duration `yaml:"bootTime,omitempty"`
 	// Join is false for an image that joins the cluster by itself.
 	Join         bool              `yaml:"join"`
@@ -91,6 +94,8 @@ type NodeGroup struct {
 
 	// Item is its index in the file's list.
 	Item int `yaml:"-"`
+	// Network is that of the host, where the group describes one VM.
+	Network string `yaml:"-"`
 }
 
 // Key names one of the group's keys in the file.

@@ -39,7 +39,10 @@ var formats = map[string]format{
 	"apiAddress":      require(isHostPort, "%s is not an address; write host:port, such as 192.168.252.2:6443"),
 	"host":            require(isHostWithAnyPort, "%s is not an address; write a host name or an IP address, with or without :port"),
 	"registry":        require(isHostWithAnyPort, "is not a registry; write its host, such as docker.io or localhost:5000"),
-	"noProxy":         require(matches(`^[\w.:/*\[\]-]+$`), "%s is not allowed; write one host, .domain or address range in each item"),
+	"sshDestination": require(matches(`^(ssh://)?(\w[\w.@\\-]*@)?(\w[\w.-]*|\[[\w:.%]+\]|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*)$|^ssh://(\w[\w.-]*@)?(\w[\w.-]*|\[[\w:.%]+\]):\d+$`),
+		"is not a destination; write HOST, USER@HOST or ssh://USER@HOST:PORT, and keep other options in your ssh config"),
+	"network": require(matches(`^[^\s,=\x00-\x1f]([^,=\x00-\x1f]*[^\s,=\x00-\x1f])?$`), "%s is not a network; use a name that `multipass networks` lists, such as eth0"),
+	"noProxy": require(matches(`^[\w.:/*\[\]-]+$`), "%s is not allowed; write one host, .domain or address range in each item"),
 
 	// No URL is repeated, as it may hold a password.
 	"url":       require(isWebURL, notURL),

@@ -88,6 +88,7 @@ func fromDocument(root *yaml.Node, data []byte, dir string) (*Config, error) {
 		return nil, err
 	}
 	cfg.splitZones()
+	cfg.hoistBudget()
 	return cfg, nil
 }
 

@@ -14,6 +14,9 @@ image: "24.04"               # as `multipass find` lists it
 ## All VMs together. By default your clusters share half of the host's memory and 90% of its free disk.
 # budget: {memory: 12Gi, disk: 100Gi}
 
+## VMs on more machines, bridged to one network. This one is the host with no ssh.
+# hosts: [{name: here, network: eth0}, {name: attic, ssh: me@attic.lan, network: br0}]
+
 controlPlane: {cpus: 2, memory: 2Gi, disk: 10Gi}
 
 nodeGroups:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"runtime"
+	"slices"
 )
 
 // Report takes a problem with a key.
@@ -32,6 +33,7 @@ func CheckGuests(c *Config, report Report) {
 	checkImageURL("image", c.Image, report)
 	for _, group := range c.NodeGroups {
 		checkMachine(group, report)
+		checkArch(group, c.AllHosts(), report)
 		if group.Image != c.Image {
 			checkImageURL(group.Key("image"), group.Image, report)
 		}
@@ -46,14 +48,19 @@ func CheckGuests(c *Config, report Report) {
 // checkMachine refuses what only a simulated machine can be.
 func checkMachine(g NodeGroup, report Report) {
 	checkShape(g.Key(""), g.Shape, Shape{CPUs: 1, Memory: minMemory, Disk: minDisk}, report)
-	if g.Arch != "" && g.Arch != runtime.GOARCH {
-		report(g.Key("arch"), "is for the sandbox, as a VM has its host's architecture, %s; remove it", runtime.GOARCH)
-	}
 	if g.BootTime > 0 {
 		report(g.Key("bootTime"), "is for the sandbox, as a VM takes its own time; remove it, and use `fault add %s slow` to delay one", g.Name)
 	}
 	if !g.Join && (g.MaxPods > 0 || len(g.Reserved) > 0 || g.Resources.HugePages() > 0) {
 		report(g.Key("join"), "is false, so maxPods, reserved and huge pages cannot reach the kubelet; set them in the image")
+	}
+}
+
+// checkArch leaves a host behind ssh to doctor.
+func checkArch(g NodeGroup, hosts []Host, report Report) {
+	mayHaveIt := func(host Host) bool { return g.MayUse(host) && (!host.Local() || g.Arch == runtime.GOARCH) }
+	if g.Arch != "" && !slices.ContainsFunc(hosts, mayHaveIt) {
+		report(g.Key("arch"), "is for the sandbox or another host, as a VM has its host's architecture, here %s; remove it", runtime.GOARCH)
 	}
 }
 

@@ -31,7 +31,7 @@ func (c *Config) Warnings() []string {
 			warnings = append(warnings, key+".autoscaling.zeroOrMaxNodeScaling: the autoscaler grows such a group, but cannot shrink it with an external provider")
 		}
 		nodes := max(group.Min, 1)
-		if resource := c.Budget.lacks(group.Shape, nodes); resource != "" {
+		if resource := c.Budget.lacks(group.Shape, nodes); resource != "" && len(c.Hosts) <= 1 {
 			warnings = append(warnings, fmt.Sprintf("%s: budget.%s is too small for %d of its nodes; raise it, or make the nodes smaller", key, resource, nodes))
 		}
 	}

@@ -13,6 +13,9 @@ import (
 
 // ApplyDefaults limits memory and disk where the config does not.
 func ApplyDefaults(cfg *config.Config) error {
+	if !cfg.ControlPlaneHost().Local() {
+		return nil // This machine is to have no VMs.
+	}
 	if cfg.Budget.Memory == 0 {
 		host, err := mem.VirtualMemory()
 		if err != nil {
@@ -28,6 +31,11 @@ func ApplyDefaults(cfg *config.Config) error {
 		cfg.Budget.Disk = diskShare(free, readClaims(""))
 	}
 	return nil
+}
+
+// DefaultShare is for a host on which we know of no other cluster.
+func DefaultShare(memory, freeDisk config.Size) config.Budget {
+	return config.Budget{Memory: memoryShare(memory), Disk: diskShare(freeDisk, nil)}
 }
 
 // memoryShare rounds up to whole GiB because a host reports less memory than it was sold with.

@@ -19,6 +19,7 @@ import (
 	"github.com/golang/glog"
 	"golang.org/x/crypto/ssh"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/statedir"
 	"multipass-autoscaler/provider"
 )
@@ -38,9 +39,10 @@ var enrolled = regexp.MustCompile(`enrolled (\S+) \S+ \d+ (\S+) (\d+) (ssh-ed255
 
 // pin is how to reach one guest, and how to know it.
 type pin struct {
-	User    string `json:"user"`
-	Address string `json:"address"`
-	HostKey string `json:"hostKey"`
+	User    string      `json:"user"`
+	Address string      `json:"address"`
+	HostKey string      `json:"hostKey"`
+	Host    config.Host `json:"host,omitzero"`
 }
 
 // keys holds our key, and those of the guests.
@@ -103,13 +105,17 @@ func (k *keys) pinned(vm string) (*pin, error) {
 }
 
 // enrol gives a guest our public key, and pins its address and host key. A host key is never replaced.
-func (k *keys) enrol(ctx context.Context, vm string, earlier *pin) (pin, error) {
+func (k *keys) enrol(ctx context.Context, at config.Host, vm string, earlier *pin) (pin, error) {
 	signer, err := k.own()
 	if err != nil {
 		return pin{}, err
 	}
 	authorized := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey()))) + " multipass-autoscaler"
-	output, err := k.exec(ctx, vm, "sh", "-c", enrolScript, "enrol", authorized)
+	script := enrolScript
+	if at.Network != "" {
+		script += ` && printf 'bridged ' && ` + FindBridgedAddress
+	}
+	output, err := k.exec(ctx, at, vm, "sh", "-c", script, "enrol", authorized)
 	if err != nil {
 		return pin{}, err
 	}
@@ -120,6 +126,11 @@ func (k *keys) enrol(ctx context.Context, vm string, earlier *pin) (pin, error) 
 	}
 	if err != nil {
 		return pin{}, provider.Mark(err, provider.ErrLockedOut)
+	}
+	if current.Host = at; at.Network != "" {
+		if current, err = current.onBridge(output); err != nil {
+			return pin{}, provider.Mark(err, provider.ErrLockedOut)
+		}
 	}
 	data, err := json.Marshal(current)
 	if err != nil {

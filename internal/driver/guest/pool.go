@@ -2,6 +2,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ var (
 )
 
 // Exec runs a program in a guest by way of its hypervisor, as the default user, and returns its output.
-type Exec func(ctx context.Context, vm string, argv ...string) (string, error)
+type Exec func(ctx context.Context, at config.Host, vm string, argv ...string) (string, error)
 
 // Pool keeps the connections, and makes each again when it is needed after a loss. It implements provider.Guests.
 type Pool struct {
@@ -51,6 +52,8 @@ type link struct {
 	client  atomic.Pointer[ssh.Client]
 	// lost is the last client whose connection has ended.
 	lost atomic.Pointer[ssh.Client]
+	// host is nil until Expect.
+	host atomic.Pointer[config.Host]
 }
 
 // NewPool returns a Pool that keeps its keys, and the logs of failed scripts, in a state directory.
@@ -74,6 +77,9 @@ func (p *Pool) link(vm string) *link {
 	}
 	return p.links[vm]
 }
+
+// Expect implements provider.Guests. Without it, a guest is where it was last found, or else on this host.
+func (p *Pool) Expect(vm string, at config.Host) { p.link(vm).host.Store(&at) }
 
 // Address is empty before the first connection.
 func (p *Pool) Address(vm string) string {
@@ -166,7 +172,8 @@ func (p *Pool) dial(ctx context.Context, vm string) (*ssh.Client, error) {
 			return client, nil
 		}
 	}
-	current, err := p.keys.enrol(ctx, vm, pinned)
+	at := cmp.Or(p.link(vm).host.Load(), &cmp.Or(pinned, &pin{}).Host)
+	current, err := p.keys.enrol(ctx, *at, vm, pinned)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 // translations give Multipass's errors the kinds on which the provider and the guests act.
 var translations = map[error]error{
 	multipass.ErrNotFound:    provider.ErrNoSuchVM,
+	multipass.ErrUnreachable: provider.ErrUnreachable,
 	multipass.ErrHostFull:    provider.ErrHostFull,
 	multipass.ErrMountFailed: provider.ErrMountFailed,
 	multipass.ErrNotRunning:  guest.ErrNotRunning,

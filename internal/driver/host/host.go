@@ -19,16 +19,22 @@ import (
 // Host implements provider.Host.
 type Host struct {
 	config *config.Config
+	at     config.Host
 	client *multipass.Client
 }
 
 // New runs nothing.
-func New(cfg *config.Config) *Host { return &Host{cfg, NewClient(cfg)} }
+func New(cfg *config.Config, at config.Host) *Host { return &Host{cfg, at, NewClient(cfg, at)} }
 
-// NewClient returns the Multipass client that the config describes.
-func NewClient(cfg *config.Config) *multipass.Client {
+// NewClient returns the Multipass client of a host.
+func NewClient(cfg *config.Config, at config.Host) *multipass.Client {
+	command := cfg.Multipass.Command
+	if !at.Local() {
+		command = cmp.Or(at.Command, config.Default().Multipass.Command)
+	}
 	return multipass.New(multipass.Options{
-		Command:     cfg.Multipass.Command,
+		Command:     command,
+		SSH:         at.SSH,
 		Timeout:     cfg.Multipass.Timeouts.Command,
 		BootTimeout: cfg.Multipass.Timeouts.Launch,
 		Secrets:     cfg.Source.Secrets,
@@ -37,6 +43,16 @@ func NewClient(cfg *config.Config) *multipass.Client {
 
 // Backend implements provider.Host.
 func (h *Host) Backend(ctx context.Context) (provider.Backend, error) {
+	backend, err := h.askDaemon(ctx)
+	if err != nil || h.at.Local() {
+		return backend, vmError(err)
+	}
+	machine, err := h.client.Machine(ctx)
+	backend.Arch, backend.Share = machine.Arch, budget.DefaultShare(config.Size(machine.Memory), config.Size(machine.FreeDisk))
+	return backend, vmError(err)
+}
+
+func (h *Host) askDaemon(ctx context.Context) (provider.Backend, error) {
 	// Unlike version, this fails when the daemon is down or does not trust us.
 	driver, err := h.client.Driver(ctx)
 	if err != nil {
@@ -52,16 +68,18 @@ func (h *Host) Backend(ctx context.Context) (provider.Backend, error) {
 		return provider.Backend{}, &multipass.Error{Verb: "version", Kind: multipass.ErrTooOld, Detail: "release " + version.Daemon + " is too old"}
 	}
 	return provider.Backend{
-		Driver: driver, Release: version.Daemon, CanClone: version.CanClone(driver), NeedsStop: multipass.ForgetsShutdown(driver),
-		SuspendsWell: multipass.SuspendsWell(driver), Succeeds: multipass.Predecessor(driver), Unfit: h.checkFit(driver),
+		Driver: driver, Release: version.Daemon, Arch: runtime.GOARCH, CanClone: version.CanClone(driver), NeedsStop: multipass.ForgetsShutdown(driver),
+		// A guest that wakes would go on using an address of the bridged network, which may be another machine's by then.
+		SuspendsWell: multipass.SuspendsWell(driver) && h.at.Network == "", Succeeds: multipass.Predecessor(driver), Unfit: h.checkFit(driver),
 	}, nil
 }
 
 func (h *Host) checkFit(driver string) error {
-	if slices.ContainsFunc(h.config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Suspended > 0 }) {
-		return cmp.Or(multipass.CheckBridge(driver), multipass.CheckSuspend(driver))
+	err := multipass.CheckBridge(driver, h.at.Network)
+	if slices.ContainsFunc(h.config.NodeGroups, func(g config.NodeGroup) bool { return g.Standby.Suspended > 0 && g.MayUse(h.at) }) {
+		err = cmp.Or(err, multipass.CheckSuspend(driver))
 	}
-	return multipass.CheckBridge(driver)
+	return err
 }
 
 var powers = map[multipass.State]lifecycle.Power{
@@ -79,18 +97,18 @@ func (h *Host) List(ctx context.Context) (map[string]lifecycle.Power, error) {
 	for vm, state := range states {
 		listing[vm] = cmp.Or(powers[state], lifecycle.PowerUnknown)
 	}
-	return listing, err
+	return listing, vmError(err)
 }
 
 // Launch implements provider.Host.
 func (h *Host) Launch(ctx context.Context, vm string, group config.NodeGroup) error {
 	driver, _ := h.client.Driver(ctx) // A daemon that does not answer fails the launch too.
 	userData, err := userData(h.config, group)
-	if err := cmp.Or(err, multipass.CheckBridge(driver)); err != nil {
+	if err := cmp.Or(err, multipass.CheckBridge(driver, group.Network)); err != nil {
 		return provider.Mark(err, provider.ErrNotCreated)
 	}
 	spec := multipass.Spec{
-		Name: vm, Image: group.Image, UserData: userData,
+		Name: vm, Image: group.Image, Network: group.Network, UserData: userData,
 		CPUs: group.CPUs, Memory: int64(group.Memory), Disk: int64(group.Disk),
 	}
 	launch := func(ctx context.Context) error { return h.client.Launch(ctx, spec) }
@@ -141,7 +159,7 @@ func (h *Host) Suspend(ctx context.Context, vm string) error {
 	if err == nil && states[vm] != multipass.Suspended {
 		return fmt.Errorf("after `multipass suspend`, the VM's state is %q", states[vm])
 	}
-	return err
+	return vmError(err)
 }
 
 // Resume implements provider.Host.
@@ -166,12 +184,15 @@ func (h *Host) Delete(ctx context.Context, vm string) error {
 	return vmError(err)
 }
 
-// Exec is a guest.Exec. Multipass would start a VM that is stopped, so it first reads a file. That starts nothing,
-// and unlike a listing it also fails for a guest that is about to stop.
-func (h *Host) Exec(ctx context.Context, vm string, argv ...string) (string, error) {
-	if err := h.client.Probe(ctx, vm); err != nil {
-		return "", vmError(err)
+// Exec returns the guest.Exec of all hosts. Multipass would start a VM that is stopped, so it first reads a file.
+// That starts nothing, and unlike a listing it also fails for a guest that is about to stop.
+func Exec(cfg *config.Config) guest.Exec {
+	return func(ctx context.Context, at config.Host, vm string, argv ...string) (string, error) {
+		client := NewClient(cfg, at)
+		if err := client.Probe(ctx, vm); err != nil {
+			return "", vmError(err)
+		}
+		output, err := client.Exec(ctx, vm, argv...)
+		return output, vmError(err)
 	}
-	output, err := h.client.Exec(ctx, vm, argv...)
-	return output, vmError(err)
 }

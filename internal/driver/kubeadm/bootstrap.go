@@ -34,9 +34,9 @@ type Options struct {
 	ImageRepository string
 	// Images are pulled beside kubeadm's and the config's.
 	Images []string
-	// BridgeNetwork has containerd give pods their addresses from the Node's range, so that the
+	// OwnPodNetwork has containerd give pods their addresses from the Node's range, so that the
 	// first pod waits for no DaemonSet. Any CNI that the cluster installs is then ignored.
-	BridgeNetwork bool
+	OwnPodNetwork bool
 	// Ranges are for Init.
 	Ranges Ranges
 }

@@ -20,8 +20,10 @@ const registryURL = "http://127.0.0.1:" + RegistryPort
 func (b *Bootstrap) Tend(ctx context.Context, vm string, installed bool) error {
 	tend := guest.Script{Name: "tend", Body: "set_clock"}
 	if installed {
-		tend.Body, tend.Files = "set_clock\nsource registries.sh", registryFiles(b.Config)
+		tend = script("tend", "restart-system-pods.sh")
+		addRegistries(tend, b.Config)
 	}
+	tend.Repeatable = false // The provider asks again, and must not wait for a guest that has gone.
 	return b.do(ctx, vm, tend)
 }
 

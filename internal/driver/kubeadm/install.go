@@ -35,6 +35,9 @@ func (b *Bootstrap) installScripts(group config.NodeGroup) []guest.Script {
 	if group.Join {
 		scripts = append(scripts, b.install)
 	}
+	if group.Join && group.Network != "" {
+		scripts = append(scripts, b.bridge())
+	}
 	// Groups with and without mounts share a template.
 	hasMounts := func(group config.NodeGroup) bool { return len(group.Mounts) > 0 }
 	if hasMounts(group) || group.Join && b.Config.Multipass.Clone && slices.ContainsFunc(b.Config.NodeGroups, hasMounts) {
@@ -45,6 +48,15 @@ func (b *Bootstrap) installScripts(group config.NodeGroup) []guest.Script {
 	return scripts
 }
 
+func (b *Bootstrap) bridge() guest.Script {
+	bridge := script("bridge", "node-address.sh", "close-bridge.sh")
+	bridge.Env = map[string]string{"FIND_ADDRESS": guest.FindBridgedAddress, "PODS": ""}
+	if b.OwnPodNetwork {
+		bridge.Env["PODS"] = b.Ranges.Pods
+	}
+	return bridge
+}
+
 // Seal implements provider.Bootstrap.
 func (b *Bootstrap) Seal(ctx context.Context, vm string) error { return b.do(ctx, vm, seal()) }
 
@@ -53,6 +65,9 @@ func seal() guest.Script { return script("seal", "clone.cfg") }
 // Recipe implements provider.Bootstrap. It covers the scripts, so a new release renews the template.
 func (b *Bootstrap) Recipe(group config.NodeGroup) string {
 	hash := sha256.New()
+	if b.Config.Bridged() {
+		group.Network = "any" // Each host has its own templates, and their disks do not say which it is.
+	}
 	fmt.Fprintf(hash, "%q %#v %q %q", group.Image, map[string]any(group.CloudInit), b.Config.Mirrors.Ubuntu, b.Config.Proxy) // fmt sorts maps
 	if group.Join {
 		for _, script := range append(b.installScripts(group), seal()) {
@@ -93,7 +108,7 @@ func newInstall(options Options) (guest.Script, error) {
 	if cfg.Registry.CacheSize > 0 {
 		env["HOST_CACHE"] = registryURL
 	}
-	if options.BridgeNetwork {
+	if options.OwnPodNetwork {
 		// Under /run, so that a reboot follows a Node's new pod range.
 		env["CNI_DIR"], env["CNI_TEMPLATE"] = "/run/cni/net.d", "/etc/containerd/bridge.conflist.tmpl"
 	}

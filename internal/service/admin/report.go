@@ -21,6 +21,7 @@ func Report(status *adminpb.StatusResponse, now time.Time) string {
 		summary(status, now),
 		list("Problems", problems(status)),
 		list("Nodes that no longer match the config, which `rollout` replaces", Outdated(status)),
+		hostTable(status.GetHosts()),
 		groupTable(status.GetGroups()),
 		FaultTable(status.GetFaults(), now),
 		pendingTable(status),
@@ -81,6 +82,23 @@ func problems(status *adminpb.StatusResponse) []string {
 	return append(slices.Clone(status.GetProblems()), orphans)
 }
 
+func hostTable(hosts []*adminpb.Host) string {
+	if len(hosts) == 0 {
+		return ""
+	}
+	rows := [][]string{{"HOST", "STATE", "SSH", "NETWORK", "ARCH", "IN USE"}}
+	for _, host := range hosts {
+		name := host.GetName()
+		if host.GetRetired() {
+			name += ",retired"
+		}
+		rows = append(rows, []string{
+			cmp.Or(name, none), host.GetState(), cmp.Or(host.GetSsh(), none), cmp.Or(host.GetNetwork(), none), cmp.Or(host.GetArch(), none), budget(host.GetUsed(), host.GetBudget()),
+		})
+	}
+	return table(rows)
+}
+
 func groupTable(groups []*adminpb.Group) string {
 	rows := [][]string{{"GROUP", "READY", "MIN", "MAX", "CPUS", "MEMORY", "DISK", "STANDBY"}}
 	for _, group := range groups {
@@ -111,7 +129,7 @@ func standby(group *adminpb.Group) string {
 
 // machineTable lists the instances, and then the VMs that have none.
 func machineTable(status *adminpb.StatusResponse, now time.Time) string {
-	rows := [][]string{{"NAME", "GROUP", "ROLE", "PHASE", "ADDRESS", "AGE", "NOTE"}}
+	rows := [][]string{{"NAME", "HOST", "GROUP", "ROLE", "PHASE", "ADDRESS", "AGE", "NOTE"}}
 	machines := machinesByName(status)
 	for _, instance := range status.GetInstances() {
 		requested := none
@@ -119,7 +137,7 @@ func machineTable(status *adminpb.StatusResponse, now time.Time) string {
 			requested = age(history[0].GetTime(), now)
 		}
 		rows = append(rows, []string{
-			NameOf(instance), instance.GetGroup(), string(lifecycle.RoleNode), phase(instance), cmp.Or(instance.GetAddress(), none),
+			NameOf(instance), cmp.Or(instance.GetHost(), none), instance.GetGroup(), string(lifecycle.RoleNode), phase(instance), cmp.Or(instance.GetAddress(), none),
 			requested, noteOn(instance, machines[instance.GetName()]),
 		})
 		delete(machines, instance.GetName())
@@ -127,13 +145,16 @@ func machineTable(status *adminpb.StatusResponse, now time.Time) string {
 	for _, machine := range status.GetMachines() {
 		if machines[machine.GetName()] != nil {
 			rows = append(rows, []string{
-				machine.GetName(), cmp.Or(machine.GetGroup(), none), machine.GetRole(), machine.GetPower(), none,
+				machine.GetName(), cmp.Or(machine.GetHost(), none), cmp.Or(machine.GetGroup(), none), machine.GetRole(), machine.GetPower(), none,
 				age(machine.GetCreated(), now), machine.GetActivity(),
 			})
 		}
 	}
 	if len(rows) == 1 {
 		return "There are no VMs.\n"
+	}
+	for i := 0; i < len(rows) && len(status.GetHosts()) == 0; i++ {
+		rows[i] = slices.Delete(rows[i], 1, 2)
 	}
 	return table(rows)
 }

@@ -63,6 +63,9 @@ func subject(answer *adminpb.Answer) string {
 	if answer.GetGroup() != "" {
 		text += ", of group " + answer.GetGroup()
 	}
+	if answer.GetHost() != "" {
+		text += ", on " + answer.GetHost()
+	}
 	return text
 }
 

@@ -30,8 +30,12 @@ func Args(cfg *config.Config, cloudConfig string, extra config.Flags) []string {
 	maps.Copy(flags, extra)
 	maps.Copy(flags, cfg.Autoscaler.Flags)
 	if _, ownRule := flags["balancing-label"]; !ownRule {
-		others := slices.DeleteFunc(slices.Clone(flags["balancing-ignore-label"]), func(label string) bool { return slices.Contains(labelsOfOneGroup, label) })
-		flags["balancing-ignore-label"] = slices.Concat(labelsOfOneGroup, others)
+		ours := slices.Clone(labelsOfOneGroup)
+		if len(cfg.Hosts) > 0 {
+			ours = append(ours, marks.HostLabel)
+		}
+		others := slices.DeleteFunc(slices.Clone(flags["balancing-ignore-label"]), func(label string) bool { return slices.Contains(ours, label) })
+		flags["balancing-ignore-label"] = slices.Concat(ours, others)
 	}
 	return Render(flags)
 }

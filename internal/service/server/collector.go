@@ -6,6 +6,7 @@ import (
 	services "multipass-autoscaler/grpc"
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider"
+	"multipass-autoscaler/provider/lifecycle"
 )
 
 // stateCollector reads sizes at each scrape, so they cost nothing while nobody looks.
@@ -23,6 +24,10 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	scrape(out).machines(status)
 	scrape(out).resources("budget_limit", "What all VMs together may use, in cores or bytes; 0 is no limit.", status.Budget)
 	scrape(out).resources("budget_used", "What all VMs together use, in cores or bytes.", status.Used)
+	for _, host := range status.Hosts {
+		answers := map[bool]float64{true: 1}[host.Health == lifecycle.HostAnswers]
+		scrape(out).gauge("host_up", "Whether a host's Multipass answers.", answers, prometheus.Labels{"host": host.Name})
+	}
 	scrape(out).gauge("problems", "Faults of the host that status lists.", float64(len(status.Problems)), nil)
 	if last := c.activity.LastRefresh(); !last.IsZero() {
 		scrape(out).gauge("last_refresh_timestamp_seconds", "When the autoscaler last began a loop.", float64(last.Unix()), nil)

@@ -59,15 +59,15 @@ func (c *cluster) prospects(p *pod) (reasons []reason) {
 
 // obstacles returns what keeps a group from growing, whatever the pod.
 func (c *cluster) obstacles(g *group) (reasons []reason) {
-	if g.Target >= g.Max {
+	if g.Target-g.Stranded >= g.Max {
 		r := seen(AtMax, "it is at its max of %s", count(g.Max, "node")).unless("raise the max of group %s in the config", g.Name)
-		if g.Hidden > 0 {
-			r.Text += fmt.Sprintf(", with %d stopped or held", g.Hidden)
+		if g.Hidden > g.Stranded {
+			r.Text += fmt.Sprintf(", with %d stopped or held", g.Hidden-g.Stranded)
 			r.Remedy += ", or start or delete a stopped node"
 		}
 		reasons = append(reasons, r)
 	} else if g.Shortage != nil {
-		reasons = append(reasons, seen(OverBudget, "%v", g.Shortage).unless("raise `budget` in the config, or remove other VMs"))
+		reasons = append(reasons, seen(OverBudget, "%v", g.Shortage).unless("raise `budget` in the config, remove other VMs, or add or wake a host"))
 	}
 	return slices.Concat(reasons, c.troubles(g), c.limits(g.next))
 }

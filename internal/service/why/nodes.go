@@ -37,7 +37,7 @@ func (c *cluster) explainNodes(name string) (answers []*adminpb.Answer) {
 			answer.Summary = "stays: " + answer.Summary
 		}
 		if n.group != nil {
-			answer.Group = n.group.Name
+			answer.Group, answer.Host = n.group.Name, n.instance.Host
 		}
 		answers = append(answers, answer)
 	}
@@ -51,6 +51,9 @@ func (c *cluster) stays(n *node) []reason {
 		return []reason{seen(NoGroup, "it is in no node group, so the autoscaler leaves it alone").unless("only you can remove it")}
 	case n.starting():
 		return []reason{seen(Starting, "it is new, and is %s", n.step()).unless("wait; `status --watch` follows the node")}
+	case n.instance.Stranded:
+		return []reason{seen(Stopped, "its host %s is away, so the autoscaler does not count it", n.instance.Host).
+			unless("wake the host, or run `node delete` or `host forget %s`", n.instance.Host)}
 	case n.instance.Hidden:
 		return []reason{seen(Stopped, "it is stopped or held, so the autoscaler does not count it").unless("run `node start` or `node delete` for it")}
 	case n.leaving():

@@ -7,7 +7,7 @@ import (
 
 // keysInEffect matches the keys of the config that change what a throwaway sandbox does. The others describe
 // guests or a real control plane.
-var keysInEffect = regexp.MustCompile(`^(cluster|budget|manifests|endpoints|autoscaler|nodeGroups|mirrors|proxy|multipass\.(parallelism|timeouts)|kubeadm\.(kubeletArgs|patches))\b`)
+var keysInEffect = regexp.MustCompile(`^(cluster|budget|hosts|manifests|endpoints|autoscaler|nodeGroups|mirrors|proxy|multipass\.(parallelism|timeouts)|kubeadm\.(kubeletArgs|patches))\b`)
 
 var guestKeys = regexp.MustCompile(`^nodeGroups(\.[^.]+|\[\d+\])\.(image|join|mounts|cloudInit)\b`)
 

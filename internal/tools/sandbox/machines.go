@@ -36,6 +36,7 @@ func (nothingInside) LoadImage(context.Context, string, provider.Image) error { 
 func (nothingInside) Confirm(context.Context, string, provider.Needs) error   { return nil }
 func (nothingInside) Tend(context.Context, string, bool) error                { return nil }
 func (nothingInside) Prime(context.Context, string) error                     { return nil }
+func (nothingInside) Expect(string, config.Host)                              {}
 func (nothingInside) HangUp(string)                                           {}
 func (nothingInside) Connected(string) bool                                   { return true }
 func (nothingInside) Forget(string) error                                     { return nil }
@@ -54,6 +55,7 @@ func (nothingInside) Resize(context.Context, string, config.Shape, config.Shape)
 }
 
 type machine struct {
+	host  string
 	power lifecycle.Power
 	// poweredOn is when its boot began. It is zero for one that has no boot time.
 	poweredOn time.Time
@@ -61,32 +63,42 @@ type machine struct {
 	node *corev1.Node
 }
 
-func (*machines) Backend(context.Context) (provider.Backend, error) {
+// simulatedHost has its own share of the machines.
+type simulatedHost struct {
+	*machines
+	id string
+}
+
+func (m *machines) on(host config.Host) provider.Host { return simulatedHost{m, host.ID()} }
+
+func (simulatedHost) Backend(context.Context) (provider.Backend, error) {
 	return provider.Backend{Driver: "sandbox"}, nil
 }
 
-func (m *machines) List(context.Context) (map[string]lifecycle.Power, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	listing := make(map[string]lifecycle.Power, len(m.vms))
-	for name, vm := range m.vms {
-		listing[name] = vm.power
+func (h simulatedHost) List(context.Context) (map[string]lifecycle.Power, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	listing := map[string]lifecycle.Power{}
+	for name, vm := range h.vms {
+		if vm.host == h.id {
+			listing[name] = vm.power
+		}
 	}
 	return listing, nil
 }
 
-func (*machines) Recipe(group config.NodeGroup) string { return group.Image }
-
-func (m *machines) Launch(_ context.Context, name string, _ config.NodeGroup) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.vms[name] != nil {
+func (h simulatedHost) Launch(_ context.Context, name string, _ config.NodeGroup) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.vms[name] != nil {
 		return provider.ErrNameTaken
 	}
-	m.vms[name] = &machine{}
-	m.powerOn(m.vms[name])
+	h.vms[name] = &machine{host: h.id}
+	h.powerOn(h.vms[name])
 	return nil
 }
+
+func (*machines) Recipe(group config.NodeGroup) string { return group.Image }
 
 func (m *machines) powerOn(vm *machine) {
 	if vm.power != lifecycle.PowerRunning && m.fleet.Begun() {

@@ -37,7 +37,7 @@ func (s *Sandbox) serve(options Options, dir *directory) error {
 		return err
 	}
 	serving := server.Options{Plaintext: options.Plaintext, DialAutoscaler: dialLoopback,
-		Config: simulated(options), StateDir: options.StateDir, Host: s.machines, Guests: s.machines, Bootstrap: s.machines}
+		Config: simulated(options), StateDir: options.StateDir, Connect: s.machines.on, Guests: s.machines, Bootstrap: s.machines}
 	if s.autoscaler != nil {
 		serving.AutoscalerArgs, serving.DescribeAutoscaler = s.autoscaler.args, s.autoscaler.describe
 	}

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"multipass-autoscaler/internal/base/config"
 )
 
 const hostKeyFile = "/etc/ssh/ssh_host_ed25519_key.pub"
@@ -60,7 +62,7 @@ func New(t testing.TB) *Guest {
 }
 
 // Exec is the hypervisor's way in, and a guest.Exec.
-func (g *Guest) Exec(ctx context.Context, _ string, argv ...string) (string, error) {
+func (g *Guest) Exec(ctx context.Context, _ config.Host, _ string, argv ...string) (string, error) {
 	g.mu.Lock()
 	g.execs++
 	host, port, _ := net.SplitHostPort(g.listener.Addr().String())

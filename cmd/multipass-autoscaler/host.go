@@ -1,0 +1,36 @@
+package main
+
+func newHostCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{Use: "host", Short: "Give up a host that is gone for good"}
+	cmd.AddCommand(newHostForgetCommand(g))
+	return cmd
+}
+
+func newHostForgetCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forget NAME",
+		Short: "Give up the VMs of a host that is gone for good",
+		Long: `Give up the VMs of a host that is gone for good, with all their data, and delete their Nodes.
+
+Nothing deletes those VMs afterwards, so the command prints their names. It refuses a host that answers.
+A host that only sleeps needs no command: what was removed meanwhile is deleted when it is back.`,
+		Args: namedArgs("NAME"),
+	}
+	output := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
+			announce(cmd, cluster.Config.Cluster, cluster.Dir)
+			left, err := cluster.ForgetHost(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			result := map[string]any{"host": args[0], "vms": append([]string{}, left...)}
+			if len(left) == 0 {
+				return output.printLine(cmd, result, "The cluster has no VM on %s.", args[0])
+			}
+			return output.printLine(cmd, result, "Forgot the VMs of %s. Take it out of the config. If it ever comes back, run there:\n  multipass delete --purge %s",
+				args[0], strings.Join(left, " "))
+		})(cmd, args)
+	}
+	return cmd
+}
