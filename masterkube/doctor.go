@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"multipass-autoscaler/internal/base/config"
 )
 
 // Verdict is the result of a check.

@@ -1,5 +1,22 @@
 package masterkube
 
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/internal/driver/guest"
+	"multipass-autoscaler/internal/driver/host"
+	"multipass-autoscaler/multipass"
+)
+
 // checkHosts has a finding for the Multipass of each host, in their order, and then one for each bridged network.
 func (c Cluster) checkHosts(ctx context.Context) (daemons, networks Findings) {
 	hosts := c.Config.AllHosts()

@@ -1,5 +1,16 @@
 package masterkube
 
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"multipass-autoscaler/internal/base/statedir"
+	"multipass-autoscaler/internal/service/server"
+	"multipass-autoscaler/proto/adminpb"
+	"multipass-autoscaler/provider"
+)
+
 // ForgetHost gives up the VMs of a host that is gone for good, with or without a provider that runs, and names them.
 func (c Cluster) ForgetHost(ctx context.Context, name string) (left []string, err error) {
 	if !provider.HasStore(c.Dir) {

@@ -4,10 +4,12 @@ import (
 	_ "embed"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"text/template"
 
 	"multipass-autoscaler/internal/base/config"
+	"multipass-autoscaler/provider"
 	"multipass-autoscaler/provider/capacity"
 )
 

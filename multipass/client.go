@@ -6,6 +6,7 @@ package multipass
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"time"
 
 	"github.com/golang/glog"
-	"github.com/google/go-cmp/cmp"
 
 	"multipass-autoscaler/internal/base/secret"
 )

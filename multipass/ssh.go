@@ -1,6 +1,7 @@
 package multipass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/google/go-cmp/cmp"
 )
 
 // The exit statuses of ssh itself, and of a shell that finds no program.

@@ -125,7 +125,7 @@ func (f fakeCluster) Drain(ctx context.Context, name string, force bool) error {
 
 func (f fakeCluster) DeleteNode(ctx context.Context, name string) error {
 	return f.request(ctx, func() {
-		if vm := f.vms[name]; vm != nil && vm.registration != nil && vm.registration.ProviderID != "" {
+		if vm := f.vms[name]; vm != nil && vm.registration != nil && vm.registration.ProviderID != "" && !f.deferred[name] {
 			f.violate("deleted the Node %s while its VM exists", name)
 		}
 		delete(f.nodes, name)

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +26,47 @@ const (
 
 var errDaemonDown = errors.New("cannot connect to the multipass socket")
 
-type fakeDrivers struct{ *process }
+var errCutOff = Mark(errors.New("ssh: connection timed out"), ErrUnreachable)
 
-func (f fakeDrivers) all() Drivers { return Drivers{f, f, f} }
+type fakeDrivers struct {
+	*process
+	// at is nil for the drivers of guests.
+	at *config.Host
+}
+
+func (f fakeDrivers) all() Drivers {
+	return Drivers{func(at config.Host) Host { return fakeDrivers{f.process, &at} }, f, f}
+}
+
+// machineAt names the machine to which a destination leads.
+func machineAt(destination string) string { return strings.TrimPrefix(destination, "me@") }
+
+func archOf(machine string) string {
+	return cmp.Or(map[string]string{"loft": "riscv64"}[machine], "arm64")
+}
+
+func (f fakeDrivers) Expect(name string, at config.Host) { f.expected.Store(name, machineAt(at.SSH)) }
+
+// machine is the one that a call goes to.
+func (f fakeDrivers) machine(vm string) string {
+	if f.at != nil {
+		return machineAt(f.at.SSH)
+	}
+	machine, told := f.expected.Load(vm)
+	if !told {
+		f.violate("work in %s, and the guests' driver does not know where that is", vm)
+		return ""
+	}
+	return machine.(string)
+}
+
+// loseAnswer is what becomes of a call whose machine is cut off, before or after it got there.
+func (f fakeDrivers) loseAnswer(ctx context.Context) error {
+	if err := sleep(ctx, 10*time.Second); err != nil || f.at != nil {
+		return cmp.Or(err, errCutOff)
+	}
+	return cmp.Or(sleep(ctx, config.Timeouts{}.Step()), errors.New("the guest does not answer"))
+}
 
 // call is one Multipass command. Its effect comes even if the caller has gone.
 func (f fakeDrivers) call(ctx context.Context, operation, name string, takes time.Duration, effect func(trouble) error) error {
@@ -36,6 +75,8 @@ func (f fakeDrivers) call(ctx context.Context, operation, name string, takes tim
 		switch {
 		case !f.alive():
 			result <- errKilled
+		case f.away[f.machine(name)]:
+			result <- errCutOff
 		case f.daemonDown:
 			result <- errDaemonDown
 		default:
@@ -47,6 +88,10 @@ func (f fakeDrivers) call(ctx context.Context, operation, name string, takes tim
 	case err = <-result:
 	case <-ctx.Done():
 		err = ctx.Err()
+	}
+	var cutOff bool
+	if f.locked(func() { cutOff = f.away[f.machine(name)] }); cutOff || errors.Is(err, errCutOff) {
+		err = f.loseAnswer(ctx)
 	}
 	f.locked(func() {
 		if delete(f.using, name); !f.alive() {
@@ -74,7 +119,7 @@ func (f fakeDrivers) begin(operation, name string, takes time.Duration, effect f
 	case squat:
 		// Only a process that dies before it can store this answer cannot tell the VM from its own.
 		if !f.diskFull {
-			f.vms[name], f.lifeLeft = &fakeVM{power: lifecycle.PowerRunning}, 0
+			f.vms[name], f.lifeLeft = &fakeVM{host: f.machine(name), power: lifecycle.PowerRunning}, 0
 		}
 		result <- ErrNameTaken
 	case hang:
@@ -98,7 +143,7 @@ func (f fakeDrivers) on(ctx context.Context, operation, name string, power lifec
 		switch vm := f.vms[name]; {
 		case f.fetching[name]:
 			return ErrStillCreating
-		case vm == nil:
+		case vm == nil, vm.host != f.machine(name):
 			return ErrNoSuchVM
 		case vm.power == lifecycle.PowerDeleted && operation != "delete":
 			return errors.New("the VM is deleted")
@@ -115,7 +160,11 @@ func (f fakeDrivers) on(ctx context.Context, operation, name string, power lifec
 func (f fakeDrivers) Backend(ctx context.Context) (Backend, error) {
 	answer := make(chan Backend, 1)
 	if err := f.call(ctx, "backend", "", 0, func(trouble) error {
-		answer <- Backend{Driver: f.driver, CanClone: f.canClone, SuspendsWell: f.driver == "qemu", Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
+		var share config.Budget
+		if !f.at.Local() {
+			share.Memory = 8 * config.GiB
+		}
+		answer <- Backend{Driver: f.driver, Arch: archOf(f.machine("")), Share: share, CanClone: f.canClone, SuspendsWell: f.driver == "qemu", Succeeds: map[string]string{"hcs": "qemu"}[f.driver]}
 		return nil
 	}); err != nil {
 		return Backend{}, err
@@ -128,7 +177,7 @@ func (f fakeDrivers) List(ctx context.Context) (map[string]lifecycle.Power, erro
 	listing := map[string]lifecycle.Power{}
 	f.locked(func() {
 		for name, vm := range f.vms {
-			if !f.listsNothing {
+			if !f.listsNothing && vm.host == f.machine(name) {
 				listing[name] = vm.power
 			}
 		}
@@ -142,6 +191,7 @@ func (f fakeDrivers) create(name string, vm fakeVM) error {
 	if f.vms[name] != nil {
 		return ErrNameTaken
 	}
+	vm.host = f.machine(name)
 	f.vms[name] = &vm
 	return nil
 }
@@ -172,7 +222,7 @@ func (f fakeDrivers) Launch(ctx context.Context, name string, group config.NodeG
 func (f fakeDrivers) Clone(ctx context.Context, template, name string) error {
 	return f.call(ctx, "clone", name, time.Second, func(trouble) error {
 		source := f.vms[template]
-		if source == nil || source.power != lifecycle.PowerStopped {
+		if source == nil || source.host != f.machine(name) || source.power != lifecycle.PowerStopped {
 			return ErrNotCreated
 		}
 		return f.create(name, fakeVM{ours: true, power: lifecycle.PowerStopped, shape: source.shape, installed: source.installed && source.sealed})

@@ -18,7 +18,6 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/provider/blueprint"
 	"multipass-autoscaler/provider/lifecycle"
-	"multipass-autoscaler/provider/marks"
 )
 
 const (
@@ -62,6 +61,7 @@ type world struct {
 	daemonDown, daemonHung, apiDown, watchStalled bool
 	diskFull, listsNothing, storeClosed           bool
 	networkDown, storeDeleted                     bool
+	away                                          map[string]bool // machines that are cut off
 	troubles                                      map[string][]trouble
 	budgeted                                      map[string]bool // Nodes whose drain a budget blocks
 	workloads                                     map[string]Workload
@@ -79,6 +79,7 @@ type world struct {
 
 type fakeVM struct {
 	ours, installed, sealed bool
+	host                    string
 	power                   lifecycle.Power
 	shape                   config.Shape
 	registration            *blueprint.Registration
@@ -132,34 +133,33 @@ func (w *world) runKubelets(heard map[string]time.Time) {
 		if vm.power == lifecycle.PowerRunning && vm.ours {
 			memory += vm.shape.Memory
 		}
-		if w.apiDown || vm.power != lifecycle.PowerRunning || vm.frozen || vm.registration == nil {
+		if w.apiDown || vm.power != lifecycle.PowerRunning || vm.frozen || w.away[vm.host] || vm.registration == nil {
 			continue
 		}
 		heard[name] = time.Now()
 		if node := w.nodes[name]; node != nil {
-			w.setReady(name, !vm.neverReady)
+			w.setReady(name, map[bool]corev1.ConditionStatus{false: corev1.ConditionTrue, true: corev1.ConditionFalse}[vm.neverReady])
 		} else if !vm.registered {
-			w.nodes[name] = newFakeNode(name, *vm.registration)
+			w.nodes[name] = newFakeNode(name, *vm.registration, archOf(vm.host))
 		}
 		vm.registered = true
 	}
 	w.peakMemory = max(w.peakMemory, memory)
 	for name := range w.nodes {
 		if !w.apiDown && time.Since(heard[name]) > nodeGracePeriod {
-			w.setReady(name, false)
+			w.setReady(name, corev1.ConditionUnknown)
 		}
 	}
 }
 
-func (w *world) setReady(name string, ready bool) {
-	if marks.Ready(w.nodes[name]) == ready {
+func (w *world) setReady(name string, status corev1.ConditionStatus) {
+	if w.nodes[name].Status.Conditions[0].Status == status {
 		return
 	}
-	condition := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
-	if ready {
-		condition.Status = corev1.ConditionTrue
-	}
-	w.editNode(name, func(node *corev1.Node) { node.Status.Conditions = []corev1.NodeCondition{condition} })
+	w.editNode(name, func(node *corev1.Node) {
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status, LastTransitionTime: metav1.Now()}}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnreachable })
+	})
 }
 
 // editNode replaces the Node, so that a watch can tell by the pointer that it has changed.
@@ -170,8 +170,8 @@ func (w *world) editNode(name string, edit func(*corev1.Node)) {
 	}
 }
 
-func newFakeNode(name string, r blueprint.Registration) *corev1.Node {
-	labels := with(r.Labels, corev1.LabelArchStable, "arm64")
+func newFakeNode(name string, r blueprint.Registration, arch string) *corev1.Node {
+	labels := with(r.Labels, corev1.LabelArchStable, arch)
 	return &corev1.Node{
 		Name: name, Labels: labels, CreationTimestamp: metav1.Now(),
 		Spec: corev1.NodeSpec{ProviderID: r.ProviderID, Taints: r.Taints},
@@ -206,6 +206,8 @@ type process struct {
 	// lifeLeft counts down to a kill, at the start and the end of each write and each call.
 	lifeLeft int
 	using    map[string]bool
+	// expected holds the machine of each guest. The provider writes it under its own lock.
+	expected sync.Map
 }
 
 // alive is one more moment at which the process can be killed.

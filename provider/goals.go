@@ -213,7 +213,7 @@ func (p *Provider) awaitAll(ctx context.Context, hasSettled settled) error {
 			switch done, err := hasSettled(m, p.vm(m.Name)); {
 			case err == nil && done:
 				delete(failures, m.Name)
-			case p.hostFailure(p.hostOf(m)) != nil:
+			case p.hostFailure(p.hostOf(m)) != nil && m.MayHaveVM():
 				delete(failures, m.Name)
 				unreached[p.hostOf(m)] = append(unreached[p.hostOf(m)], m.Name)
 			case err != nil:

@@ -90,8 +90,8 @@ func newHarness(t reporter, cfg *config.Config) *harness {
 		vms:   map[string]*fakeVM{"primary": {power: lifecycle.PowerRunning}, "dev-small-aaaa-aaaaa": {power: lifecycle.PowerStopped}},
 		nodes: map[string]*corev1.Node{}, tokens: map[string]bool{}, fetching: map[string]bool{}, disk: map[string][]byte{},
 		jitter: rand.New(rand.NewPCG(1, 1)), driver: "qemu", uid: "uid-1", canClone: true,
-		troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
-		ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{},
+		away: map[string]bool{}, troubles: map[string][]trouble{}, budgeted: map[string]bool{}, workloads: map[string]Workload{},
+		ordered: map[string]bool{}, released: map[string]bool{}, taken: map[string]bool{}, deferred: map[string]bool{},
 	}
 	h := &harness{world: w, t: t, config: cfg}
 	w.ended, h.end = context.WithCancel(context.Background())
@@ -138,7 +138,7 @@ func (h *harness) open() {
 	h.locked(func() { records = maps.Clone(h.disk) })
 	cfg := *h.config
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{h.process}.all(), Observe: h.observe, Images: h.library.list}, h.process, records)
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{process: h.process}.all(), Observe: h.observe, Images: h.library.list}, h.process, records)
 	h.must(err)
 	h.p = p
 }

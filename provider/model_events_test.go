@@ -58,6 +58,31 @@ func (m model) sleep(t *rapid.T) {
 	m.sleepHost(rapid.SampledFrom([]time.Duration{20 * time.Second, 8 * time.Hour}).Draw(t, "for"))
 }
 
+func (m model) partition(t *rapid.T) {
+	machine := rapid.SampledFrom([]string{"attic", "attic", "loft"}).Draw(t, "machine")
+	lasts := rapid.SampledFrom([]time.Duration{5 * time.Second, 90 * time.Second, 8 * time.Minute}).Draw(t, "lasts")
+	m.cut(machine, true)
+	m.background.Go(func() {
+		_ = sleep(m.ended, lasts)
+		m.cut(machine, false)
+	})
+}
+
+// loseHost forgets the attic, and puts an empty machine in its place.
+func (m model) loseHost(*rapid.T) {
+	m.endFaults()
+	m.cut("attic", true)
+	m.wait(time.Minute)
+	err := m.ask(func() error {
+		_, err := m.p.ForgetHost("attic")
+		return err
+	})
+	m.locked(func() {
+		maps.DeleteFunc(m.vms, func(_ string, vm *fakeVM) bool { return err == nil && vm.host == "attic" })
+	})
+	m.cut("attic", false)
+}
+
 func (m model) move(*rapid.T) { m.moves.Add(1) }
 
 // stopAndStart lets either command fail. What a stop that succeeds has found running, it must have stopped.

@@ -33,14 +33,14 @@ func TestPromisesHoldInAnyHistory(test *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"increase": m.increase, "increase again": m.increase, "decrease": m.decrease, "scale": m.scale, "command": m.command,
 				"wait": m.pause, "wait again": m.pause, "wait more": m.pause,
-				"trouble": m.addTrouble, "outage": m.outage, "by hand": m.byHand, "data": m.storeData,
+				"trouble": m.addTrouble, "outage": m.outage, "partition": m.partition, "by hand": m.byHand, "data": m.storeData,
 				"kill": m.killSoon, "reconfigure": m.reconfigure, "rollout": m.rollOut,
 				"image or fault": func(t *rapid.T) {
 					drawFrom(t, "event", map[string]func(*rapid.T){"image": m.loadImage, "fault": m.rehearse})(t)
 				},
 				"upheaval": func(t *rapid.T) {
 					drawFrom(t, "event", map[string]func(*rapid.T){
-						"sleep": m.sleep, "move": m.move, "stop and start": m.stopAndStart, "lose the store": m.loseStore,
+						"sleep": m.sleep, "move": m.move, "stop and start": m.stopAndStart, "lose the store": m.loseStore, "lose a host": m.loseHost,
 					})(t)
 				},
 				"": func(*rapid.T) { m.revive(); m.checkPromises() },
@@ -72,8 +72,15 @@ func drawConfig(t *rapid.T) *config.Config {
 	}
 	small.Labels = map[string]string{"node-role.kubernetes.io/worker": ""}
 	small.Mounts = map[string]string{"/src": "/src"}
+	cfg.Hosts = rapid.SampledFrom([][]config.Host{nil, nil, {here, attic}, {attic, here}, {attic, here, loft}}).Draw(t, "hosts")
+	if len(cfg.Hosts) > 0 && rapid.IntRange(0, 3).Draw(t, "stays here") > 0 {
+		small.Mounts = nil
+	}
 	cfg.NodeGroups[1].Image = rapid.SampledFrom([]string{"24.04", "26.04"}).Draw(t, "image")
-	cfg.NodeGroups[1].Join = rapid.Bool().Draw(t, "join")
+	cfg.NodeGroups[1].Join = rapid.Bool().Draw(t, "join") || len(cfg.Hosts) > 0
+	if len(cfg.Hosts) == 3 {
+		cfg.NodeGroups[1].Arch = archOf("loft")
+	}
 	cfg.NodeGroups = cfg.NodeGroups[:rapid.IntRange(1, 2).Draw(t, "groups")]
 	return cfg
 }

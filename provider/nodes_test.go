@@ -117,8 +117,8 @@ func TestANodeThatRegistersAfterItsVMIsGoneIsSwept(t *testing.T) {
 		registration := *h.vm(in.Name).registration
 		h.remove(in)
 		h.settle()
-		foreign := newFakeNode("dev-small-zzzz-zzzzz", registration)
-		h.locked(func() { h.nodes[in.Name], h.nodes[foreign.Name] = newFakeNode(in.Name, registration), foreign })
+		foreign := newFakeNode("dev-small-zzzz-zzzzz", registration, "arm64")
+		h.locked(func() { h.nodes[in.Name], h.nodes[foreign.Name] = newFakeNode(in.Name, registration, "arm64"), foreign })
 		h.wait(time.Minute)
 		h.equal("stray", h.node(in.Name) != nil, false)
 		h.equal("foreign Node", h.node(foreign.Name) != nil, true)

@@ -30,6 +30,8 @@ type promises struct {
 	ordered, released map[string]bool
 	// taken holds the VMs that the test deleted by hand.
 	taken map[string]bool
+	// deferred holds those whose Node may go first, as their host has been away.
+	deferred map[string]bool
 }
 
 func decode[T any](value []byte) (record T) {
@@ -53,6 +55,9 @@ func (w *world) checkWrite(changes map[string][]byte) {
 		}
 	}
 	for key, value := range changes {
+		if name, ok := strings.CutPrefix(key, "machine/"); ok && decode[lifecycle.Machine](value).State == lifecycle.Deferred {
+			w.deferred[name] = true
+		}
 		if name, ok := strings.CutPrefix(key, "machine/"); ok && !w.destroying && givenUp(value) && !givenUp(w.disk[key]) {
 			w.checkDoom(name)
 		}
@@ -60,8 +65,7 @@ func (w *world) checkWrite(changes map[string][]byte) {
 }
 
 func givenUp(record []byte) bool {
-	state := decode[lifecycle.Machine](record).State
-	return state == lifecycle.Removing || state == lifecycle.Watching
+	return decode[lifecycle.Machine](record).State.GivenUp()
 }
 
 func (w *world) checkInstance(id string, value []byte, requested bool) {
@@ -109,7 +113,7 @@ func (w *world) checkDoom(name string) {
 		in.ID != "" && in.established() && !w.released[in.ID] {
 		w.violate("promise 7: gave up %s, which its user could still recover", name)
 	}
-	alive := vm != nil && vm.power == lifecycle.PowerRunning && marks.TakesPods(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
+	alive := vm != nil && !w.away[vm.host] && vm.power == lifecycle.PowerRunning && marks.TakesPods(node) && node.Status.Conditions[0].LastTransitionTime.Time.Before(time.Now())
 	if alive && !w.released[node.Spec.ProviderID] && !w.released[decode[lifecycle.Machine](w.disk["machine/"+name]).Instance] {
 		w.violate("promise 4: gave up the Ready node %s, and nobody asked for that", name)
 	}
@@ -195,7 +199,7 @@ func (w *world) neglect() (lacks string) {
 	var endpoint string
 	for _, vm := range w.vms {
 		if vm.leads && vm.power == lifecycle.PowerRunning {
-			endpoint = fakeDrivers{&process{world: w}}.Address("")
+			endpoint = fakeDrivers{process: &process{world: w}}.Address("")
 		}
 	}
 	for _, name := range w.ourVMs() {

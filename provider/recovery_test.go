@@ -192,7 +192,7 @@ func TestALostStoreOffersToAdoptWhatNodesProve(t *testing.T) {
 		h.kill()
 		h.locked(func() {
 			clear(h.disk)
-			h.nodes["dev-small-aaaa-aaaaa"] = newFakeNode("dev-small-aaaa-aaaaa", blueprint.Registration{})
+			h.nodes["dev-small-aaaa-aaaaa"] = newFakeNode("dev-small-aaaa-aaaaa", blueprint.Registration{}, "arm64")
 		})
 		h.start()
 		h.wait(time.Hour)

@@ -1,5 +1,13 @@
 package main
 
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"multipass-autoscaler/internal/service/target"
+)
+
 func newHostCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "host", Short: "Give up a host that is gone for good"}
 	cmd.AddCommand(newHostForgetCommand(g))

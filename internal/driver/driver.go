@@ -4,6 +4,7 @@ package driver
 import (
 	"net"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/internal/driver/host"

@@ -26,35 +26,43 @@ func running(name, group string) Spare {
 func TestRequestsTakeStandbyVMsThenFreeRoomThenTheRoomOfSpares(t *testing.T) {
 	hosts := Hosts{hostOf("here", 4*config.GiB, running("other-1", "other")), hostOf("attic", 2*config.GiB, running("small-1", "small"))}
 	for _, want := range []Placement{
-		{Host: "attic", Standby: "small-1"},
-		{Host: "here"},
-		{Host: "here", Waits: true, Evict: []string{"other-1"}},
+		{Host: 1, Standby: "small-1"},
+		{Host: 0},
+		{Host: 0, Waits: true, Evict: []string{"other-1"}},
 	} {
-		got, err := hosts.Place("small", small)
+		got, err := hosts.Place(Request{"small", "stock", small})
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Fatalf("%v\n%s", err, diff)
 		}
 	}
-	if _, err := hosts.Place("small", small); err == nil || !strings.Contains(err.Error(), "needs 2Gi of memory, and 4Gi of 4Gi are in use") {
+	if _, err := hosts.Place(Request{"small", "stock", small}); err == nil || !strings.Contains(err.Error(), "needs 2Gi of memory, and 4Gi of 4Gi are in use") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestNoSpareIsEvictedInVain(t *testing.T) {
-	got, err := Hosts{hostOf("", 2*config.GiB, running("other-1", "other"))}.Place("large", small.Plus(small))
+	got, err := Hosts{hostOf("", 2*config.GiB, running("other-1", "other"))}.Place(Request{"large", "stock", small.Plus(small)})
 	if err == nil || got.Evict != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
-func TestAPoolLosesItsLeastReadyVMs(t *testing.T) {
-	booting := running("booting", "small")
-	booting.Readiness = 0
-	hosts := Hosts{hostOf("here", 0, booting), hostOf("attic", 0, running("ready", "small"))}
-	if missing, surplus := hosts.Balance(Pool{Group: "small"}, 1); missing != 0 || !cmp.Equal(surplus, []Spare{booting}) {
-		t.Errorf("%d are missing, and these too many: %v", missing, surplus)
+func TestRequestsGoWhereTheyAreServedSoonest(t *testing.T) {
+	template := Spare{Name: "template", Recipe: "stock"}
+	hosts := Hosts{hostOf("troubled", 0, running("small-1", "small")), hostOf("bare", 0), hostOf("a", 0, template), hostOf("b", 0, template)}
+	hosts[0].Troubled = true
+	for _, want := range []int{2, 3, 2, 3} {
+		if got, err := hosts.Place(Request{"small", "stock", small}); got.Host != want || err != nil {
+			t.Fatalf("got %+v, %v; want host %d", got, err, want)
+		}
 	}
-	if missing, _ := hosts.Balance(Pool{Group: "small", Way: "stop"}, 2); missing != 2 {
-		t.Errorf("%d stopped VMs are missing, want 2", missing)
+}
+
+func TestAPoolsReadiestVMsComeFirst(t *testing.T) {
+	booting, ready := running("booting", "small"), running("ready", "small")
+	booting.Readiness = 0
+	got := hostOf("", 0, booting, running("other-1", "other"), ready).Members(Pool{Group: "small"})
+	if diff := cmp.Diff([]Spare{ready, booting}, got); diff != "" {
+		t.Error(diff)
 	}
 }

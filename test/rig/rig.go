@@ -45,6 +45,7 @@ type Rig struct {
 	registry    *registry.Registry
 	storeClosed atomic.Bool
 	link        link
+	others      []*OtherHost
 }
 
 // open starts the mirrors and the daemon, in the namespaces that launch made.
@@ -54,7 +55,7 @@ func open() (*Rig, error) {
 		return nil, errors.Join(errors.New("the cache has no Kubernetes"), err)
 	}
 	r := &Rig{Releases: releases, Kubernetes: releases[len(releases)-1], registry: registry.New(home)}
-	if err := errors.Join(guest.CreateLoopback(), raiseFirewall(), r.serveMirrors()); err != nil {
+	if err := errors.Join(guest.CreateLoopback(), guest.CreateLAN(), raiseFirewall(), r.serveMirrors()); err != nil {
 		return nil, err
 	}
 	if Real() {
@@ -87,7 +88,13 @@ func (r *Rig) Bridge() netip.Addr { return r.daemon.Gateway() }
 func (r *Rig) Commands() []Command { return r.daemon.Commands() }
 
 // Reset ends a deadlock, purges every VM, and forgets the driver and the commands so far.
-func (r *Rig) Reset() error { return r.daemon.Reset() }
+func (r *Rig) Reset() error {
+	err := r.daemon.Reset()
+	for _, h := range r.others {
+		err = errors.Join(err, h.daemon.Reset(), h.PlugIn())
+	}
+	return err
+}
 
 // VisibleDir makes a directory that Multipass can read and mount, which a test's TempDir is not.
 func (r *Rig) VisibleDir() (string, error) {
@@ -101,6 +108,9 @@ func (r *Rig) VisibleDir() (string, error) {
 // GuestCommand prepares a command to run as a VM's user, who has sudo. It bypasses the daemon and its log.
 func (r *Rig) GuestCommand(ctx context.Context, vm string, argv ...string) (*exec.Cmd, error) {
 	g, err := r.host.Guest(vm)
+	for i := 0; err != nil && i < len(r.others); i++ {
+		g, err = r.others[i].guests.Guest(vm)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,7 @@ func (d runDir) fill(results cache.Results) error {
 		}
 	}
 	return errors.Join(
+		os.Symlink(results.Debian, filepath.Join(d.path, "debian")),
 		os.Symlink(results.Disk, filepath.Join(d.path, "disk")),
 		os.Symlink(results.Archive, filepath.Join(d.path, "archive")),
 		os.Symlink(results.Layers, filepath.Join(d.path, "layers")),

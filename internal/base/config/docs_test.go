@@ -18,6 +18,8 @@ func defaultsOf(t *testing.T, key string, value reflect.Value, defaults map[stri
 	switch value.Interface().(type) {
 	case []NodeGroup:
 		defaultsOf(t, key+"[]", reflect.ValueOf(defaultGroup()), defaults)
+	case []Host:
+		defaultsOf(t, key+"[]", reflect.ValueOf(Host{}), defaults)
 	case []EndpointRule:
 		rules := []EndpointRule{defaultEndpointRule()}
 		completeEndpointRules(rules)

@@ -15,9 +15,9 @@ const (
 
 func TestParsePin(t *testing.T) {
 	for output, want := range map[string]pin{
-		enrolment:                               {"ubuntu", "192.0.2.7:22", hostKey},
-		"\x1b[2KStarting a  \b/\b-" + enrolment: {"ubuntu", "192.0.2.7:22", hostKey},
-		strings.Replace(enrolment, "192.0.2.7", "2001:db8::7", 1): {"ubuntu", "[2001:db8::7]:22", hostKey},
+		enrolment:                               {User: "ubuntu", Address: "192.0.2.7:22", HostKey: hostKey},
+		"\x1b[2KStarting a  \b/\b-" + enrolment: {User: "ubuntu", Address: "192.0.2.7:22", HostKey: hostKey},
+		strings.Replace(enrolment, "192.0.2.7", "2001:db8::7", 1): {User: "ubuntu", Address: "[2001:db8::7]:22", HostKey: hostKey},
 		strings.Replace(enrolment, "192.0.2.7", "name.test", 1):   {},
 		strings.Replace(enrolment, " 22 ", " 65536 ", 1):          {},
 		strings.Replace(enrolment, "HR4f", "", 1):                 {},

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/driver/guest/guesttest"
 	"multipass-autoscaler/test/must"
 )
@@ -114,11 +115,11 @@ func TestForgetLeavesNothingOfAVM(t *testing.T) {
 func TestOnlyAScriptThatAwaitsSSHWaitsForIt(t *testing.T) {
 	vm := guesttest.New(t)
 	vm.PowerOff()
-	pool := newPool(t, t.TempDir(), func(ctx context.Context, name string, argv ...string) (string, error) {
+	pool := newPool(t, t.TempDir(), func(ctx context.Context, at config.Host, name string, argv ...string) (string, error) {
 		if vm.Execs() == 2 {
 			vm.Move()
 		}
-		return vm.Exec(ctx, name, argv...)
+		return vm.Exec(ctx, at, name, argv...)
 	})
 	if _, err := pool.Run(t.Context(), "a", Script{Name: "now"}); !errors.Is(err, ErrNoAnswer) {
 		t.Errorf("got %v", err)
@@ -130,7 +131,7 @@ func TestOnlyAScriptThatAwaitsSSHWaitsForIt(t *testing.T) {
 }
 
 func TestAStoppedVMIsNotWaitedFor(t *testing.T) {
-	pool := newPool(t, t.TempDir(), func(context.Context, string, ...string) (string, error) { return "", ErrNotRunning })
+	pool := newPool(t, t.TempDir(), func(context.Context, config.Host, string, ...string) (string, error) { return "", ErrNotRunning })
 	if _, err := pool.Reach(t.Context(), "a"); !errors.Is(err, ErrNotRunning) {
 		t.Errorf("got %v", err)
 	}

@@ -10,10 +10,10 @@ import (
 
 func TestOnlySuspendedStandbyNeedsADriverThatSuspends(t *testing.T) {
 	cfg := config.Default()
-	must.Succeed(t, New(cfg).checkFit("lxd"))
+	must.Succeed(t, New(cfg, config.Host{}).checkFit("lxd"))
 	cfg.NodeGroups[0].Standby.Suspended = 1
-	must.Succeed(t, New(cfg).checkFit("hyperv"))
-	if err := New(cfg).checkFit("lxd"); err == nil || !strings.Contains(err.Error(), "lxd cannot suspend a VM (use standby.stopped") {
+	must.Succeed(t, New(cfg, config.Host{}).checkFit("hyperv"))
+	if err := New(cfg, config.Host{}).checkFit("lxd"); err == nil || !strings.Contains(err.Error(), "lxd cannot suspend a VM (use standby.stopped") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/retry"
+	"multipass-autoscaler/internal/driver/budget"
+	"multipass-autoscaler/internal/driver/guest"
 	"multipass-autoscaler/multipass"
 	"multipass-autoscaler/provider"
 	"multipass-autoscaler/provider/lifecycle"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -26,7 +27,7 @@ func hostOf(program multipasstest.Program, edits ...func(*config.Config)) *Host 
 	for _, edit := range edits {
 		edit(cfg)
 	}
-	return New(cfg)
+	return New(cfg, config.Host{})
 }
 
 func defaultGroup() config.NodeGroup { return config.Default().NodeGroups[0] }
@@ -98,8 +99,8 @@ func TestListReadsStrangeStatesAsUnknown(t *testing.T) {
 
 func TestBackend(t *testing.T) {
 	for daemon, want := range map[string]provider.Backend{
-		"1.16.3": {Driver: "qemu", Release: "1.16.3", CanClone: true, SuspendsWell: true},
-		"1.14.0": {Driver: "qemu", Release: "1.14.0", SuspendsWell: true}, "1.13.1": {}, "": {},
+		"1.16.3": {Driver: "qemu", Release: "1.16.3", Arch: runtime.GOARCH, CanClone: true, SuspendsWell: true},
+		"1.14.0": {Driver: "qemu", Release: "1.14.0", Arch: runtime.GOARCH, SuspendsWell: true}, "1.13.1": {}, "": {},
 	} {
 		program := multipasstest.Script(t, "#!/bin/sh\n[ $1 = get ] && echo qemu || echo '{\"multipass\":\"1\",\"multipassd\":\""+daemon+"\"}'")
 		if got, err := hostOf(program).Backend(t.Context()); got != want || (err == nil) != (want.Driver != "") {
@@ -158,13 +159,13 @@ func TestExecRunsOnlyInAGuestThatTakesLogins(t *testing.T) {
 		"transfer/stopped": guest.ErrNotRunning, "transfer/shutting-down": guest.ErrNoAnswer, "missing/transfer": provider.ErrNoSuchVM,
 	} {
 		program := multipasstest.Replay(t, multipasstest.Recorded(t, transcript))
-		_, err := hostOf(program).Exec(t.Context(), "a", "true")
+		_, err := Exec(hostOf(program).config)(t.Context(), config.Host{}, "a", "true")
 		if calls := program.Read(t, "calls"); !errors.Is(err, want) || strings.Contains(calls, "exec") {
 			t.Errorf("%s: got %v after\n%s", transcript, err, calls)
 		}
 	}
 	answering := multipasstest.Replay(t, multipasstest.Answer{Stdout: "out"})
-	if got, err := hostOf(answering).Exec(t.Context(), "a", "true"); got != "out" || err != nil {
+	if got, err := Exec(hostOf(answering).config)(t.Context(), config.Host{}, "a", "true"); got != "out" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -87,7 +87,7 @@ func options(t testing.TB, configText string) Options {
 	if err != nil {
 		t.Fatal(err)
 	}
-	drivers := provider.Drivers{Host: hungHost{}, Guests: idleGuests{}, Bootstrap: idleGuests{}}
+	drivers := provider.Drivers{Connect: func(config.Host) provider.Host { return hungHost{} }, Guests: idleGuests{}, Bootstrap: idleGuests{}}
 	return Options{Config: cfg, StateDir: t.TempDir(), Drivers: drivers}
 }
 

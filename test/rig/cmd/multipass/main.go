@@ -27,7 +27,7 @@ func run() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	conn, err := net.Dial("unix", wire.Socket)
+	conn, err := net.Dial("unix", cmp.Or(os.Getenv(wire.Variable), wire.Socket))
 	if err != nil {
 		return 0, err
 	}

@@ -22,7 +22,9 @@ import (
 
 // Results holds the directories that a rig needs.
 type Results struct {
-	Disk string
+	// Debian holds the directory root, with what every disk starts from.
+	Debian string
+	Disk   string
 	// VM holds the image for a hypervisor, and is empty unless that was asked for.
 	VM      string
 	Archive string
@@ -60,11 +62,11 @@ func Build(recipes string, options Options) (Results, error) {
 	}
 	archive := c.step("archive", key, debian, conda, programs, kubernetes)
 	layers := c.step("layers", debian, conda, programs, kubernetes)
-	dirs, err := results(disk, archive, layers, kubernetes, vm)
+	dirs, err := results(disk, archive, layers, kubernetes, vm, debian)
 	if err != nil {
 		return Results{}, err
 	}
-	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2], Kubernetes: dirs[3], VM: dirs[4]}, nil
+	return Results{Disk: dirs[0], Archive: dirs[1], Layers: dirs[2], Kubernetes: dirs[3], VM: dirs[4], Debian: dirs[5]}, nil
 }
 
 type cache struct {

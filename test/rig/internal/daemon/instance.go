@@ -37,17 +37,19 @@ type settings struct {
 	disk     int64
 	userData []byte
 	timeZone string
+	bridged  bool
 	// mounts maps guest directories to host directories.
 	mounts map[string]string
 }
 
 type instance struct {
 	settings
-	name    string
-	dir     string
-	address netip.Addr
-	clones  int
-	deleted bool
+	name       string
+	dir        string
+	address    netip.Addr
+	lanAddress netip.Prefix
+	clones     int
+	deleted    bool
 	// guest is the latest boot, and phase its state while it has power.
 	guest *guest.Guest
 	phase string

@@ -17,10 +17,10 @@ const defaultImage = "24.04"
 
 type launchRequest struct {
 	settings
-	name, imageName      string
-	memoryText, diskText string
-	cloudInit            cloudConfig
-	timeout              time.Duration
+	name, imageName, network string
+	memoryText, diskText     string
+	cloudInit                cloudConfig
+	timeout                  time.Duration
 }
 
 func (d *Daemon) launch(s *session) error {
@@ -57,6 +57,7 @@ func parseLaunch(s *session) (*launchRequest, error) {
 	s.flags.StringVarP(&r.memoryText, "memory", "m", "1G", "")
 	s.flags.StringVarP(&r.diskText, "disk", "d", "5G", "")
 	cpus := s.flags.StringP("cpus", "c", "1", "")
+	s.flags.StringVar(&r.network, "network", "", "")
 	cloudInit := s.flags.String("cloud-init", "", "")
 	args, timeout, err := s.parseWithTimeout("Timed out waiting for instance launch.")
 	if err != nil {
@@ -89,7 +90,10 @@ func (d *Daemon) admit(r *launchRequest) error {
 		return refuse(invalid+"Invalid memory size value supplied: %s.", r.memoryText)
 	case r.disk < minDisk:
 		return refuse(invalid+"Invalid disk size value supplied: %s.", r.diskText)
+	case r.network != "" && strings.TrimPrefix(r.network, "name=") != guest.LANBridge:
+		return refuse(invalid + "Invalid network options supplied")
 	}
+	r.bridged = r.network != ""
 	var known bool
 	if r.image, known = d.images[r.imageName]; !known {
 		return refuse(`Unable to find an image matching %q in remote "".`, r.imageName)

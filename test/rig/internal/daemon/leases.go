@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 
 	"multipass-autoscaler/test/rig/internal/guest"
 )
@@ -16,7 +17,7 @@ type Network func(*Daemon) error
 
 // OwnBridge makes the bridge.
 func OwnBridge(d *Daemon) error {
-	if err := guest.CreateBridge(); err != nil {
+	if err := d.host.CreateBridge(); err != nil {
 		return err
 	}
 	return d.useSubnet(0)
@@ -43,7 +44,7 @@ func (d *Daemon) MoveSubnet() error {
 func (d *Daemon) useSubnet(number byte) error {
 	subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 77, number, 0}), 24)
 	d.leaseFrom(subnet)
-	return guest.AddressBridge(subnet)
+	return d.host.AddressBridge(subnet)
 }
 
 func (d *Daemon) leaseFrom(subnet netip.Prefix) {
@@ -69,4 +70,15 @@ func (d *Daemon) lease(vm *instance) (netip.Prefix, error) {
 		}
 	}
 	return netip.Prefix{}, errors.New("no address is free")
+}
+
+// lanLeases counts those that the LAN has given, to the guests of all hosts.
+var lanLeases atomic.Int32
+
+// leaseOnLAN is zero for an instance that is not bridged. The first addresses are the hosts'.
+func (vm *instance) leaseOnLAN() netip.Prefix {
+	if vm.bridged && !vm.lanAddress.IsValid() {
+		vm.lanAddress = guest.LANAddress(byte(20 + lanLeases.Add(1)%200))
+	}
+	return vm.lanAddress
 }

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"multipass-autoscaler/test/rig/internal/guest"
 )
 
 const version = "1.16.3"
@@ -37,6 +39,15 @@ func (d *Daemon) version(s *session) error {
 	}
 	s.print(text)
 	return nil
+}
+
+func (d *Daemon) networks(s *session) error {
+	if _, asJSON, err := s.parseWithFormat(); err != nil || !asJSON {
+		return cmp.Or(err, usage("The rig has networks with --format json only"))
+	}
+	return d.request(func() error {
+		return s.printJSON(object{"list": []object{{"name": guest.LANBridge, "type": "bridge", "description": "Network bridge"}}})
+	})
 }
 
 func (d *Daemon) list(s *session) error {

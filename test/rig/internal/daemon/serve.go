@@ -64,7 +64,7 @@ func (d *Daemon) answer(conn net.Conn) {
 func (d *Daemon) dispatch(s *session) error {
 	handle := map[string]func(*session) error{
 		"clone": d.clone, "delete": d.delete, "exec": d.exec, "get": d.get, "info": d.info,
-		"launch": d.launch, "list": d.list, "mount": d.mount, "set": d.set, "start": d.start,
+		"launch": d.launch, "list": d.list, "mount": d.mount, "networks": d.networks, "set": d.set, "start": d.start,
 		"stop": d.stop, "suspend": d.suspend, "transfer": d.transfer, "version": d.version,
 	}[s.command]
 	if handle == nil {

@@ -93,7 +93,7 @@ func (d *Daemon) powerOn(vm *instance) (*guest.Guest, error) {
 		return nil, err
 	}
 	vm.guest, err = d.host.Boot(guest.Spec{
-		Name: vm.name, Disk: vm.diskPath(), Seed: vm.seedPath(), CPUs: vm.cpus, Memory: vm.memory, Address: address,
+		Name: vm.name, Disk: vm.diskPath(), Seed: vm.seedPath(), CPUs: vm.cpus, Memory: vm.memory, Address: address, Bridged: vm.leaseOnLAN(),
 	})
 	if err == nil {
 		vm.savedAsRunning = true

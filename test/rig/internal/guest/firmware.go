@@ -19,7 +19,7 @@ func RunFirmware() error {
 		return err
 	}
 	for _, step := range []func() error{
-		func() error { return configureInterface(in.Address) },
+		func() error { return configureInterfaces(in.Spec) },
 		in.mountRoot, in.confine, mountDevices, mountKernel, in.maskKernel, in.mountCgroups,
 		pivot, dropCapabilities,
 	} {

@@ -30,13 +30,14 @@ const rebootStatus = 133
 
 // Guest is one boot of a machine, from power on to power off.
 type Guest struct {
-	init    *os.Process
-	link    string
-	address netip.Addr
-	cgroup  cgroup.Group
-	off     chan struct{}
-	frozen  atomic.Bool
-	cut     atomic.Bool
+	init             *os.Process
+	host             *Host
+	link             string
+	address, bridged netip.Addr
+	cgroup           cgroup.Group
+	off              chan struct{}
+	frozen           atomic.Bool
+	cut              atomic.Bool
 	// status is init's, and is set before off is closed.
 	status int
 }
@@ -88,13 +89,13 @@ func (g *Guest) PowerWasCut() bool { return g.cut.Load() }
 // Freeze stops every process of the guest, and unplugs it so that the kernel does not answer for it.
 func (g *Guest) Freeze() error {
 	g.frozen.Store(true)
-	return errors.Join(g.cgroup.Set(cgroup.Unified, "cgroup.freeze", "1"), ip("link set "+g.link+" nomaster"))
+	return errors.Join(g.cgroup.Set(cgroup.Unified, "cgroup.freeze", "1"), g.setLinks(func(string) string { return "nomaster" }))
 }
 
 // Thaw undoes Freeze.
 func (g *Guest) Thaw() error {
 	g.frozen.Store(false)
-	return errors.Join(ip("link set "+g.link+" master "+bridge), g.cgroup.Set(cgroup.Unified, "cgroup.freeze", "0"))
+	return errors.Join(g.setLinks(func(bridge string) string { return "master " + bridge }), g.cgroup.Set(cgroup.Unified, "cgroup.freeze", "0"))
 }
 
 // Frozen reports whether the guest is frozen.

@@ -21,13 +21,17 @@ import (
 	"multipass-autoscaler/test/rig/internal/lock"
 )
 
+// boots numbers the guests of all hosts.
+var boots atomic.Int64
+
 // Host boots guests.
 type Host struct {
 	// Firmware is the path of the program that calls RunFirmware.
 	Firmware string
 	Cgroup   cgroup.Group
+	// Namespace names the network namespace of its bridges. It is empty for that of this process.
+	Namespace string
 
-	boots   atomic.Int64
 	running sync.Map
 }
 
@@ -40,6 +44,8 @@ type Spec struct {
 	CPUs    int
 	Memory  int64
 	Address netip.Prefix
+	// Bridged is zero unless the guest has a second interface, on the LAN.
+	Bridged netip.Prefix
 }
 
 // firmwareInput is what the firmware waits for on its standard input.
@@ -50,8 +56,8 @@ type firmwareInput struct {
 
 // Boot powers a guest on, and returns once systemd runs.
 func (h *Host) Boot(spec Spec) (*Guest, error) {
-	link := fmt.Sprint("guest", h.boots.Add(1))
-	g := &Guest{link: link, cgroup: h.Cgroup.Child(link), address: spec.Address.Addr(), off: make(chan struct{})}
+	link := fmt.Sprint("guest", boots.Add(1))
+	g := &Guest{host: h, link: link, bridged: spec.Bridged.Addr(), cgroup: h.Cgroup.Child(link), address: spec.Address.Addr(), off: make(chan struct{})}
 	firmware := exec.Command(h.Firmware)
 	firmware.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,

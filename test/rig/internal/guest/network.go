@@ -20,14 +20,27 @@ func CreateLoopback() error {
 	return ip("link set lo up", "address add "+MirrorAddress+"/32 dev lo")
 }
 
+// LANBridge is every host's interface on the network that they share.
+const LANBridge = "br0"
+
+// LANAddress is 1 for the host of this process, which is also the gateway.
+func LANAddress(number byte) netip.Prefix {
+	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 79, 0, number}), 24)
+}
+
+// CreateLAN makes that network.
+func CreateLAN() error {
+	return ip("link add "+LANBridge+" address 52:54:00:02:00:01 up type bridge", "address add "+LANAddress(1).String()+" dev "+LANBridge)
+}
+
 // CreateBridge makes the bridge that guests are plugged into.
-func CreateBridge() error {
-	return ip("link add " + bridge + " address 52:54:00:00:00:01 up type bridge")
+func (h *Host) CreateBridge() error {
+	return h.ip("link add " + bridge + " address 52:54:00:00:00:01 up type bridge")
 }
 
 // AddressBridge makes the host the subnet's gateway, in place of any earlier subnet's.
-func AddressBridge(subnet netip.Prefix) error {
-	return ip(
+func (h *Host) AddressBridge(subnet netip.Prefix) error {
+	return h.ip(
 		"address flush dev "+bridge,
 		fmt.Sprintf("address add %s/%d dev %s", Gateway(subnet), subnet.Bits(), bridge),
 	)
@@ -38,20 +51,44 @@ func Gateway(subnet netip.Prefix) netip.Addr {
 	return subnet.Masked().Addr().Next()
 }
 
+// plug is one of a guest's interfaces, and the host's end of it.
+type plug struct {
+	device, link, bridge string
+	address              netip.Addr
+}
+
+func (g *Guest) plugs() []plug {
+	plugs := []plug{{"eth0", g.link, bridge, g.address}}
+	if g.bridged.IsValid() {
+		plugs = append(plugs, plug{"eth1", g.link + "b", LANBridge, g.bridged})
+	}
+	return plugs
+}
+
 // plugIn derives the MAC from the address, so that no neighbour's ARP cache is ever stale.
 func (g *Guest) plugIn() error {
-	octets := g.address.As4()
-	return ip(
-		fmt.Sprintf("link add %s type veth peer name eth0 address 52:54:00:01:%02x:%02x netns %d",
-			g.link, octets[2], octets[3], g.init.Pid),
-		"link set "+g.link+" master "+bridge+" up",
-	)
+	var commands []string
+	for _, p := range g.plugs() {
+		octets := p.address.As4()
+		commands = append(commands,
+			fmt.Sprintf("link add %s type veth peer name %s address 52:54:00:%02x:%02x:%02x netns %d", p.link, p.device, octets[1], octets[2], octets[3], g.init.Pid),
+			"link set "+p.link+" master "+p.bridge+" up")
+	}
+	return g.host.ip(commands...)
+}
+
+func (g *Guest) setLinks(setting func(bridge string) string) error {
+	var commands []string
+	for _, p := range g.plugs() {
+		commands = append(commands, "link set "+p.link+" "+setting(p.bridge))
+	}
+	return g.host.ip(commands...)
 }
 
 // unplug silences a guest that is off. A socket with unsent data keeps its network namespace for minutes, and that
 // would answer for the address of the guest's next boot.
 func (g *Guest) unplug() {
-	_ = ip("link set " + g.link + " down") // Mostly the link has gone with the namespace.
+	_ = g.setLinks(func(string) string { return "down" }) // Mostly the links have gone with the namespace.
 }
 
 // Readdress stands in for a new lease from DHCP.
@@ -62,17 +99,21 @@ func (g *Guest) Readdress(address netip.Prefix) error {
 	return run(cmd)
 }
 
-func configureInterface(address netip.Prefix) error {
-	return ip(
-		"link set lo up",
-		"link set eth0 up",
-		"address add "+address.String()+" dev eth0",
-		"route add default via "+Gateway(address).String(),
-	)
+func configureInterfaces(spec Spec) error {
+	commands := []string{"link set lo up", "link set eth0 up", "address add " + spec.Address.String() + " dev eth0", "route add default via " + Gateway(spec.Address).String()}
+	if spec.Bridged.IsValid() {
+		commands = append(commands, "link set eth1 up", "address add "+spec.Bridged.String()+" dev eth1", "route add default via "+Gateway(spec.Bridged).String()+" metric 200")
+	}
+	return ip(commands...)
 }
 
-func ip(commands ...string) error {
+func ip(commands ...string) error { return new(Host).ip(commands...) }
+
+func (h *Host) ip(commands ...string) error {
 	cmd := exec.Command("ip", "-batch", "-")
+	if h.Namespace != "" {
+		cmd = exec.Command("ip", "-netns", h.Namespace, "-batch", "-")
+	}
 	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
 	return run(cmd)
 }

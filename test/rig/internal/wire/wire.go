@@ -6,6 +6,9 @@ package wire
 // Socket is an abstract address, so each rig's network namespace has its own.
 const Socket = "@multipass-rig"
 
+// Variable names another socket, that of a further host.
+const Variable = "MULTIPASS_RIG_DAEMON"
+
 // Request is the client's first message.
 type Request struct {
 	Args []string
