@@ -58,30 +58,32 @@ func (c Cluster) guestOn(ctx context.Context, drivers driver.Set, h config.Host)
 	return vm, drivers.Bootstrap.Install(ctx, vm, small)
 }
 
-// removeProbes goes on past a host that fails.
-func (c Cluster) removeProbes(ctx context.Context) error {
-	failures := c.removeProbe(ctx, "")
-	others, _ := fs.Glob(os.DirFS(c.Dir), probeFileOf("*")) // The pattern is sound.
-	for _, file := range others {
+// removeRemoteProbes goes on past a host that fails.
+func (c Cluster) removeRemoteProbes(ctx context.Context) (failures error) {
+	files, _ := fs.Glob(os.DirFS(c.Dir), probeFileOf("*")) // The pattern is sound.
+	for _, file := range files {
 		failures = errors.Join(failures, c.removeProbe(ctx, strings.TrimPrefix(file, probeFile+".")))
 	}
 	return failures
 }
 
-// removeProbe deletes doctor's VM on a host, if there is one.
-func (c Cluster) removeProbe(ctx context.Context, hostID string) error {
+func (c Cluster) readProbe(hostID string) (vm string, at config.Host, err error) {
 	file := c.path(probeFileOf(hostID))
 	text, err := os.ReadFile(file)
+	lines := append(strings.Split(string(text), "\n"), "", "")
+	if err == nil && !probeName.MatchString(lines[0]) {
+		err = fmt.Errorf("%s is not ours; move it, or choose another --state-dir", file)
+	}
+	return lines[0], config.Host{SSH: lines[1], Command: lines[2]}, err
+}
+
+// removeProbe deletes doctor's VM on a host, if there is one.
+func (c Cluster) removeProbe(ctx context.Context, hostID string) error {
+	name, at, err := c.readProbe(hostID)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
-	}
-	lines := append(strings.Split(string(text), "\n"), "", "")
-	name, at := lines[0], config.Host{SSH: lines[1], Command: lines[2]}
-	if !probeName.MatchString(name) {
-		return fmt.Errorf("%s is not ours; move it, or choose another --state-dir", file)
 	}
 	if err := host.New(c.Config, at).Delete(ctx, name); err != nil && !errors.Is(err, provider.ErrNoSuchVM) {
 		return fmt.Errorf("deleting the VM %s: %w", name, err)
@@ -93,5 +95,5 @@ func (c Cluster) removeProbe(ctx context.Context, hostID string) error {
 		os.Remove(c.path(guest.KeyFile))
 		statedir.RemoveIfEmpty(filepath.Dir(c.path(guest.KeyFile)))
 	}
-	return os.Remove(file)
+	return os.Remove(c.path(probeFileOf(hostID)))
 }

@@ -34,10 +34,10 @@ func (c Cluster) Down(ctx context.Context, force bool) (found bool, err error) {
 	if err != nil && !errors.Is(err, errNoCluster) {
 		return false, err
 	}
-	probesErr := c.removeProbes(ctx)
-	if probesErr != nil && !errors.Is(probesErr, provider.ErrUnreachable) {
-		return false, probesErr
+	if err := c.removeProbe(ctx, ""); err != nil {
+		return false, err
 	}
+	probesErr := c.removeRemoteProbes(ctx)
 	switch hasStore := provider.HasStore(c.Dir); {
 	case !hasStore && r == nil:
 		return false, probesErr

@@ -25,6 +25,9 @@ var sshOptions = []string{
 	"-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=2",
 }
 
+// forAnyShell takes out of single quotes what a login shell such as fish or csh would read even there.
+var forAnyShell = strings.NewReplacer(`\`, `'\\'`, `!`, `'\!'`)
+
 // command returns the process that runs a program on the client's host.
 func (c *Client) command(ctx context.Context, program string, args []string, readsInput bool) *exec.Cmd {
 	if c.options.SSH == "" {
@@ -35,7 +38,7 @@ func (c *Client) command(ctx context.Context, program string, args []string, rea
 	if !readsInput {
 		script += " </dev/null" // The client of exec spins on a closed pipe.
 	}
-	line := shellescape.QuoteCommand(slices.Concat([]string{"sh", "-c", script, program}, args))
+	line := forAnyShell.Replace(shellescape.QuoteCommand(slices.Concat([]string{"sh", "-c", script, program}, args)))
 	return exec.CommandContext(ctx, "ssh", slices.Concat(sshOptions, []string{"--", c.options.SSH, line})...)
 }
 

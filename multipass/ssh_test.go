@@ -28,7 +28,7 @@ func remoteClient(program multipasstest.Program) *Client {
 
 func TestArgumentsStayTextThroughTheRemoteShell(t *testing.T) {
 	ssh := fakeSSH(t, `exec sh -c "$line"`)
-	awkward := []string{"a b", "$(false)", "`false`", `it's "x" \n`, "*", "; exit 3", "", "~", "two\nlines"}
+	awkward := []string{"a b", "$(false)", "`false`", `it's "x" \n`, "*", `!a \\ \`, "; exit 3", "", "~", "two\nlines"}
 	output, err := remoteClient(multipasstest.Script(t, "#!/bin/sh\nshift 4; printf '%s|' \"$@\"")).Exec(t.Context(), "vm", awkward...)
 	if want := strings.Join(awkward, "|") + "|"; output != want || err != nil {
 		t.Errorf("got %q, %v; want %q", output, err, want)

@@ -175,6 +175,9 @@ func (p *Provider) runUntil(ctx context.Context, goal lifecycle.Goal, hasSettled
 	p.AskHosts(ctx)
 	if err := p.update(func() error {
 		p.setClusterGoal(goal)
+		if !slices.ContainsFunc(p.machines.all(), (*lifecycle.Machine).MayHaveVM) {
+			return ctx.Err()
+		}
 		return errors.Join(ctx.Err(), allFailing(p.hosts))
 	}); err != nil {
 		return err

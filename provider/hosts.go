@@ -42,9 +42,19 @@ func (f *fleet) addHosts(connect func(config.Host) Host) {
 	for _, m := range f.machines.all() {
 		if f.hostOf(m) == nil {
 			record := f.header().host(m.Host)
-			add(config.Host{Name: cmp.Or(m.Host, "local"), SSH: record.SSH, Command: record.Command}, true)
+			add(config.Host{Name: cmp.Or(m.Host, "local"), SSH: cmp.Or(record.SSH, m.Host), Command: record.Command}, true)
 		}
 	}
+}
+
+// checkHostNames refuses a host under a new name, whose VMs would count toward no budget.
+func (f *fleet) checkHostNames() error {
+	for _, old := range f.hosts {
+		if at := slices.IndexFunc(f.hosts, func(h *host) bool { return h.SSH == old.SSH }); f.hosts[at] != old {
+			return fmt.Errorf("the host at %s has VMs under the name %s, not %s; change its name back", old.SSH, old.Name, f.hosts[at].Name)
+		}
+	}
+	return nil
 }
 
 func (f *fleet) hostOf(m *lifecycle.Machine) *host { return f.hostByID[m.Host] }
@@ -61,9 +71,14 @@ func (f *fleet) machinesOn(h *host) []*lifecycle.Machine {
 func (f *fleet) vacated(h *host) bool { return h.retired && len(f.machinesOn(h)) == 0 }
 
 // assignHosts gives a group only hosts of one architecture, since the autoscaler takes all its nodes to be alike.
-// That is the group's own, or else that of the first host that it may use. It is empty where none is known.
+// That is the group's own, or else that of its VMs, or else that of its first host that has told. It can be empty.
 func (f *fleet) assignHosts(group *blueprint.Group) (arch string) {
 	arch = group.Arch
+	for _, m := range f.machines.all() {
+		if h := f.hostOf(m); arch == "" && m.Group == group.Name && !h.retired && group.MayUse(h.Host) {
+			arch = f.header().host(h.ID()).Arch
+		}
+	}
 	for _, h := range f.hosts {
 		own := f.header().host(h.ID()).Arch
 		if h.serves[group.Name] = !h.retired && !group.Retired && group.MayUse(h.Host) && (own == "" || cmp.Or(arch, own) == own); h.serves[group.Name] {
@@ -82,10 +97,14 @@ func (f *fleet) misplaced(m *lifecycle.Machine) bool {
 // multipassPatience lets a request outlast a restart of the daemon.
 func (f *fleet) multipassPatience() time.Duration { return 2 * f.timeouts().Answer() }
 
-// hostFailure is nil unless a host has failed for too long to wait. Where there are others, nobody waits for one
-// that cannot be reached at all.
+// hostFailure is nil unless a host has failed for too long to wait. Where there are others, one that cannot be
+// reached at all gets only the time to get over a dropped connection.
 func (f *fleet) hostFailure(h *host) error {
-	if h.failingFor(f.clock.now) > f.multipassPatience() || len(f.hosts) > 1 && errors.Is(h.err, ErrUnreachable) {
+	patience := f.multipassPatience()
+	if len(f.hosts) > 1 && errors.Is(h.err, ErrUnreachable) {
+		patience = f.timeouts().Glance()
+	}
+	if h.failingFor(f.clock.now) > patience {
 		return h.err
 	}
 	return nil
@@ -111,36 +130,4 @@ func allFailing(hosts []*host) (errs error) {
 		errs = errors.Join(errs, h.err)
 	}
 	return errs
-}
-
-// ForgetHost gives up the VMs of a host that is gone for good, and names them. Their Nodes are deleted.
-func (p *Provider) ForgetHost(name string) (left []string, err error) {
-	err = p.update(func() error {
-		at := slices.IndexFunc(p.hosts, func(h *host) bool { return h.Name == name && !h.Local() })
-		switch {
-		case at < 0:
-			return fmt.Errorf("%w: no host behind ssh is called %.80q; `status` lists the hosts", ErrInvalid, name)
-		case p.hosts[at].err == nil:
-			return fmt.Errorf("%w: %s has not failed, so its VMs would be left for nothing; take it out of the config, and run `up` and `rollout`", ErrInvalid, name)
-		}
-		left = p.giveUp(p.hosts[at])
-		return nil
-	})
-	for _, vm := range left {
-		err = cmp.Or(err, p.guests.Forget(vm))
-	}
-	return left, err
-}
-
-func (f *fleet) giveUp(h *host) (left []string) {
-	for _, m := range f.machinesOn(h) {
-		if m.MayHaveVM() {
-			left = append(left, m.Name)
-		}
-		if in := f.instances.get(m.Instance); in != nil {
-			f.dismiss(in, lifecycle.GoalDelete, "its host was forgotten")
-		}
-		f.machines.edit(m.Name).Forget()
-	}
-	return left
 }

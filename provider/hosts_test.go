@@ -101,9 +101,12 @@ func TestAGroupKeepsToOneArchitecture(t *testing.T) {
 		h.increase("small", 1)
 		h.untilPhases(Running, Failed)
 		h.increase("other", 1)
-		instances := h.untilPhases(Running, Failed, Failed)
-		h.contains(instances[1].Failure.Message, "on here, the host budget is spent")
-		h.contains(instances[2].Failure.Message, "none of the group's hosts is s390x")
+		failures := map[string]string{}
+		for _, in := range h.untilPhases(Running, Failed, Failed)[1:] {
+			failures[in.Group] = in.Failure.Message
+		}
+		h.contains(failures["small"], "on here, the host budget is spent")
+		h.contains(failures["other"], "none of the group's hosts is s390x")
 	})
 }
 
@@ -160,18 +163,67 @@ func TestWhatIsRemovedWhileItsHostIsAwayGoesWhenThatIsBack(t *testing.T) {
 	})
 }
 
+func TestAHostWithAReadyNodeIsNotForgotten(t *testing.T) {
+	run(t, atticFirst, func(h *harness) {
+		h.wait(time.Second)
+		node := h.grow(1)[0]
+		h.cut("attic", true)
+		h.until("a listing has failed", func(s Status) bool { return s.Hosts[0].Health != lifecycle.HostAnswers })
+		_, err := h.p.ForgetHost("attic")
+		h.contains(fmt.Sprint(err), node.Name+" is Ready")
+	})
+}
+
+func TestDownEndsOnceTheOnlyHostIsForgotten(t *testing.T) {
+	run(t, func(cfg *config.Config) { cfg.Hosts = []config.Host{attic} }, func(h *harness) {
+		h.wait(time.Second)
+		h.grow(1)
+		h.cut("attic", true)
+		h.open()
+		h.locked(func() { h.destroying = true })
+		_, err := h.p.ForgetHost("attic")
+		h.must(err)
+		h.must(h.p.Destroy(h.ctx))
+	})
+}
+
+func TestAHostWithVMsKeepsItsName(t *testing.T) {
+	run(t, atticFirst, func(h *harness) {
+		h.wait(time.Second)
+		h.grow(1)
+		h.kill()
+		renamed := *h.config
+		renamed.Hosts = []config.Host{{Name: "loft", SSH: attic.SSH, Network: attic.Network}}
+		_, err := newProvider(Options{Config: &renamed, Drivers: fakeDrivers{process: h.process}.all(), Images: h.library.list}, h.process, h.disk)
+		h.contains(fmt.Sprint(err), "under the name attic, not loft")
+	})
+}
+
+func TestAGroupKeepsTheArchitectureOfItsNodes(t *testing.T) {
+	run(t, func(cfg *config.Config) { cfg.Hosts = []config.Host{loft, here} }, func(h *harness) {
+		h.cut("loft", true)
+		h.wait(time.Minute)
+		h.grow(1)
+		h.cut("loft", false)
+		h.wait(time.Minute)
+		h.increase("small", 1)
+		h.equal("hosts", hostsOf(h.untilPhases(Running, Running)), []string{"here", "here"})
+	})
+}
+
 func TestDownNamesWhatItCannotReachAndCanRunAgain(t *testing.T) {
 	for _, comesBack := range []bool{true, false} {
 		run(t, twoHosts, func(h *harness) {
 			h.wait(time.Second)
 			nodes := h.grow(2)
 			_, err := h.p.ForgetHost("attic")
-			h.contains(fmt.Sprint(err), "has not failed")
+			h.contains(fmt.Sprint(err), "it answers")
 
 			h.cut("attic", true)
 			h.contains(fmt.Sprint(h.destroy()), nodes[1].Name+": cannot use Multipass on attic")
 			h.equal("VMs here", h.vmsOn(""), []string{})
 			if h.cut("attic", !comesBack); !comesBack {
+				h.wait(time.Minute)
 				left, err := h.p.ForgetHost("attic")
 				h.must(err)
 				h.equal("forgotten", left, []string{nodes[1].Name})

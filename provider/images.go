@@ -50,10 +50,9 @@ func (p *Provider) SyncImages(ctx context.Context, loaded ...Image) error {
 }
 
 func (f *fleet) imageOutcome(loaded []Image) (done bool, err error) {
-	for _, h := range f.hosts {
-		if f.health(h) == lifecycle.HostUnheard && !f.vacated(h) {
-			return h.err != nil, h.err
-		}
+	if !slices.ContainsFunc(f.hosts, (*host).answers) {
+		err = allFailing(f.hosts)
+		return err != nil, err
 	}
 	for _, m := range f.machines.all() {
 		inService := m.State == lifecycle.Serving || m.State == lifecycle.Held || m.State == lifecycle.Leading

@@ -103,11 +103,21 @@ func (p *Provider) keepListing(ctx context.Context, h *host) {
 	}
 }
 
-// AskHosts lists the VMs of each host once. It is for a provider that does not Run.
+// AskHosts lists the VMs of each host once. After the first answer, it waits only briefly for the others.
+// It is for a provider that does not Run.
 func (p *Provider) AskHosts(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var listings sync.WaitGroup
 	for _, h := range p.hosts {
-		listings.Go(func() { p.listOnce(ctx, h) })
+		listings.Go(func() {
+			p.listOnce(ctx, h)
+			p.read(func() {
+				if h.answers() {
+					time.AfterFunc(p.timeouts().Answer()/2, cancel)
+				}
+			})
+		})
 	}
 	listings.Wait()
 }

@@ -30,6 +30,7 @@ func (f *fleet) observe(m *lifecycle.Machine, cluster lifecycle.Cluster) lifecyc
 	}
 	if vm.failed.state == m.State {
 		o.Failed, o.Failure = vm.failed.work, vm.failed.failure()
+		o.Unreached = errors.Is(vm.failed.err, ErrUnreachable)
 	}
 	if m.Role == lifecycle.RoleControlPlane {
 		o.Address = f.guests.Address(m.Name)

@@ -80,6 +80,8 @@ func (f *fleet) placeRequest(all rooms, in *instance) {
 	switch m, err := f.placeOne(all, lifecycle.RoleNode, f.groups[in.Group]); {
 	case err != nil && !f.awaitsDrain(in):
 		f.fail(in, lifecycle.Failure{Code: lifecycle.OutOfResources, Message: err.Error()})
+	case m == nil && !slices.ContainsFunc(f.hostsOf(in.Group), (*host).answers):
+		f.request(in).waitingFor = "waiting for Multipass to answer"
 	case m == nil:
 		f.request(in).waitingFor = "waiting for room in the host budget"
 	default:

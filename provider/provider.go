@@ -136,7 +136,7 @@ func newProvider(options Options, file storage, records map[string][]byte) (*Pro
 	p := &Provider{options: options, monitor: newMonitor(), fleet: newFleet(options, ledger), runner: runner{lanes: map[hostLane]int{}}}
 	p.wake = func() { p.note(func() {}) }
 	p.publish()
-	return p, nil
+	return p, p.checkHostNames()
 }
 
 // Close unlocks the store. Run must have returned.

@@ -41,8 +41,11 @@ func (f *fleet) carryOut(verdict lifecycle.Verdict, m *lifecycle.Machine, failur
 		f.unbind(m)
 		f.fail(in, failure)
 	case lifecycle.Replaced:
-		if o.Host == lifecycle.HostAway && m.Instance == "" {
-			f.backoffs.fail(sourceOf(m), f.clock.now, failure.Message) // Its listings may work while all else fails.
+		if o.Unreached { // Its listings may work while all else fails.
+			f.backoffs.fail(anythingOn(m.Host), f.clock.now, failure.Message)
+			if m.Instance == "" {
+				f.backoffs.fail(sourceOf(m), f.clock.now, failure.Message)
+			}
 		}
 		f.requeue(m, failure.Message)
 	case lifecycle.Faulty:

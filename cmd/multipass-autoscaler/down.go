@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"context"
-	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,7 +48,7 @@ config file. From a cluster that serve joined, it drains and removes only those 
 	output := addOutputFlag(cmd)
 	cmd.RunE = g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
 		announce(cmd, cluster.Config.Cluster, cluster.Dir)
-		if !*yes && terminal.Is(cmd.InOrStdin()) && (terminal.Typed() || !cluster.target.Named) {
+		if !*yes && shouldAsk(cmd, cluster) {
 			if err := confirmDown(cmd, cluster); err != nil {
 				return err
 			}
@@ -72,19 +70,5 @@ func confirmDown(cmd *cobra.Command, cluster chosenCluster) error {
 	if err != nil || len(inventory) == 0 {
 		return err
 	}
-	cmd.PrintErrf("This deletes, for good:\n  %s\nDelete the cluster %s? [y/N] ", terminal.Printable(strings.Join(inventory, "\n  ")), cluster.Config.Cluster)
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errors.New("nothing has been deleted; --yes goes on without asking")
-		}
-		return nil
-	case <-cmd.Context().Done():
-		return context.Canceled
-	}
+	return confirm(cmd, fmt.Sprintf("This deletes, for good:\n  %s\nDelete the cluster %s?", terminal.Printable(strings.Join(inventory, "\n  ")), cluster.Config.Cluster))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,14 +21,21 @@ func newHostForgetCommand(g *globals) *cobra.Command {
 		Short: "Give up the VMs of a host that is gone for good",
 		Long: `Give up the VMs of a host that is gone for good, with all their data, and delete their Nodes.
 
-Nothing deletes those VMs afterwards, so the command prints their names. It refuses a host that answers.
+Nothing deletes those VMs afterwards, so the command prints their names. It refuses a host that answers,
+or that has a Ready node. On a terminal it asks first.
 A host that only sleeps needs no command: what was removed meanwhile is deleted when it is back.`,
 		Args: namedArgs("NAME"),
 	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return g.withCluster(target.Manage, func(cmd *cobra.Command, cluster chosenCluster) error {
 			announce(cmd, cluster.Config.Cluster, cluster.Dir)
+			if !*yes && shouldAsk(cmd, cluster) {
+				if err := confirm(cmd, fmt.Sprintf("Give up every VM on %q for good, with its data?", args[0])); err != nil {
+					return err
+				}
+			}
 			left, err := cluster.ForgetHost(cmd.Context(), args[0])
 			if err != nil {
 				return err

@@ -31,6 +31,8 @@ type Observed struct {
 	// Failed is the last work on the VM, if that has failed in this state, and Failure says why.
 	Failed  Work
 	Failure Failure
+	// Unreached is true if that work has failed on the way to the host.
+	Unreached bool
 	// VMError and APIError are only for display. They are those of work that is being tried again.
 	VMError, APIError string
 	// Check is the answer to CheckNode, for the one decision that follows it.

@@ -70,7 +70,7 @@ func giveUp(m *Machine, o Observed, failure Failure) Action {
 // fail deletes a machine. Its request fails too, unless another machine is likely to do better.
 func fail(m *Machine, o Observed, failure Failure) Action {
 	switch {
-	case o.Host == HostAway:
+	case o.Host == HostAway, o.Unreached:
 		return replace("its host is away")
 	case o.Request.Slept:
 		// Sleep breaks connections and, on Windows, runs out every command's time.

@@ -60,11 +60,13 @@ func TestTheReferenceHasEveryKeyWithItsDefault(t *testing.T) {
 	expect(t, want, got)
 }
 
-func TestTheSampleSetsEveryKey(t *testing.T) {
+func TestTheSamplesSetEveryKey(t *testing.T) {
 	keys := map[string]string{}
 	defaultsOf(t, "", reflect.ValueOf(*Default()), keys)
-	for key := range mustParse(t, mustRead(t, "testdata/every-key.yaml")).Source.Lines {
-		delete(keys, regexp.MustCompile(`\[\d+\]`).ReplaceAllString(key, "[]"))
+	for _, sample := range []string{"testdata/every-key.yaml", "testdata/every-key-of-hosts.yaml"} {
+		for key := range mustParse(t, mustRead(t, sample)).Source.Lines {
+			delete(keys, regexp.MustCompile(`\[\d+\]`).ReplaceAllString(key, "[]"))
+		}
 	}
 	expect(t, []string{}, slices.Sorted(maps.Keys(keys)))
 }

@@ -112,6 +112,9 @@ func (p *problems) checkHostsOfGroup(key string, group NodeGroup, c *Config, nam
 	if len(group.Mounts) > 0 && !c.ControlPlaneHost().Local() {
 		p.addf(key+".mounts", "are directories of this machine, which is not among the hosts; add a host with no ssh")
 	}
+	if group.Standby.Suspended > 0 && c.Bridged() {
+		p.addf(key+".standby.suspended", "would wake with an address that the hosts' network may have given away; use asleep or stopped")
+	}
 	if !group.Join && c.Bridged() {
 		p.addf(key+".join", "is false, so the kubelet cannot be given its address on the hosts' network; remove one of the two")
 	}

@@ -28,6 +28,7 @@ func TestMistakesInHosts(t *testing.T) {
 		both + "nodeGroups: [{name: g, hosts: [atic]}]":                                     `did you mean "attic"?`,
 		both + "nodeGroups: [{name: g, hosts: []}]":                                         "nodeGroups[0].hosts: is empty",
 		both + "nodeGroups: [{name: g, hosts: [attic], mounts: {/a: /a}}]":                  "cannot have the group's mounts",
+		both + "nodeGroups: [{name: g, standby: {suspended: 1}}]":                           "nodeGroups[0].standby.suspended: would wake",
 		both + "nodeGroups: [{name: g, join: false}]":                                       "nodeGroups[0].join: is false",
 		both + "kubeadm: {kubeletArgs: {node-ip: 10.0.0.1}}":                                "node-ip: is set for each node",
 	} {

@@ -6,9 +6,6 @@ advertiseAddress: host.example.com
 kubernetesVersion: "1.33.4"
 image: "24.04"
 budget: {cpus: 16, memory: 12Gi, disk: 1Ti}
-hosts:
-- {name: here, network: eth0}
-- {name: attic, ssh: me@attic.lan, command: /opt/multipass, network: br0, budget: {cpus: 8, memory: 24Gi, disk: 2Ti}}
 controlPlane: {cpus: 3, memory: 3Gi, disk: 12Gi}
 nodeGroups:
 - name: batch
@@ -37,8 +34,7 @@ nodeGroups:
   autoscaling: {scaleDownUtilizationThreshold: 0.4, scaleDownUnneededTime: 90s, scaleDownUnreadyTime: 1h}
 - name: baked
   image: file:///images/node.img
-  join: true
-  hosts: [attic]
+  join: false
 - name: gpu
   zones: [a, b]
   resources: {nvidia.com/gpu: 1, hugepages-2Mi: 128Mi}
