@@ -16,7 +16,7 @@ import (
 )
 
 // placeKey is absent where the control plane is on no bridged network.
-const placeKey = "its network"
+const placeKey = "its network, which the first of the hosts gives,"
 
 // machineSettings are those that cannot change once the control plane has a VM.
 func machineSettings(cfg *config.Config) map[string]string {

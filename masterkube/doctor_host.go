@@ -20,7 +20,7 @@ import (
 // leastDisk is a rough need of the image, the template, the control plane and a node. Disks are sparse.
 const leastDisk = 15 * config.GiB
 
-// checkOwnHost weighs the machine on which we run, if that is to have VMs.
+// checkOwnHost weighs the machine on which we run, if that is to have the control plane.
 func (c Cluster) checkOwnHost() Findings {
 	if !c.Config.ControlPlaneHost().Local() {
 		return nil

@@ -2,6 +2,7 @@
 # that leads a multipass client there to the host's own daemon.
 cd /run/rig/ssh
 ip netns add "$NAME"
+mount --make-private /run/netns # Or a guest that drops our mounts would take this one from us too.
 ip link add "to-$NAME" up master br0 type veth peer name uplink netns "$NAME"
 ip -n "$NAME" -batch - <<COMMANDS
 link set lo up

@@ -46,11 +46,11 @@ func (c *Config) AllHosts() []Host {
 	return hosts
 }
 
-// ControlPlaneHost is the provider's own or, if that is to have no VMs, the first.
-func (c *Config) ControlPlaneHost() Host {
-	hosts := c.AllHosts()
-	return hosts[max(slices.IndexFunc(hosts, Host.Local), 0)]
-}
+// ControlPlaneHost is the first, so that any host can be added to a running cluster.
+func (c *Config) ControlPlaneHost() Host { return c.AllHosts()[0] }
+
+// UsesOwnHost reports whether the machine on which the provider runs is to have VMs.
+func (c *Config) UsesOwnHost() bool { return slices.ContainsFunc(c.AllHosts(), Host.Local) }
 
 // Bridged reports whether the VMs are on a network beyond their host.
 func (c *Config) Bridged() bool { return c.ControlPlaneHost().Network != "" }
@@ -84,7 +84,7 @@ func (p *problems) checkHosts(c *Config) {
 		}
 		destinations[host.SSH] = key
 	}
-	if _, local := destinations[""]; !local && len(c.Hosts) > 0 && c.Source.Sets("budget") {
+	if !c.UsesOwnHost() && c.Source.Sets("budget") {
 		p.addf("budget", "is this machine's, which is not among the hosts; give each host its own")
 	}
 	if _, set := c.Kubeadm.KubeletArgs["node-ip"]; set && c.Bridged() {
@@ -109,7 +109,7 @@ func (p *problems) checkHostsOfGroup(key string, group NodeGroup, c *Config, nam
 	if len(group.Hosts) == 0 && c.Source.Sets(key+".hosts") {
 		p.addf(key+".hosts", "is empty; name a host, or leave the key out for any")
 	}
-	if len(group.Mounts) > 0 && !c.ControlPlaneHost().Local() {
+	if len(group.Mounts) > 0 && !c.UsesOwnHost() {
 		p.addf(key+".mounts", "are directories of this machine, which is not among the hosts; add a host with no ssh")
 	}
 	if group.Standby.Suspended > 0 && c.Bridged() {

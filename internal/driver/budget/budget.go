@@ -13,8 +13,8 @@ import (
 
 // ApplyDefaults limits memory and disk where the config does not.
 func ApplyDefaults(cfg *config.Config) error {
-	if !cfg.ControlPlaneHost().Local() {
-		return nil // This machine is to have no VMs.
+	if !cfg.UsesOwnHost() {
+		return nil
 	}
 	if cfg.Budget.Memory == 0 {
 		host, err := mem.VirtualMemory()
