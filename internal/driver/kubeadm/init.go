@@ -25,7 +25,7 @@ func (b *Bootstrap) Init(ctx context.Context, vm string, exists bool) (address s
 	}
 	run := script("control-plane", "restart-system-pods.sh")
 	run.Args = b.Config.Kubeadm.InitArgs
-	run.Env = map[string]string{"ENDPOINT": EndpointName(b.Config), "ADDRESS": address, "EXISTING": strconv.FormatBool(exists)}
+	run.Env = map[string]string{"ENDPOINT": EndpointName(b.Config), "ADDRESS": address, "SERVICES": b.Ranges.Services, "EXISTING": strconv.FormatBool(exists)}
 	addControlPlanePatches(run, b.Config.Kubeadm)
 	addRegistries(run, b.Config)
 	if run.Files["kubeadm.yaml"], err = initConfiguration(b.Config, vm, address, b.Ranges); err != nil {

@@ -1,7 +1,14 @@
 # Makes this guest a control plane at $ADDRESS, or moves the one that it is, and prints the admin
-# kubeconfig. Its arguments go to kubeadm init. It is safe to run again after an interruption.
+# kubeconfig. Its arguments go to kubeadm init, and $SERVICES is the range of Services. It is safe to run again after an interruption.
 
 readonly address_file=/etc/kubernetes/advertised-address
+
+# A pod that calls a Service before kube-proxy has its rules would be stuck with that route for 30 s, and CoreDNS
+# often does. If its first packets are dropped, the next ones get through.
+drop_early_service_calls() {
+  printf '[Service]\nExecStartPre=-ip rule add priority 30000 iif cni0 to %s blackhole\n' "$SERVICES" >unit.conf
+  install -D -m 644 unit.conf /etc/systemd/system/kubelet.service.d/26-multipass-autoscaler.conf
+}
 
 initialize() {
   if [[ $EXISTING == true ]]; then
@@ -12,6 +19,7 @@ initialize() {
   if [[ -e /etc/kubernetes/pki/ca.crt ]]; then
     kubeadm reset --force
   fi
+  drop_early_service_calls
   # init would only warn of a field that it does not know.
   kubeadm config validate --config kubeadm.yaml
   kubeadm init --config kubeadm.yaml --skip-token-print --skip-certificate-key-print "$@"
