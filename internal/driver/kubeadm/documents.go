@@ -52,8 +52,11 @@ func initConfiguration(cfg *config.Config, vm, address string, subnets Ranges) (
 	}
 	for _, document := range documents {
 		if document.GetKind() == "ClusterConfiguration" {
-			electNoLeader(document, "controllerManager")
-			electNoLeader(document, "scheduler")
+			// In an election, a component that runs once would wait for its own lease after a restart, and exit whenever the host is busy.
+			defaultArg(document, "controllerManager", "leader-elect", "false")
+			defaultArg(document, "scheduler", "leader-elect", "false")
+			// With kubeadm's burst of 30, the controllers take five seconds to start.
+			defaultArg(document, "controllerManager", "kube-api-burst", "300")
 		}
 	}
 	var text strings.Builder
@@ -61,15 +64,13 @@ func initConfiguration(cfg *config.Config, vm, address string, subnets Ranges) (
 	return text.String(), err
 }
 
-// electNoLeader is for a component that runs once. In an election it would wait for its own lease after a
-// restart, and exit whenever the host is busy.
-func electNoLeader(cluster manifest.Object, component string) {
-	const flag = "leader-elect"
+// defaultArg gives a component a flag that the user has not set.
+func defaultArg(cluster manifest.Object, component, flag, value string) {
 	theirs, _, _ := unstructured.NestedFieldNoCopy(cluster.Object, component, "extraArgs")
 	args, isList := theirs.([]any)
 	isSet := slices.ContainsFunc(args, func(arg any) bool { fields, _ := arg.(map[string]any); return fields["name"] == flag })
 	if !isSet && (isList || theirs == nil) && cluster.GetAPIVersion() == kubeadmAPI {
-		overlay(cluster.Object, map[string]any{component: map[string]any{"extraArgs": append(args, map[string]any{"name": flag, "value": "false"})}})
+		overlay(cluster.Object, map[string]any{component: map[string]any{"extraArgs": append(args, map[string]any{"name": flag, "value": value})}})
 	}
 }
 

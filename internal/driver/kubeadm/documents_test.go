@@ -39,7 +39,7 @@ conntrack: {maxPerCore: 0}`
 	}
 
 	for component, want := range map[string]string{
-		"controllerManager": "[map[name:v value:2] map[name:leader-elect value:false]]", "scheduler": "[map[name:leader-elect value:true]]",
+		"controllerManager": "[map[name:v value:2] map[name:leader-elect value:false] map[name:kube-api-burst value:300]]", "scheduler": "[map[name:leader-elect value:true]]",
 	} {
 		if got := fmt.Sprint(documents[1].Object[component]); got != "map[extraArgs:"+want+"]" {
 			t.Errorf("%s is %s", component, got)

@@ -71,6 +71,9 @@ func tuning(cfg *config.Config) map[string]string {
 	return map[string]string{
 		"max-node-provision-time": provisionTime(cfg.Multipass.Timeouts.Launch).String(),
 
+		// With a burst of 10, its first listings take two seconds.
+		"kube-client-burst": "50",
+
 		"scan-interval":          "2s",
 		"frequent-loops-enabled": "true",
 		// Without this, the autoscaler ignores pods that are under two seconds old.
