@@ -27,6 +27,7 @@ type fleet struct {
 	hostByID map[string]*host
 	guests   Guests
 	images   []Image
+	pulling  func() bool
 	// wake has the loop make a pass. It takes the lock.
 	wake func()
 
@@ -53,6 +54,7 @@ func newFleet(options Options, ledger *ledger) *fleet {
 		groups:        blueprint.New(options.Config, options.Bootstrap.Recipe),
 		nodeTemplates: map[string]*corev1.Node{},
 		guests:        options.Guests,
+		pulling:       options.Pulling,
 		claims:        claims{byVolume: map[string]*Claim{}},
 		goal:          lifecycle.GoalRun,
 		nodes:         map[string]*corev1.Node{},

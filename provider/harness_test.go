@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,7 @@ type harness struct {
 
 	// ownsCluster is true if each process asks for a control plane, as under up.
 	ownsCluster bool
+	pulling     atomic.Bool
 
 	p       *Provider
 	process *process
@@ -138,7 +140,7 @@ func (h *harness) open() {
 	h.locked(func() { records = maps.Clone(h.disk) })
 	cfg := *h.config
 	cfg.NodeGroups = slices.Clone(cfg.NodeGroups)
-	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{process: h.process}.all(), Observe: h.observe, Images: h.library.list}, h.process, records)
+	p, err := newProvider(Options{Config: &cfg, StateDir: h.stateDir, Drivers: fakeDrivers{process: h.process}.all(), Observe: h.observe, Images: h.library.list, Pulling: h.pulling.Load}, h.process, records)
 	h.must(err)
 	h.p = p
 }

@@ -42,9 +42,15 @@ func (f *fleet) demand() demand {
 		d.add(m.Host, m.Recipe, true)
 	}
 	for _, h := range f.hosts {
-		d.hosts[h.ID()] = d.hosts[h.ID()] || f.clock.now < h.quietUntil
+		d.hosts[h.ID()] = d.hosts[h.ID()] || f.startsFirstPods(h)
 	}
 	return d
+}
+
+// startsFirstPods stretches the headStart, within a limit, for as long as images are being pulled.
+func (f *fleet) startsFirstPods(h *host) bool {
+	overtime := f.clock.now - h.quietUntil
+	return overtime < 0 || overtime < f.timeouts().Answer() && f.pulling != nil && f.pulling()
 }
 
 func (d demand) add(host, recipe string, needsTemplate bool) {

@@ -265,3 +265,15 @@ func TestATemplateWhoseClonesKeepFailingIsMadeAgain(t *testing.T) {
 		h.grow(1)
 	})
 }
+
+func TestARefillWaitsForANewNodesImagesWithinALimit(t *testing.T) {
+	run(t, withPool(config.Standby{Stopped: 1}), func(h *harness) {
+		h.untilPool(config.Standby{Stopped: 1})
+		h.pulling.Store(true)
+		h.grow(1)
+		limit := h.config.Multipass.Timeouts.Answer()
+		h.wait(limit)
+		h.equal("standby VMs during the pull", len(h.named(lifecycle.RoleStandby)), 0)
+		h.untilPool(config.Standby{Stopped: 1})
+	})
+}

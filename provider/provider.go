@@ -41,6 +41,8 @@ type Options struct {
 	Drivers
 	// Images, if set, returns from memory the images that every node is to have. It is not called before Run.
 	Images func() []Image
+	// Pulling, if set, says from memory whether a guest is pulling an image.
+	Pulling func() bool
 	// Observe, if set, is told of each event. It must not block or call the provider.
 	Observe func(Event)
 	// Logf, if set, takes the place of the program's log.

@@ -32,6 +32,7 @@ type images struct {
 	cache *registry.Cache
 	// pulls is in memory, so that no other user of the host can read the images.
 	pulls, pushes httpService
+	traffic       traffic
 }
 
 type httpService struct {
@@ -76,7 +77,7 @@ func (s *Server) openImages() (err error) {
 		handler = registry.WithFiles(registry.PullHandler(i.local, i.cache), i.cache, append(cfg.Mirrors.Archives(), cfg.Mirrors.Packages()))
 	}
 	pipe := bufconn.Listen(pipeSize)
-	i.pulls = httpService{&http.Server{Handler: underOneName(cfg.Registry, handler), ReadHeaderTimeout: headerTimeout}, pipe}
+	i.pulls = httpService{&http.Server{Handler: i.traffic.watch(underOneName(cfg.Registry, handler)), ReadHeaderTimeout: headerTimeout}, pipe}
 	s.options.OfferImages(pipe.Dial)
 	return nil
 }

@@ -91,7 +91,7 @@ func Open(options Options) (*Server, error) {
 	s.configured = autoscaler.Configured(options.Config)
 	s.autoscalerStatus.Store(&autoscaler.Status{})
 	var err error
-	options.Observe, options.Images = s.observe, s.images.loaded
+	options.Observe, options.Images, options.Pulling = s.observe, s.images.loaded, s.images.traffic.busy
 	s.provider, err = provider.Open(options.Options)
 	if err != nil {
 		return nil, err
