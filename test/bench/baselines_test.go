@@ -81,14 +81,14 @@ func (s *baselines) arrange(b *testing.B, c benchCase) (func(context.Context) er
 	for i := range vms {
 		s.made++
 		vms[i] = fmt.Sprintf("%s-%d", c.Driver, s.made)
-		if c.Path != launch && c.Path != clone {
-			s.standBy(b, vms[i], c.Path)
+		if path := c.pathOf(i); path != launch && path != clone {
+			s.standBy(b, vms[i], path)
 		}
 	}
 	request := func(ctx context.Context) error {
 		var group errgroup.Group
-		for _, vm := range vms {
-			group.Go(func() error { return s.join(ctx, vm, c.Path, invitation) })
+		for i, vm := range vms {
+			group.Go(func() error { return s.join(ctx, vm, c.pathOf(i), invitation) })
 		}
 		return group.Wait()
 	}

@@ -63,14 +63,26 @@ type benchCase struct {
 
 func (c benchCase) String() string { return fmt.Sprintf("%s/%s/%d", c.Path, c.Driver, c.Nodes) }
 
+// pathOf is that of one of the nodes, for a baseline.
+func (c benchCase) pathOf(node int) string {
+	switch {
+	case c.Path != byDefault:
+		return c.Path
+	case node == 0:
+		return suspended
+	default:
+		return clone
+	}
+}
+
 func cases(selected *regexp.Regexp) (all []benchCase) {
 	batch := 3
 	if rig.Real() {
 		batch = 2 // Each emulated guest needs a core.
 	}
 	for _, nodes := range []int{1, batch} {
-		all = append(all, benchCase{launch, script, nodes}, benchCase{byDefault, provided, nodes})
-		for _, path := range []string{clone, stopped, suspended, running} {
+		all = append(all, benchCase{launch, script, nodes})
+		for _, path := range []string{byDefault, clone, stopped, suspended, running} {
 			all = append(all, benchCase{path, floor, nodes}, benchCase{path, provided, nodes})
 		}
 	}

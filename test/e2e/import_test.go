@@ -58,9 +58,7 @@ autoscaler: {flags: {scale-down-unneeded-time: 20s, scale-down-delay-after-add: 
 	c.awaitSizes(t, 1, 1)
 
 	dir := filepath.Join(c.cli.Dir, "imported")
-	command := c.cli.Command(context.Background())
-	command.Args = []string{command.Path, "import", "--kubeconfig", statedir.Kubeconfig(c.cli.StateDir), "--dir", dir, "--watch", "1h"}
-	recording := testbed.Start(t, command)
+	recording := testbed.Start(t, c.cli.BareCommand(context.Background(), "import", "--kubeconfig", statedir.Kubeconfig(c.cli.StateDir), "--dir", dir, "--watch", "1h"))
 	sandboxtest.Eventually(t, func() error { return wantText(recording.Log(), "Recording") })
 	before := c.cli.Run(t, "logs")
 	// Two web pods fit a node, and the max leaves the seventh waiting.

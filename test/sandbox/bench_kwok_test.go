@@ -3,13 +3,16 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +24,7 @@ import (
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
 	"multipass-autoscaler/internal/service/autoscaler"
+	"multipass-autoscaler/internal/tools/sandbox/controlplane"
 	"multipass-autoscaler/internal/tools/sandbox/sandboxtest"
 	"multipass-autoscaler/test/must"
 	"multipass-autoscaler/test/testbed"
@@ -69,7 +73,8 @@ func BenchmarkBesideKwok(b *testing.B) {
 			measured.add(inSandbox, timePods(b, box.client, nodes))
 			must.Succeed(b, box.process.Interrupt())
 
-			measured.add(underKwok, timePodsUnderKwok(b, nodes))
+			measured.add(underKwok, timePodsUnderKwok(b, nodes, scaleByKwokProvider))
+			measured.add(fmt.Sprintf("%d nodes: seconds at the floor", nodes), timePodsUnderKwok(b, nodes, scaleAtOnce))
 		}
 	}
 	measured.report(b, pairs)
@@ -77,28 +82,69 @@ func BenchmarkBesideKwok(b *testing.B) {
 
 var idleApp = deployment("app", "work", 0, "1500m", "")
 
-func timePodsUnderKwok(b *testing.B, count int) float64 {
+// scaler starts what makes Nodes, and returns its end.
+type scaler func(b *testing.B, plane *controlplane.ControlPlane) (stop func())
+
+func timePodsUnderKwok(b *testing.B, count int, scale scaler) float64 {
 	shared := sandboxtest.Shared{Controllers: true}
 	defer shared.Stop()
 	plane := shared.Get(b)
 	must.Succeed(b, manifest.Apply(b.Context(), plane.Config, []byte(kwokGroup+"---\n"+idleApp)))
-	run := func(variable string, args ...string) *testbed.Process {
-		cmd := exec.Command(os.Getenv(variable), append(args, "--kubeconfig="+plane.Kubeconfig)...)
-		cmd.Env = []string{"HOME=" + b.TempDir(), "KUBECONFIG=" + plane.Kubeconfig, "KWOK_PROVIDER_MODE=local", "POD_NAMESPACE=default"}
-		return testbed.Start(b, cmd)
-	}
-	defer run("KWOK", "--manage-all-nodes", "--node-lease-duration-seconds=40", "--config="+os.Getenv("KWOK_STAGES")).Kill()
-	scaler := run("KWOK_AUTOSCALER", autoscaler.Args(config.Default(), "", config.Flags{
+	defer startBeside(b, plane, "KWOK", "--manage-all-nodes", "--node-lease-duration-seconds=40", "--config="+os.Getenv("KWOK_STAGES")).Kill()
+	defer scale(b, plane)()
+	return timePods(b, plane.Client, count)
+}
+
+func startBeside(b *testing.B, plane *controlplane.ControlPlane, variable string, args ...string) *testbed.Process {
+	cmd := exec.Command(os.Getenv(variable), append(args, "--kubeconfig="+plane.Kubeconfig)...)
+	cmd.Env = []string{"HOME=" + b.TempDir(), "KUBECONFIG=" + plane.Kubeconfig, "KWOK_PROVIDER_MODE=local", "POD_NAMESPACE=default"}
+	return testbed.Start(b, cmd)
+}
+
+func scaleByKwokProvider(b *testing.B, plane *controlplane.ControlPlane) (stop func()) {
+	process := startBeside(b, plane, "KWOK_AUTOSCALER", autoscaler.Args(config.Default(), "", config.Flags{
 		"cloud-provider": {"kwok"}, "leader-elect": {"false"}, "address": {"127.0.0.1:0"}, "v": {"1"},
 	})...)
-	defer scaler.Kill()
 	sandboxtest.Eventually(b, func() error {
-		if scaler.Exited() {
+		if process.Exited() {
 			b.Fatal("the autoscaler has exited")
 		}
-		return contains(scaler.Log(), "No unschedulable pods")
+		return contains(process.Log(), "No unschedulable pods")
 	})
-	return timePods(b, plane.Client, count)
+	return process.Kill
+}
+
+// scaleAtOnce is the floor: with no autoscaler, one request makes a Ready Node for each pod as soon as that exists.
+func scaleAtOnce(b *testing.B, plane *controlplane.ControlPlane) (stop func()) {
+	sandboxtest.Eventually(b, func() error {
+		sets, err := plane.Client.AppsV1().ReplicaSets("default").List(b.Context(), metav1.ListOptions{})
+		if err == nil && len(sets.Items) == 0 {
+			return errors.New("the controllers have not started")
+		}
+		return err
+	})
+	pods, err := plane.Client.CoreV1().Pods("default").Watch(b.Context(), metav1.ListOptions{})
+	must.Succeed(b, err)
+	size := corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("2Gi"), "pods": resource.MustParse("110")}
+	var requests errgroup.Group
+	requests.Go(func() error {
+		for event := range pods.ResultChan() {
+			if pod, isPod := event.Object.(*corev1.Pod); isPod && event.Type == watch.Added {
+				node := &corev1.Node{Name: pod.Name, Labels: map[string]string{"pool": "work"}, Status: corev1.NodeStatus{
+					Capacity: size, Allocatable: size, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+				}}
+				requests.Go(func() error {
+					_, err := plane.Client.CoreV1().Nodes().Create(b.Context(), node, metav1.CreateOptions{})
+					return err
+				})
+			}
+		}
+		return nil
+	})
+	return func() {
+		pods.Stop()
+		must.Succeed(b, requests.Wait())
+	}
 }
 
 // timePods returns the seconds from scaling idleApp until all its pods run.

@@ -3,9 +3,8 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,26 +31,26 @@ func BenchmarkWhy(b *testing.B) {
 		box := start(b, newCLI(b, fmt.Sprintf("listen: 127.0.0.1:0\nnodeGroups: [{name: small, max: %d}, {name: other}]", nodes)))
 		box.Run(b, "scale", "small", strconv.Itoa(nodes), "--wait")
 		box.fill(b, 10*nodes)
-		commands := map[string][]string{
-			"why": {"why"}, "why -o json": {"why", "-o", "json"}, "why pod": {"why", "pod/app-9"}, "why node": {"why", "node", box.nodes(b)[0].Name}, "status": {"status"},
-			"import": {"import", "--kubeconfig", statedir.Kubeconfig(box.StateDir), "--dir"},
-		}
 		for range *repetitions {
-			for command, args := range commands {
-				if command == "status" {
-					time.Sleep(2 * time.Second) // The provider would otherwise answer from its last reading.
-				}
-				cmd := box.Command(b.Context(), args...)
-				if command == "import" {
-					cmd.Args = slices.Concat(cmd.Args[:1], args, []string{b.TempDir()}) // It takes no --state-dir.
-				}
+			for _, command := range []struct {
+				name, says string
+				cmd        *exec.Cmd
+			}{
+				{"status", "app-", box.Command(b.Context(), "status")},
+				{"why", "app-", box.Command(b.Context(), "why")},
+				{"why -o json", "app-", box.Command(b.Context(), "why", "-o", "json")},
+				{"why pod", "app-", box.Command(b.Context(), "why", "pod/app-9")},
+				{"why node", "Node ", box.Command(b.Context(), "why", "node", box.nodes(b)[0].Name)},
+				{"import", "scenario.yaml", box.BareCommand(b.Context(), "import", "--kubeconfig", statedir.Kubeconfig(box.StateDir), "--dir", b.TempDir())},
+			} {
 				started := time.Now()
-				stdout, err := testbed.Output(cmd)
+				stdout, err := testbed.Output(command.cmd)
 				must.Succeed(b, err)
-				must.Succeed(b, contains(stdout, cmp.Or(map[string]string{"why node": "Node ", "import": "scenario.yaml"}[command], "app-")))
-				measured.add(name(nodes, command), time.Since(started).Seconds())
-				pairs["ten times the size: "+command] = [2]string{name(10**percent, command), name(*percent, command)}
+				must.Succeed(b, contains(stdout, command.says))
+				measured.add(name(nodes, command.name), time.Since(started).Seconds())
+				pairs["ten times the size: "+command.name] = [2]string{name(10**percent, command.name), name(*percent, command.name)}
 			}
+			time.Sleep(2 * time.Second) // The provider would otherwise answer status from its last reading.
 		}
 		must.Succeed(b, box.process.Interrupt())
 	}

@@ -47,8 +47,8 @@ type user struct {
 }
 
 func (u user) in(ctx context.Context, project string, args ...string) *exec.Cmd {
-	cmd := u.Command(ctx, args...)
-	cmd.Args, cmd.Dir = slices.Delete(cmd.Args, 1, 3), filepath.Join(u.Dir, project)
+	cmd := u.BareCommand(ctx, args...)
+	cmd.Dir = filepath.Join(u.Dir, project)
 	return cmd
 }
 

@@ -7,10 +7,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -172,12 +170,6 @@ func TestAThrowawaySandbox(t *testing.T) {
 		cli.Env = append(cli.Env, "TMPDIR="+cli.Dir)
 		return cli
 	}
-	// withoutStateDir leaves out the flag that the testbed always gives.
-	withoutStateDir := func(cli *testbed.CLI, args ...string) *exec.Cmd {
-		cmd := cli.Command(context.Background(), args...)
-		cmd.Args = slices.Delete(cmd.Args, 1, 3)
-		return cmd
-	}
 	t.Run("has the config's manifests, and keeps its logs in the state directory", func(t *testing.T) {
 		cli := newUser(t, "manifests: [mine.yaml]")
 		writeFile(t, cli, "mine.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, namespace: kube-system}}")
@@ -189,7 +181,7 @@ func TestAThrowawaySandbox(t *testing.T) {
 	t.Run("keeps the logs of a failure, and nothing of a success", func(t *testing.T) {
 		cli := newUser(t, "")
 		for step, want := range map[string]int{"assert 0 pods": 0, "assert 1 pod": 1} {
-			output, _ := withoutStateDir(cli, "scenario", "run", writeFile(t, cli, "s.yaml", "steps: ["+step+"]"), "--sandbox").CombinedOutput()
+			output, _ := cli.BareCommand(context.Background(), "scenario", "run", writeFile(t, cli, "s.yaml", "steps: ["+step+"]"), "--sandbox").CombinedOutput()
 			logs, _ := filepath.Glob(filepath.Join(cli.Dir, "*-sandbox-*", "*", "kube-scheduler.log"))
 			if len(logs) != want || want == 1 && !strings.Contains(string(output), filepath.Dir(logs[0])) {
 				t.Errorf("%s has left %v, and printed:\n%s", step, logs, output)
@@ -204,7 +196,7 @@ func TestAThrowawaySandbox(t *testing.T) {
 	})
 	t.Run("that was killed is cleaned away", func(t *testing.T) {
 		cli := newUser(t, "")
-		run := testbed.Start(t, withoutStateDir(cli, "scenario", "run", writeFile(t, cli, "s.yaml", "steps: [wait 1h]"), "--sandbox"))
+		run := testbed.Start(t, cli.BareCommand(context.Background(), "scenario", "run", writeFile(t, cli, "s.yaml", "steps: [wait 1h]"), "--sandbox"))
 		sandboxtest.Eventually(t, func() error { return contains(run.Log(), "wait 1h") })
 		must.Succeed(t, contains(cli.Run(t, "scenario", "clean"), "nothing to clean"))
 		run.Kill()

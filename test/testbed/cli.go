@@ -58,7 +58,12 @@ func (c *CLI) Configure(t testing.TB, configuration string) {
 
 // Command prepares a run of the program.
 func (c *CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, c.binary, append([]string{"--state-dir", c.StateDir}, args...)...)
+	return c.BareCommand(ctx, append([]string{"--state-dir", c.StateDir}, args...)...)
+}
+
+// BareCommand is Command without --state-dir.
+func (c *CLI) BareCommand(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.binary, args...)
 	cmd.Dir, cmd.Env = c.Dir, c.Env
 	return cmd
 }
