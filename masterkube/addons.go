@@ -16,7 +16,7 @@ import (
 
 // addOns returns the pod network, unless the user brings one, and metrics-server.
 func (c Cluster) addOns(subnets kubeadm.Ranges) ([]manifest.Object, error) {
-	metrics, err := manifest.Parse(metricsServerManifest)
+	metrics, err := manifest.Render(metricsServerTemplate, map[string]any{"Image": metricsServerImage})
 	if err != nil || c.Config.CNI == config.CNINone {
 		return metrics, err
 	}

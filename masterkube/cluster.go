@@ -21,7 +21,10 @@ const (
 	probeFile = "doctor-vm"
 )
 
-const flannelImage = "ghcr.io/flannel-io/flannel:v0.27.4"
+const (
+	flannelImage       = "ghcr.io/flannel-io/flannel:v0.27.4"
+	metricsServerImage = "registry.k8s.io/metrics-server/metrics-server:v0.8.1"
+)
 
 // Cluster is a cluster as its user describes it. It need not exist.
 type Cluster struct {

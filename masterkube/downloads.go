@@ -3,7 +3,6 @@ package masterkube
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/golang/glog"
@@ -16,8 +15,6 @@ import (
 
 // prefetches is enough to keep a link busy while one download waits for its answer, and few enough to keep their order.
 const prefetches = 2
-
-var imageInManifest = regexp.MustCompile(`(?m)^\s+image: ([^\s{]+)$`)
 
 // prefetch fills the cache with what a new cluster will ask for, while its first VM boots. The guest asks again
 // for whatever fails here, and has the error to tell.
@@ -41,13 +38,13 @@ func (s *setup) prefetch(ctx context.Context) {
 	}
 }
 
-// addOnImages are those for which `up` waits. A kubelet pulls one image at a time, and that of metrics-server first.
+// addOnImages are those for which `up` waits. A kubelet pulls one image at a time, in any order.
 func (c Cluster) addOnImages(version string) []string {
 	image, err := autoscaler.Image(c.Config.Autoscaler, version)
 	if err != nil || !c.Config.Autoscaler.Deploy {
 		return nil
 	}
-	return []string{string(imageInManifest.FindSubmatch(metricsServerManifest)[1]), image}
+	return []string{image, metricsServerImage}
 }
 
 // reportDownloads says how much has come, for as long as more does.

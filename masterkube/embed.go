@@ -18,7 +18,7 @@ var (
 	//go:embed manifests/flannel.yaml
 	flannelTemplate string
 	//go:embed manifests/metrics-server.yaml
-	metricsServerManifest []byte
+	metricsServerTemplate string
 	//go:embed manifests/cluster-autoscaler.yaml
 	autoscalerTemplate string
 )

@@ -53,7 +53,7 @@ spec:
       - {key: node-role.kubernetes.io/control-plane, operator: Exists}
       containers:
       - name: metrics-server
-        image: registry.k8s.io/metrics-server/metrics-server:v0.8.1
+        image: {{json .Image}}
         args:
         - --secure-port=10250
         - --cert-dir=/certificates

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/distribution/reference"
 	"github.com/opencontainers/go-digest"
 )
 
@@ -20,15 +19,12 @@ func (c *Cache) PrefetchFile(ctx context.Context, address string) error {
 
 // PrefetchImage returns once the cache holds what a guest of this host's architecture would pull for an image.
 func (c *Cache) PrefetchImage(ctx context.Context, name string) error {
-	parsed, err := reference.ParseDockerRef(name)
-	if err != nil {
-		return err
+	origin, tag, pinned, err := splitName(name)
+	root := descriptor{Digest: pinned}
+	if err == nil && pinned == "" {
+		root, err = c.resolveTag(ctx, origin, tag)
 	}
-	origin := repository{reference.Domain(parsed), reference.Path(parsed)}
-	var root descriptor
-	if pinned, ok := parsed.(reference.Digested); ok {
-		root.Digest = pinned.Digest()
-	} else if root, err = c.resolveTag(ctx, origin, parsed.(reference.Tagged).Tag()); err != nil {
+	if err != nil {
 		return err
 	}
 	image, err := platformManifest(root.Digest, func(id digest.Digest) (manifest, error) { return c.manifest(ctx, origin, id) })

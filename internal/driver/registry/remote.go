@@ -40,12 +40,15 @@ type Remote struct {
 
 // Open reads an image's manifests and configuration, and checks each against its digest.
 func (c *Client) Open(ctx context.Context, name string) (*Remote, error) {
-	parsed, err := reference.ParseDockerRef(name)
+	origin, tag, pinned, err := splitName(name)
 	if err != nil {
-		return nil, fmt.Errorf("that is not an image's name: %w", err)
+		return nil, err
 	}
-	image := &Remote{upstream: c.upstream, origin: repository{reference.Domain(parsed), reference.Path(parsed)}}
-	if image.Digest, err = image.resolve(ctx, parsed); err == nil {
+	image := &Remote{Digest: pinned, upstream: c.upstream, origin: origin}
+	if pinned == "" {
+		image.Digest, err = image.resolve(ctx, tag)
+	}
+	if err == nil {
 		err = image.describe(ctx)
 	}
 	if err != nil {
@@ -60,11 +63,21 @@ func (r *Remote) OpenLayer(ctx context.Context, layer ocispec.Descriptor) (io.Re
 	return blob, explainRemote(err)
 }
 
-func (r *Remote) resolve(ctx context.Context, name reference.Named) (digest.Digest, error) {
-	if pinned, ok := name.(reference.Digested); ok {
-		return pinned.Digest(), nil
+// splitName returns either a tag or a digest.
+func splitName(name string) (origin repository, tag string, pinned digest.Digest, err error) {
+	parsed, err := reference.ParseDockerRef(name)
+	if err != nil {
+		return origin, "", "", fmt.Errorf("that is not an image's name: %w", err)
 	}
-	root, err := r.upstream.resolve(ctx, wanted{origin: r.origin, manifest: true}, name.(reference.Tagged).Tag())
+	origin = repository{reference.Domain(parsed), reference.Path(parsed)}
+	if digested, ok := parsed.(reference.Digested); ok {
+		return origin, "", digested.Digest(), nil
+	}
+	return origin, parsed.(reference.Tagged).Tag(), "", nil
+}
+
+func (r *Remote) resolve(ctx context.Context, tag string) (digest.Digest, error) {
+	root, err := r.upstream.resolve(ctx, wanted{origin: r.origin, manifest: true}, tag)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = fmt.Errorf("no answer came in time: %w", err)
 	}
