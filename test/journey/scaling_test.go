@@ -82,6 +82,9 @@ func (j *journey) nodeIsAStoppedStandby(t *testing.T) {
 }
 
 func (j *journey) nodeIsASuspendedStandby(t *testing.T) {
+	if j.base.Bridged() {
+		t.Skip("bridged VMs are not suspended")
+	}
 	j.nodeIsAStandby(t, config.Standby{Suspended: 1})
 }
 

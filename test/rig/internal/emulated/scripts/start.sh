@@ -14,6 +14,9 @@ install scripts/qemu.sh bin/qemu-system-x86_64
 printf '#!/bin/bash\nHOME=%q XDG_DATA_HOME= XDG_CONFIG_HOME= exec %q "$@"\n' "$PWD/home" "$PROGRAMS/multipass" >"$CLIENT"
 chmod +x "$CLIENT"
 
+dnsmasq --conf-file=/dev/null --pid-file= --dhcp-leasefile="$PWD/lan.leases" --port 0 --bind-interfaces --interface br0 \
+	--dhcp-range 10.79.0.100,10.79.0.200
+
 unshare --mount bash scripts/daemon.sh &
 for _ in {1..120}; do
 	"$CLIENT" find --only-images 24.04 2>/dev/null | grep -q 24.04 && exit
