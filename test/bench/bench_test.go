@@ -98,7 +98,7 @@ func BenchmarkNewNodes(b *testing.B) {
 	host.AddDNS(b)
 	clock := newStopwatch(b, cluster)
 	cfg := nodeConfig(b, cluster)
-	byHand, serve := &baselines{cluster: cluster, config: cfg}, &served{config: cfg, cli: host.NewCLI(b, "")}
+	byHand, serve := &baselines{cluster: cluster, config: cfg}, &served{config: cfg, cli: host.NewCLI(b, ""), alone: len(cases(selected)) == 1}
 	drivers := map[string]driver{script: byHand, floor: byHand, provided: serve}
 
 	samples := map[benchCase][]sample{}

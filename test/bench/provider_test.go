@@ -34,6 +34,8 @@ type served struct {
 	cli     *testbed.CLI
 	process *testbed.Process
 	client  externalgrpc.CloudProviderClient
+	// alone is true if there is only one case, whose provider and standby VMs can so stay from one run to the next.
+	alone bool
 }
 
 func (s *served) group() string { return s.config.NodeGroups[0].Name }
@@ -65,17 +67,21 @@ func (s *served) settle(b *testing.B) {
 }
 
 func (s *served) arrange(b *testing.B, c benchCase) (func(context.Context) error, func()) {
-	s.serve(b, map[string]config.Standby{
-		stopped: {Stopped: c.Nodes}, suspended: {Suspended: c.Nodes}, running: {Running: c.Nodes}, byDefault: config.Default().NodeGroups[0].Standby,
-	}[c.Path])
+	if s.process == nil || !s.alone {
+		s.serve(b, map[string]config.Standby{
+			stopped: {Stopped: c.Nodes}, suspended: {Suspended: c.Nodes}, running: {Running: c.Nodes}, byDefault: config.Default().NodeGroups[0].Standby,
+		}[c.Path])
+	}
 	s.settle(b)
 	request := func(ctx context.Context) error {
 		_, err := s.client.NodeGroupIncreaseSize(ctx, &externalgrpc.NodeGroupIncreaseSizeRequest{Id: s.group(), Delta: int32(c.Nodes)})
 		return err
 	}
 	return request, func() {
-		s.settle(b) // A kill in a clone would leave a VM to watch for.
-		s.serve(b, config.Standby{})
+		if !s.alone {
+			s.settle(b) // A kill in a clone would leave a VM to watch for.
+			s.serve(b, config.Standby{})
+		}
 		s.cli.Run(b, "scale", s.group(), "0", "--wait")
 		s.settle(b)
 	}

@@ -40,7 +40,12 @@ func Main(run func(*Host) int) {
 			fmt.Fprintf(os.Stderr, "building the program: %v\n%s", err, output)
 			return 1
 		}
-		return run(&Host{Rig: r, Binary: binary, Client: host.NewClient(config.Default(), config.Host{})})
+		cfg, err := config.Parse([]byte(r.Settings(rig.Containerd2)), "/")
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		return run(&Host{Rig: r, Binary: binary, Client: host.NewClient(cfg, config.Host{})})
 	})
 }
 
