@@ -66,6 +66,15 @@ func (r *record) fix(settings map[string]string) {
 	r.Fixed = settings
 }
 
+func (r *record) noteHosts(hosts []config.Host) {
+	r.Hosts = map[string]string{}
+	for _, h := range hosts {
+		if !h.Local() {
+			r.Hosts[h.SSH] = h.Name
+		}
+	}
+}
+
 // initialized reports whether kubeadm init has succeeded.
 func (r *record) initialized() bool { return r != nil && r.Fixed["kubeadm.config"] != "" }
 
@@ -81,6 +90,11 @@ func (r *record) allows(cfg *config.Config, mode Mode) error {
 	digests, err := initSettings(cfg)
 	if err != nil {
 		return err
+	}
+	for _, h := range cfg.Hosts {
+		if was := r.Hosts[h.SSH]; was != "" && was != h.Name {
+			return fmt.Errorf("the host at %s is called %s, not %s, and may have VMs under that name; change it back", h.SSH, was, h.Name)
+		}
 	}
 	values := machineSettings(cfg)
 	if was := r.Fixed[provider.VersionKey]; r.Complete && was != "" && was != cfg.KubernetesVersion {

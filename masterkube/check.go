@@ -7,7 +7,6 @@ import (
 
 	"multipass-autoscaler/internal/base/config"
 	"multipass-autoscaler/internal/base/manifest"
-	"multipass-autoscaler/internal/driver/budget"
 	"multipass-autoscaler/internal/driver/kubeadm"
 	"multipass-autoscaler/internal/driver/nodes"
 	"multipass-autoscaler/internal/service/autoscaler"
@@ -63,8 +62,8 @@ func checkManifests(ctx context.Context, cfg *config.Config, report config.Repor
 	}
 }
 
-func (c Cluster) checkRoom(cfg *config.Config, report config.Report) {
-	if finding := checkBudget(cfg, budget.UsedByOthers(cfg, c.Dir)); finding.fatal && cfg.ControlPlaneHost().Local() {
+func (c Cluster) checkRoom(_ *config.Config, report config.Report) {
+	if finding := c.checkBudget(); finding.fatal {
 		report("budget", "%s. %s", finding.Detail, finding.Fix)
 	}
 }

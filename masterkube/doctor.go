@@ -82,8 +82,8 @@ func (f Finding) on(host config.Host) Finding {
 // Doctor examines the hosts, any provider that runs and, if fromGuest is set, what a guest on each host can reach.
 // Where the control plane does not run, it launches a small VM for that, and deletes it again.
 func (c Cluster) Doctor(ctx context.Context, fromGuest bool) Findings {
-	daemons, networks := c.checkHosts(ctx)
-	findings := slices.Concat(daemons, networks, c.checkOwnHost(), c.checkProvider(ctx))
+	daemons, others := c.checkHosts(ctx)
+	findings := slices.Concat(daemons, others, c.checkSizes(), c.checkProvider(ctx))
 	var working []config.Host
 	for i, h := range c.Config.AllHosts() {
 		if daemons[i].Verdict == Fine {
@@ -101,8 +101,8 @@ func (c Cluster) Doctor(ctx context.Context, fromGuest bool) Findings {
 
 // preflight fails on what rules a cluster out, and warns of the rest.
 func (c Cluster) preflight(ctx context.Context) (remark string, err error) {
-	daemons, networks := c.checkHosts(ctx)
-	findings := slices.Concat(daemons, networks, c.checkOwnHost())
+	daemons, others := c.checkHosts(ctx)
+	findings := slices.Concat(daemons, others, c.checkSizes())
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}

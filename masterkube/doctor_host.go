@@ -20,16 +20,18 @@ import (
 // leastDisk is a rough need of the image, the template, the control plane and a node. Disks are sparse.
 const leastDisk = 15 * config.GiB
 
-// checkOwnHost weighs the machine on which we run, if that is to have the control plane.
-func (c Cluster) checkOwnHost() Findings {
-	if !c.Config.ControlPlaneHost().Local() {
-		return nil
-	}
-	findings := Findings{checkBudget(c.Config, budget.UsedByOthers(c.Config, c.Dir))}
+// checkSizes weighs the control plane's host by its budget, and the machine on which we run by all that we can see.
+func (c Cluster) checkSizes() (findings Findings) {
 	// A cluster that exists has taken its share already.
-	isNew := !provider.HasStore(c.Dir)
-	findings[0].fatal = findings[0].fatal && isNew
-	if memory, err := mem.VirtualMemory(); err == nil && isNew {
+	isNew, isHere := !provider.HasStore(c.Dir), c.Config.ControlPlaneHost().Local()
+	if finding := c.checkBudget(); isHere || finding.Verdict == Problem {
+		finding.fatal = finding.fatal && isNew
+		findings = append(findings, finding)
+	}
+	if !c.Config.UsesOwnHost() {
+		return findings
+	}
+	if memory, err := mem.VirtualMemory(); err == nil && isNew && isHere {
 		findings = append(findings, checkMemory(c.Config, config.Size(memory.Available)))
 	}
 	if dir, free, err := budget.FreeDisk(); err == nil {
@@ -45,10 +47,15 @@ func (c Cluster) checkOwnHost() Findings {
 	return findings
 }
 
-func checkBudget(cfg *config.Config, others config.Budget) Finding {
+// checkBudget is for the control plane's host.
+func (c Cluster) checkBudget() Finding {
 	const check = "budget"
+	cfg, others := c.Config, config.Budget{}
+	if cfg.ControlPlaneHost().Local() {
+		others = budget.UsedByOthers(cfg, c.Dir)
+	}
 	fix := "Raise the budget, or make the VMs smaller. By default your clusters share half of the host's memory and nine tenths of its free disk."
-	limit, plane := cfg.Budget, cfg.ControlPlane
+	limit, plane := cfg.ControlPlaneHost().Budget, cfg.ControlPlane
 	detail := fmt.Sprintf("%s of memory and %s of disk", limit.Memory, limit.Disk)
 	if others != (config.Budget{}) {
 		detail += fmt.Sprintf(", of which your other clusters take %s and %s", others.Memory, others.Disk)

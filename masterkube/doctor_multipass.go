@@ -17,14 +17,16 @@ import (
 	"multipass-autoscaler/multipass"
 )
 
-// checkHosts has a finding for the Multipass of each host, in their order, and then one for each bridged network.
-func (c Cluster) checkHosts(ctx context.Context) (daemons, networks Findings) {
+// checkHosts has a finding for the Multipass of each host, in their order, and then those for networks and architectures.
+func (c Cluster) checkHosts(ctx context.Context) (daemons, others Findings) {
 	hosts := c.Config.AllHosts()
-	daemons, networks = make(Findings, len(hosts)), make(Findings, len(hosts))
+	daemons = make(Findings, len(hosts))
+	networks, archs := make(Findings, len(hosts)), make([]string, len(hosts))
 	var checks sync.WaitGroup
 	for i, h := range hosts {
 		checks.Go(func() {
-			daemons[i] = c.checkMultipass(ctx, h).on(h)
+			daemon, arch := c.checkMultipass(ctx, h)
+			daemons[i], archs[i] = daemon.on(h), arch
 			if daemons[i].Verdict == Fine && h.Network != "" {
 				networks[i] = c.checkNetwork(ctx, h).on(h)
 			}
@@ -34,23 +36,43 @@ func (c Cluster) checkHosts(ctx context.Context) (daemons, networks Findings) {
 		})
 	}
 	checks.Wait()
-	return daemons, slices.DeleteFunc(networks, func(f Finding) bool { return f.Check == "" })
+	others = slices.DeleteFunc(networks, func(f Finding) bool { return f.Check == "" })
+	if err := checkArchs(c.Config, archs); err != nil {
+		others = append(others, fatal("arch", err.Error(), "Correct the group's arch or its hosts."))
+	}
+	return daemons, others
 }
 
-func (c Cluster) checkMultipass(ctx context.Context, h config.Host) Finding {
+// checkArchs takes the architecture of each host, which is empty for one that has not answered.
+func checkArchs(cfg *config.Config, archs []string) error {
+	for _, group := range cfg.NodeGroups {
+		var offered []string
+		for i, h := range cfg.AllHosts() {
+			if group.MayUse(h) {
+				offered = append(offered, cmp.Or(archs[i], group.Arch))
+			}
+		}
+		if group.Arch != "" && !slices.Contains(offered, group.Arch) {
+			return fmt.Errorf("%s is %s, but its hosts are %s", group.Key("arch"), group.Arch, strings.Join(offered, ", "))
+		}
+	}
+	return nil
+}
+
+func (c Cluster) checkMultipass(ctx context.Context, h config.Host) (finding Finding, arch string) {
 	const check = "multipass"
 	ctx, cancel := context.WithTimeout(ctx, min(c.timeouts().Command, c.timeouts().Answer()))
 	defer cancel()
 	backend, err := host.New(c.Config, h).Backend(ctx)
 	if failure, failed := errors.AsType[*multipass.Error](cmp.Or(err, backend.Unfit)); failed {
-		return fatal(check, failure.Cause(), cmp.Or(failure.Advice(), "see whether `multipass version` works"))
+		return fatal(check, failure.Cause(), cmp.Or(failure.Advice(), "see whether `multipass version` works")), ""
 	}
 	detail := backend.Release + " with " + backend.Driver
 	if !h.Local() {
 		detail += fmt.Sprintf(", on %s, with a budget of %s of memory and %s of disk",
 			backend.Arch, cmp.Or(h.Budget.Memory, backend.Share.Memory), cmp.Or(h.Budget.Disk, backend.Share.Disk))
 	}
-	return fine(check, detail)
+	return fine(check, detail), backend.Arch
 }
 
 func (c Cluster) checkNetwork(ctx context.Context, h config.Host) Finding {
@@ -79,11 +101,16 @@ func CheckDriver(ctx context.Context, cfg *config.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, cfg.Multipass.Timeouts.Glance())
 	defer cancel()
 	var checks errgroup.Group
-	for _, h := range cfg.AllHosts() {
+	archs := make([]string, len(cfg.AllHosts()))
+	for i, h := range cfg.AllHosts() {
 		checks.Go(func() error {
 			backend, _ := host.New(cfg, h).Backend(ctx)
+			archs[i] = backend.Arch
 			return backend.Unfit
 		})
 	}
-	return checks.Wait()
+	if err := checks.Wait(); err != nil {
+		return err
+	}
+	return checkArchs(cfg, archs)
 }

@@ -51,21 +51,21 @@ func TestDoctorTellsTheFaultsOfMultipassApart(t *testing.T) {
 	} {
 		c := newCluster(t, "")
 		c.Config.Multipass.Command = string(program)
-		wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Problem, want)
+		wantFinding(t, daemonFinding(t, c), Problem, want)
 	}
 
 	c := newCluster(t, "")
 	c.Config.Multipass.Command = string(healthy(t, "1.16.3", "qemu", ""))
-	wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Fine, "1.16.3 with qemu")
+	wantFinding(t, daemonFinding(t, c), Fine, "1.16.3 with qemu")
 
 	c.Config.Multipass.Command = string(multipasstest.Script(t, "#!/bin/sh\nexec sleep 600"))
 	c.Config.Multipass.Timeouts.Command = 100 * time.Millisecond
-	wantFinding(t, c.checkMultipass(t.Context(), config.Host{}), Problem, "timed out")
+	wantFinding(t, daemonFinding(t, c), Problem, "timed out")
 }
 
 func TestDoctorWeighsMemoryAndDisk(t *testing.T) {
 	cfg := newCluster(t, "budget: {memory: 3Gi}").Config
-	wantFinding(t, checkBudget(cfg, config.Budget{}), Problem, "no node of the group small")
+	wantFinding(t, Cluster{Config: cfg, Dir: t.TempDir()}.checkBudget(), Problem, "no node of the group small")
 	wantFinding(t, checkMemory(cfg, 3*config.GiB), Problem, "3.0Gi is available, and the control plane and one node take 4Gi")
 	wantFinding(t, checkMemory(cfg, 4*config.GiB), Fine, "4.0Gi")
 	wantFinding(t, checkDisk("/var", 2*config.GiB), Problem, "2.0Gi free in /var")
@@ -139,4 +139,16 @@ func TestTheReachScriptAnswersForEachTarget(t *testing.T) {
 	wantFinding(t, findings[0], Fine, "vm at 127.0.0.1")
 	wantFinding(t, findings[1], Fine, "reaches")
 	wantFinding(t, findings[2], Problem, "Failed to connect")
+}
+
+func TestAnArchMustBeThatOfAHostOfTheGroup(t *testing.T) {
+	c := newCluster(t, "hosts: [{name: a, ssh: a, network: b}, {name: b, ssh: b, network: b}]\nnodeGroups: [{name: x, arch: arm64, hosts: [a]}]")
+	wantError(t, checkArchs(c.Config, []string{"amd64", "arm64"}), "arch is arm64, but its hosts are amd64")
+	must.Succeed(t, checkArchs(c.Config, []string{"arm64", "amd64"}))
+	must.Succeed(t, checkArchs(c.Config, []string{"", "amd64"}))
+}
+
+func daemonFinding(t *testing.T, c Cluster) Finding {
+	daemons, _ := c.checkHosts(t.Context())
+	return daemons[0]
 }

@@ -99,3 +99,16 @@ func TestDownPurgesNoVMThatAStrangeFileNames(t *testing.T) {
 	_, err := c.Down(t.Context(), false)
 	wantError(t, err, "is not ours")
 }
+
+func TestAForgottenHostTakesDoctorsVMWithIt(t *testing.T) {
+	const vm = "dev-doctor-abcdefghij"
+	c := newCluster(t, "")
+	write(t, c.path(probeFileOf("attic")), vm+"\nme@attic")
+	left, err := c.ForgetHost(t.Context(), "attic")
+	must.Succeed(t, err)
+	if diff := cmp.Diff([]string{vm}, left); diff != "" {
+		t.Error(diff)
+	}
+	_, err = c.ForgetHost(t.Context(), "attic")
+	wantError(t, err, `is called "attic"`)
+}

@@ -30,6 +30,8 @@ type record struct {
 	// Fixed holds the settings that went into the control plane, by their keys.
 	Fixed        map[string]string `json:"fixed,omitempty"`
 	ControlPlane string            `json:"controlPlane,omitempty"`
+	// Hosts holds the name of each host of the last up, by its ssh.
+	Hosts map[string]string `json:"hosts,omitempty"`
 	// Version is the API server's, as we last saw it.
 	Version string `json:"version,omitempty"`
 	// Downloads is a digest of the control plane's mirrors and proxy, which can hold passwords.

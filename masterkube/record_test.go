@@ -68,3 +68,12 @@ func TestAClusterThatExistsIsNotHeldToNewChecksOfWhatInitRead(t *testing.T) {
 	c.Config.Kubeadm.Patches["etcd.yaml"] = "{}"
 	wantError(t, c.Check(t.Context(), Create), "kubeadm.patches differs")
 }
+
+func TestARenamedHostIsRefusedBeforeTheProviderIsStopped(t *testing.T) {
+	c, r := newCluster(t, "hosts: [{name: here, network: b}, {name: attic, ssh: a, network: b}]"), &record{}
+	r.noteHosts(c.Config.Hosts)
+	c.Config.Hosts[0].Name = "laptop"
+	must.Succeed(t, r.allows(c.Config, Create))
+	c.Config.Hosts[1].Name = "loft"
+	wantError(t, r.allows(c.Config, Create), "is called attic, not loft")
+}

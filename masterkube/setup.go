@@ -216,6 +216,7 @@ func (s *setup) summarize() Summary {
 		Cluster:      s.Config.Cluster,
 		Version:      s.nodes.Version(),
 		ControlPlane: s.record.ControlPlane,
+		Remote:       !s.Config.ControlPlaneHost().Local(),
 		Address:      s.address,
 		Kubeconfig:   statedir.Kubeconfig(s.Dir),
 		Context:      s.context,

@@ -19,7 +19,9 @@ type Summary struct {
 	Version string `json:"kubernetesVersion"`
 	// ControlPlane is the VM's name.
 	ControlPlane string `json:"controlPlane"`
-	Address      string `json:"address"`
+	// Remote is true if that VM is on a host behind ssh.
+	Remote  bool   `json:"remote,omitempty"`
+	Address string `json:"address"`
 	// Kubeconfig is the file in the state directory.
 	Kubeconfig string `json:"kubeconfig"`
 	// Context is empty if the user's own kubeconfig could not take one.
@@ -77,6 +79,8 @@ func (s Summary) Write(w io.Writer, mode Mode) error {
 // kubectl returns a command that reaches the cluster, whatever the current context is.
 func (s Summary) kubectl(installed bool) string {
 	switch {
+	case !installed && s.Remote:
+		return "multipass-autoscaler node shell " + s.ControlPlane + " -- sudo kubectl"
 	case !installed:
 		return "multipass exec --no-map-working-directory " + s.ControlPlane + " -- sudo kubectl"
 	case s.Context == "":

@@ -122,6 +122,7 @@ func (c Cluster) serve(ctx context.Context, mode Mode, isUp func(Summary, error)
 		return s.controlPlaneLost()
 	}
 	s.address = s.provider.Endpoint()
+	s.record.noteHosts(c.Config.Hosts)
 	if err := s.save(); err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ func TestUpRefusesAConfigThatCannotWork(t *testing.T) {
 	for config, want := range map[string]string{
 		"kubeconfig: admin.conf": "use `multipass-autoscaler serve`",
 		"kubeadm: {config: '{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, controlPlaneEndpoint: x}'}": "sets controlPlaneEndpoint itself",
+		"hosts: [{name: a, ssh: a, network: b, budget: {memory: 1Gi}}]":                                                  "too small for the control plane",
 		"budget: {memory: 1Gi}": "too small for the control plane",
 	} {
 		_, err := newCluster(t, config).Up(t.Context(), Create, nil)

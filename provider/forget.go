@@ -36,6 +36,8 @@ func (f *fleet) signOfLife(h *host) string {
 		return "it is this machine"
 	case h.answers():
 		return "it answers; take it out of the config, and run `up` and `rollout`"
+	case h.err == nil:
+		return "its Multipass is slow, or has not been asked yet; try again"
 	case m != nil && m.Host == h.ID() && !m.Leaving() && f.cluster != nil:
 		return "it has the control plane; run `down` first"
 	}

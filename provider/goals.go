@@ -37,8 +37,8 @@ func (p *Provider) Start(ctx context.Context) (boots bool, err error) {
 		}
 		controlPlane := p.machines.controlPlane()
 		boots = controlPlane != nil && p.vm(controlPlane.Name).power != lifecycle.PowerRunning
-		if boots && h.err == nil && h.Local() {
-			return p.reclaimMemory(h)
+		if own := p.hostByID[""]; boots && h.err == nil && own != nil {
+			return p.reclaimMemory(own)
 		}
 		return h.err
 	})

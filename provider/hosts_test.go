@@ -182,6 +182,9 @@ func TestDownEndsOnceTheOnlyHostIsForgotten(t *testing.T) {
 		h.open()
 		h.locked(func() { h.destroying = true })
 		_, err := h.p.ForgetHost("attic")
+		h.contains(fmt.Sprint(err), "has not been asked yet")
+		h.p.AskHosts(h.ctx)
+		_, err = h.p.ForgetHost("attic")
 		h.must(err)
 		h.must(h.p.Destroy(h.ctx))
 	})
@@ -332,4 +335,27 @@ func largeCluster(t testing.TB, nodes int) (pass func()) {
 			h.p.prune()
 		})
 	}
+}
+
+func TestAnImageIsNotCalledLoadedWhileAServingNodeLacksIt(t *testing.T) {
+	run(t, atticFirst, func(h *harness) {
+		h.wait(time.Second)
+		node := h.grow(1)[0]
+		h.cut("attic", true)
+		h.until("a listing has failed", func(s Status) bool { return s.Hosts[0].Health != lifecycle.HostAnswers })
+		h.contains(fmt.Sprint(h.load("app:dev", "sha256:1")), node.Name)
+		h.until("the node is stranded", func(s Status) bool { return s.Groups[0].Stranded == 1 })
+		h.must(h.load("app:dev", "sha256:2"))
+		h.cut("attic", false)
+	})
+}
+
+func TestANodeOnAHostThatItsGroupHasLeftIsNoModelForNewOnes(t *testing.T) {
+	run(t, atticFirst, func(h *harness) {
+		h.wait(time.Second)
+		h.grow(1)
+		h.config.NodeGroups[0].Hosts = []string{"here"}
+		h.start()
+		h.equal("groups", h.cloudGroups(), []string{"small 0<=0<=4", "small.outdated 0<=1<=1"})
+	})
 }

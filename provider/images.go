@@ -56,7 +56,11 @@ func (f *fleet) imageOutcome(loaded []Image) (done bool, err error) {
 	}
 	for _, m := range f.machines.all() {
 		inService := m.State == lifecycle.Serving || m.State == lifecycle.Held || m.State == lifecycle.Leading
-		if !inService || !f.hostOf(m).answers() || f.vm(m.Name).power != lifecycle.PowerRunning {
+		if !inService || f.vm(m.Name).power != lifecycle.PowerRunning && f.hostOf(m).powers != nil {
+			continue
+		}
+		if failure := f.hostFailure(f.hostOf(m)); failure != nil && f.nextImage(m) != (Image{}) {
+			err = errors.Join(err, fmt.Errorf("%s: %w", m.Name, failure))
 			continue
 		}
 		if failed := f.vm(m.Name).failed; f.nextImage(m) != (Image{}) && failed.work != lifecycle.LoadImage {

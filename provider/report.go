@@ -53,7 +53,7 @@ func (r report) addHosts(status *Status) {
 	for _, h := range slices.DeleteFunc(slices.Clone(r.hosts), r.vacated) {
 		room := r.room[h.ID()]
 		status.Used = config.Budget(room.Used.Plus(capacity.Share(status.Used)))
-		if h.Local() || r.header().host(h.ID()).Driver != "" { // One that has never answered has no default yet.
+		if !h.retired && (h.Local() || r.header().host(h.ID()).Driver != "") { // One that has never answered has no default yet.
 			budgets = append(budgets, room.Budget)
 		}
 		if h.Local() {

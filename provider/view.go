@@ -84,7 +84,8 @@ func (v *view) add(group Group) {
 
 // setApart reports whether the autoscaler is to find a node in the group of outdated ones.
 func (f *fleet) setApart(in *instance) bool {
-	return in.established() && !f.groups[in.Group].Resembles(f.machines.get(in.Machine))
+	group, m := f.groups[in.Group], f.machines.get(in.Machine)
+	return in.established() && (!group.Resembles(m) || !group.Retired && f.misplaced(m))
 }
 
 func (v *view) unknown(name string) error {

@@ -22,7 +22,7 @@ func newHostForgetCommand(g *globals) *cobra.Command {
 		Long: `Give up the VMs of a host that is gone for good, with all their data, and delete their Nodes.
 
 Nothing deletes those VMs afterwards, so the command prints their names. It refuses a host that answers,
-or that has a Ready node. On a terminal it asks first.
+and while a provider runs, one that has a Ready node. On a terminal it asks first.
 A host that only sleeps needs no command: what was removed meanwhile is deleted when it is back.`,
 		Args: namedArgs("NAME"),
 	}

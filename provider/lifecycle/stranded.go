@@ -8,7 +8,7 @@ func stranded(m *Machine, o Observed) Action {
 		return enter(Stopping)
 	case o.Host == HostAnswers, o.Node.Exists && !o.Node.Silent:
 		return enter(Held)
-	case o.Node.Exists && !(o.Node.Secured && o.Node.Evicting):
+	case o.Node.Exists && (!o.Node.Secured || !o.Node.Evicting):
 		return do(Strand).saying("its host is away")
 	default:
 		return wait("its host is away")

@@ -153,8 +153,8 @@ func (c *spread) closedToTheLAN(t *testing.T) {
 		return err == nil && conn.Close() == nil
 	}
 	for _, node := range c.Nodes(t, "") {
-		ports := strings.Fields(host.Shell(t, node.Name, `ss -Hltn | awk '$4 !~ /^(127\.|\[::1\])/ { sub(".*:", "", $4); print $4 }'`))
-		for _, port := range ports {
+		ports := strings.FieldsSeq(host.Shell(t, node.Name, `ss -Hltn | awk '$4 !~ /^(127\.|\[::1\])/ { sub(".*:", "", $4); print $4 }'`))
+		for port := range ports {
 			if open := answers(net.JoinHostPort(marks.Address(&node), port)); open != slices.Contains(withCredentials, port) {
 				t.Errorf("port %s of %s: open is %t", port, node.Name, open)
 			}

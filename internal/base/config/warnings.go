@@ -30,9 +30,8 @@ func (c *Config) Warnings() []string {
 		if own := group.Autoscaling; own != nil && ptr.Deref(own.ZeroOrMaxNodeScaling, false) && group.Max > 1 {
 			warnings = append(warnings, key+".autoscaling.zeroOrMaxNodeScaling: the autoscaler grows such a group, but cannot shrink it with an external provider")
 		}
-		nodes := max(group.Min, 1)
-		if resource := c.Budget.lacks(group.Shape, nodes); resource != "" && len(c.Hosts) <= 1 {
-			warnings = append(warnings, fmt.Sprintf("%s: budget.%s is too small for %d of its nodes; raise it, or make the nodes smaller", key, resource, nodes))
+		if shortage := c.shortage(group); shortage != "" {
+			warnings = append(warnings, fmt.Sprintf("%s: %s; raise it, or make the nodes smaller", key, shortage))
 		}
 	}
 	if c.Endpoints.Sidecar && !c.Autoscaler.Deploy {
@@ -40,6 +39,22 @@ func (c *Config) Warnings() []string {
 			"until you apply what `multipass-autoscaler manifests` prints")
 	}
 	return slices.Compact(warnings)
+}
+
+// shortage is empty if a group's min fits its only host, or one node fits any of its hosts.
+func (c *Config) shortage(group NodeGroup) (text string) {
+	hosts, nodes := slices.DeleteFunc(c.AllHosts(), func(host Host) bool { return !group.MayUse(host) }), 1
+	if len(hosts) == 1 {
+		nodes = max(group.Min, 1)
+	}
+	for _, host := range hosts {
+		resource := host.Budget.lacks(group.Shape, nodes)
+		if resource == "" {
+			return ""
+		}
+		text = fmt.Sprintf("budget.%s is too small for %d of its nodes", resource, nodes)
+	}
+	return text
 }
 
 // lacks names a limit that count VMs of this shape exceed, if there is one.

@@ -5,9 +5,9 @@ package host
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
-	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"

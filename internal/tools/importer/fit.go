@@ -58,6 +58,7 @@ func (g *group) sandboxNode() *corev1.Node {
 	if g.node == nil {
 		typical := g.family.typical
 		own := labels.Merge(snapshot.Only(typical.Labels, isSetBySandbox), labels.Set{marks.GroupLabel: g.name, corev1.LabelOSStable: "linux"})
+		delete(own, marks.HostLabel) // The config that we write has no hosts.
 		g.node = &corev1.Node{Labels: labels.Merge(commonLabels(g.nodes), own), Spec: typical.Spec}
 	}
 	return g.node
