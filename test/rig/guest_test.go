@@ -108,8 +108,8 @@ func TestStockImageNeedsTheMirror(t *testing.T) {
 	}
 	routes, err := os.ReadFile("/proc/net/route")
 	must.Succeed(t, err)
-	if strings.Count(string(routes), "\n") != 2 {
-		t.Errorf("the rig has routes beside the bridge's:\n%s", routes)
+	if strings.Count(string(routes), "\n") != 3 {
+		t.Errorf("the rig has routes beside those of its two bridges:\n%s", routes)
 	}
 }
 
